@@ -1,0 +1,29 @@
+"""Score math and code completions for GRPO on Celery workers."""
+
+from rewardq.checks import Asserts, Call, Check, Choice, Contest, Custom, Math, Stdio
+from rewardq.datasets import check_from
+from rewardq.errors import GroupConflict, InvalidInput, Overloaded, RewardqError, Unavailable, UnknownGroup
+from rewardq.results import Group, Result, SubtaskResult, TestResult, Verdict
+
+__all__ = [
+    "Asserts",
+    "Call",
+    "Check",
+    "Choice",
+    "Contest",
+    "Custom",
+    "Group",
+    "GroupConflict",
+    "InvalidInput",
+    "Math",
+    "Overloaded",
+    "Result",
+    "RewardqError",
+    "Stdio",
+    "SubtaskResult",
+    "TestResult",
+    "Unavailable",
+    "UnknownGroup",
+    "Verdict",
+    "check_from",
+]

@@ -1,0 +1,32 @@
+"""The kinds of check, as typed records that the producer and the workers share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from rewardq.checks.answers import Choice, Math
+from rewardq.checks.base import Check
+from rewardq.checks.contest import Contest
+from rewardq.checks.custom import Custom
+from rewardq.checks.programs import Asserts, Call, CodeCheck, Stdio
+from rewardq.errors import InvalidInput
+
+__all__ = ["Asserts", "Call", "Check", "Choice", "CodeCheck", "Contest", "Custom", "Math", "Stdio"]
+
+KINDS: dict[str, type[Check]] = {
+    str(kind.__struct_config__.tag): kind for kind in (Math, Choice, Asserts, Call, Stdio, Contest, Custom)
+}
+
+
+def from_fields(fields: Mapping[str, Any]) -> Check:
+    """Build the check that `{"kind": ..., ...}` describes. A null field counts as absent, as tables pad with them."""
+    kind = fields.get("kind")
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise InvalidInput(f"`kind` must be one of {', '.join(KINDS)}, not {kind!r:.60}")
+    try:
+        return msgspec.convert({name: value for name, value in fields.items() if value is not None}, KINDS[kind])
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InvalidInput(f"bad {kind} check: {str(error).replace('`$.', '`')}") from None

@@ -1,0 +1,14 @@
+"""The check that calls a function of the user's own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rewardq.checks.base import Check
+
+
+class Custom(Check, frozen=True, kw_only=True, tag="custom"):
+    """The reward is `function(completion, **params)`, for a function that the workers were started with."""
+
+    name: str
+    params: dict[str, Any] = {}  # noqa: RUF012 (msgspec makes a new one for each record)

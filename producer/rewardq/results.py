@@ -1,0 +1,109 @@
+"""What scoring gives back: a result for each completion, and a group of them."""
+
+from __future__ import annotations
+
+import math
+from enum import Enum
+from typing import ClassVar
+
+from msgspec import Struct
+
+
+class Verdict(str, Enum):
+    """How a completion, or one of its tests, ended. Equal to its text: `verdict == "correct"`."""
+
+    # The model's doing: the reward is a number.
+    CORRECT = "correct"
+    PARTIAL = "partial"
+    WRONG = "wrong"
+    NO_ANSWER = "no_answer"
+    COMPILE_ERROR = "compile_error"
+    RUNTIME_ERROR = "runtime_error"
+    TIME_LIMIT = "time_limit"
+    MEMORY_LIMIT = "memory_limit"
+    OUTPUT_LIMIT = "output_limit"
+    # The dataset's doing, and ours: the reward is None.
+    BAD_CHECK = "bad_check"
+    UNSCORED = "unscored"
+    # Of a test or subtask only: an earlier one had settled the outcome.
+    SKIPPED = "skipped"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+class TestResult(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """One test of a program. `output` is kept only when the check sets `keep_output`."""
+
+    __test__: ClassVar[bool] = False  # pytest would collect it by its name
+
+    name: str
+    verdict: Verdict
+    score: float = 0.0
+    cpu_seconds: float = 0.0
+    output: str | None = None
+
+
+class SubtaskResult(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """One subtask of a contest problem: it earned `score` (0 to 1) of its `points`, on the tests named."""
+
+    name: str
+    verdict: Verdict
+    score: float = 0.0
+    points: float = 0.0
+    tests: tuple[str, ...] = ()
+
+
+class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """The outcome for one completion. `reward` is None exactly when it could not be graded."""
+
+    verdict: Verdict
+    reward: float | None
+    answer: str | None = None
+    """What was extracted from the completion."""
+    detail: str = ""
+    """Why, in a sentence."""
+    cpu_seconds: float = 0.0
+    tests: tuple[TestResult, ...] = ()
+    subtasks: tuple[SubtaskResult, ...] = ()
+
+    @classmethod
+    def unscored(cls, detail: str) -> Result:
+        """We could not grade the completion."""
+        return cls(verdict=Verdict.UNSCORED, reward=None, detail=detail)
+
+    @classmethod
+    def bad_check(cls, detail: str) -> Result:
+        """The check cannot grade anything."""
+        return cls(verdict=Verdict.BAD_CHECK, reward=None, detail=detail)
+
+
+class Group(Struct, frozen=True, kw_only=True):
+    """The results for one prompt's completions, in the order of the completions."""
+
+    id: str
+    results: list[Result]
+    complete: bool = True
+    """False when the deadline came first; what was missing then is `unscored`."""
+
+    @property
+    def rewards(self) -> list[float | None]:
+        return [result.reward for result in self.results]
+
+    @property
+    def flat(self) -> bool:
+        """Whether all graded rewards are equal, so that GRPO learns nothing from the group."""
+        return len({reward for reward in self.rewards if reward is not None}) <= 1
+
+    def advantages(self, *, epsilon: float = 1e-6, ddof: int = 1, scale: bool = True) -> list[float]:
+        """`(reward - mean) / (std + epsilon)`. An ungraded completion gets 0 and is left out of both statistics.
+
+        The deviation divides by `n - ddof`. With `scale=False` the rewards are only centred, as in Dr. GRPO.
+        """
+        if self.flat:
+            return [0.0] * len(self.results)
+        graded = [reward for reward in self.rewards if reward is not None]
+        mean = math.fsum(graded) / len(graded)
+        std = math.hypot(*(reward - mean for reward in graded)) / math.sqrt(len(graded) - ddof)
+        divisor = std + epsilon if scale else 1.0
+        return [0.0 if reward is None else (reward - mean) / divisor for reward in self.rewards]
