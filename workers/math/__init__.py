@@ -1,0 +1,1 @@
+"""Math and multiple-choice answers: find them, read them, compare them."""
