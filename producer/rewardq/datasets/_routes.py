@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from rewardq.checks import Check, from_fields
+from rewardq.checks import Check, Choice, Math
 from rewardq.datasets import check_from
 from rewardq.errors import InvalidInput
 
@@ -15,11 +15,11 @@ Route = Callable[[Any], Check]
 
 
 def _math(ground_truth: Any) -> Check:
-    return from_fields({"kind": "math", "gold": ground_truth})
+    return Math(gold=ground_truth)
 
 
 def _choice(ground_truth: Any) -> Check:
-    return from_fields({"kind": "choice", "gold": ground_truth})
+    return Choice(gold=ground_truth)
 
 
 def _code(ground_truth: Any) -> Check:
@@ -70,11 +70,13 @@ def add_route(data_source: str, route: Route | str) -> None:
     """
     if not isinstance(data_source, str) or not data_source:
         raise InvalidInput(f"`data_source` must be a name, not {data_source!r:.60}")
-    _ROUTES[data_source] = route if callable(route) else route_for(route)
+    _ROUTES[data_source] = route_for(route)
 
 
-def route_for(data_source: str) -> Route:
-    """The route with this exact name, or else with its longest prefix."""
+def route_for(data_source: Route | str) -> Route:
+    """The route with this exact name, or else with its longest prefix. A function is its own route."""
+    if callable(data_source):
+        return data_source
     if not isinstance(data_source, str):
         raise InvalidInput(f"`data_source` must be text, not {data_source!r:.60}")
     if data_source in _ROUTES:
@@ -89,13 +91,13 @@ def route_for(data_source: str) -> Route:
     return _ROUTES[max(patterns, key=len)]
 
 
-def check_for(data_source: str, ground_truth: Any) -> Check:
+def check_for(data_source: Route | str, ground_truth: Any) -> Check:
     """The check for one verl row."""
     route = route_for(data_source)
     if ground_truth is None:
-        raise InvalidInput("`ground_truth` is null")
+        raise InvalidInput("the ground truth is null")
     # pandas gives numpy arrays and scalars.
     check = route(ground_truth.tolist() if hasattr(ground_truth, "tolist") else ground_truth)
     if not isinstance(check, Check):
-        raise TypeError(f"the route for {data_source!r} must return a check, not {type(check).__name__}")
+        raise InvalidInput(f"the route {data_source!r} must return a check, not {type(check).__name__}")
     return check
