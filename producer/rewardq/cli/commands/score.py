@@ -1,0 +1,62 @@
+"""`rewardq score`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from rewardq.cli.terminal import JsonOption, UrlOption
+from rewardq.files import options
+
+
+def command(
+    files: options.Files,
+    out: Annotated[
+        str | None,
+        typer.Option(
+            "-o", "--out", metavar="OUT", help="Where the results go: .jsonl, .json, .parquet, or - (stdout)."
+        ),
+    ] = None,
+    url: UrlOption = None,
+    completions: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of completions: a list, or just one.")
+    ] = None,
+    gold: options.Gold = None,
+    id_column: options.Id = None,
+    column: options.Column = None,
+    settings: options.Set = None,
+    route: options.Route = None,
+    reward_function: Annotated[
+        str | None, typer.Option(metavar="PATH[:NAME]", help="Grade verl's rows with this verl reward function.")
+    ] = None,
+    timeout: options.Timeout = None,
+    restart: Annotated[bool, typer.Option("--restart", help="Drop what an unfinished run saved.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Score the completions in files, and print the mean reward and the verdict counts.
+
+    Exit status: 0 all graded, 1 some reward is null, 2 the input or the call is wrong.
+    """
+    from rewardq.client import Client
+    from rewardq.files.columns import Layout
+    from rewardq.files.reading import Inputs
+    from rewardq.files.replacing import is_stdout
+    from rewardq.files.scoring import score
+    from rewardq.files.stopping import unwinding_on_signals
+    from rewardq.files.verl_function import VerlFunction
+
+    inputs = Inputs(files)
+    function = VerlFunction(reward_function) if reward_function else None
+    names = {"completions": completions, "gold": gold, "id": id_column}
+    layout = Layout(names, column or (), settings or (), route or (), function.check if function else None)
+    with unwinding_on_signals(), closing(Client(url)) as client:
+        if function:
+            function.require_on_workers(client, timeout or 600)
+        summary = score(client, inputs, layout, out, patience=timeout, restart=restart)
+    report = json.dumps(summary.figures(), indent=2) if as_json else summary.text()
+    print(report, file=sys.stderr if out and is_stdout(out) else sys.stdout)
+    raise typer.Exit(summary.exit_status)

@@ -1,0 +1,38 @@
+"""The options that `rewardq score` and `rewardq audit` share. `rewardq --help` imports this, so it stays light."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+Files = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help="JSONL, JSON or Parquet, compressed or not. - is standard input."),
+]
+Id = Annotated[str | None, typer.Option("--id", metavar="COLUMN", help="The column of row ids.")]
+Gold = Annotated[
+    str | None, typer.Option("--gold", metavar="COLUMN", help="Grade as math, against this column's answer.")
+]
+Column = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="NAME=COLUMN", help="Read COLUMN as if it were called NAME. May be repeated."),
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="FIELD=VALUE", help="Set a field of every check that has it, as in time_limit=2."),
+]
+Route = Annotated[
+    list[str] | None,
+    typer.Option("--route", metavar="SOURCE=KIND", help="Grade verl's data_source as math, choice, code or check."),
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        "--timeout",
+        metavar="SECONDS",
+        min=0.1,
+        max=86_400,
+        help="Give up after this long without any result. Default: 600, plus the longest check's time limit.",
+    ),
+]

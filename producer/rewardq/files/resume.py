@@ -1,0 +1,77 @@
+"""What an unfinished run has scored, kept beside its output for the next run."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import convert, to_builtins
+
+from rewardq.errors import InvalidInput
+from rewardq.results import Result
+
+_TABLE = "results_v1"  # the format's version
+
+
+class Journal:
+    """Results by the digest of a row's check and completions, so that an edited or reordered input resumes rightly.
+
+    Open it only while holding the output's lock (see `replacing`): it takes none of its own.
+    """
+
+    def __init__(self, path: Path, *, restart: bool = False) -> None:
+        self._path = path
+        self.reused = 0
+        with self._reporting():
+            if restart:
+                self.remove()
+            try:
+                self._open()
+            except sqlite3.DatabaseError:  # damaged; all it held can be scored again
+                self.remove()
+                self._open()
+
+    def find(self, digest: bytes) -> list[Result] | None:
+        """What an earlier run saved."""
+        if not self._earlier:
+            return None
+        with self._reporting():
+            query = f"SELECT results FROM {_TABLE} WHERE digest = ? AND rowid <= ?"
+            found = self._database.execute(query, (digest, self._earlier)).fetchone()
+        if found is None:
+            return None
+        self.reused += 1
+        return convert(json.loads(found[0]), list[Result])
+
+    def save(self, digest: bytes, results: Sequence[Result]) -> None:
+        with self._reporting():
+            text = json.dumps(to_builtins(results))
+            self._database.execute(f"INSERT OR IGNORE INTO {_TABLE} VALUES (?, ?)", (digest, text))
+        self.empty = False
+
+    def close(self) -> None:
+        self._database.close()
+
+    def remove(self) -> None:
+        for suffix in ("-wal", "-journal", ""):
+            Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+
+    def _open(self) -> None:
+        # Cluster file systems may have neither locks nor shared maps; in this mode SQLite needs neither.
+        self._database = sqlite3.connect(f"{self._path.as_uri()}?vfs=unix-none", uri=True, isolation_level=None)
+        self._database.executescript(
+            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            f"CREATE TABLE IF NOT EXISTS {_TABLE} (digest BLOB UNIQUE, results TEXT)"
+        )
+        (self._earlier,) = self._database.execute(f"SELECT max(rowid) FROM {_TABLE}").fetchone()
+        self.empty = not self._earlier
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise InvalidInput(f"cannot use {self._path}: {error}; --restart starts without it") from None

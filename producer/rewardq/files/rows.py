@@ -1,0 +1,22 @@
+"""A row as it was read, and where from."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Row(Struct, frozen=True):
+    """One row of an input file. One that could not be read still takes its place, with an `error`."""
+
+    file: str
+    place: str
+    """`line 3`, `item 3` or `row 3`, counted from 1."""
+    value: Any
+    """The columns; with an `error`, whatever stood there."""
+    error: str | None = None
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}, {self.place}"
