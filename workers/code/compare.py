@@ -1,0 +1,103 @@
+"""Compare a program's output with the expected text. Memory stays near the size of the two texts."""
+
+from __future__ import annotations
+
+import io
+import math
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal, InvalidOperation
+from itertools import chain, zip_longest
+
+from workers.code.tally import shorten
+
+_CHUNK = 1 << 16
+_BLANK = re.compile(rb"\s")
+_NUMBER = re.compile(rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,4})?")
+_INTEGER = re.compile(rb"[-+]?\d+")
+_LONGEST_NUMBER = 5000
+
+
+def difference(expected: str, actual: bytes, rule: str = "tokens", tolerance: float | None = None) -> str | None:
+    """None if the output is right, or else where it first goes wrong."""
+    wanted = expected.encode("utf-8", "surrogatepass")
+    if wanted == actual:
+        return None
+    unit, split, same = _RULES[rule]
+    for position, (want, got) in enumerate(zip_longest(split(wanted), split(actual)), 1):
+        if want != got and (want is None or got is None or not same(want, got, tolerance)):
+            return f"expected {_show(want)} but got {_show(got)} at {unit} {position:,}"
+    return None
+
+
+def close(expected: float, actual: float, tolerance: float) -> bool:
+    """Within `tolerance`, absolute or relative to the expected value."""
+    # The slack keeps an error of exactly the tolerance from failing by binary rounding.
+    allowed = tolerance * max(1.0, abs(expected)) * (1 + 1e-9)
+    return math.isfinite(expected) and abs(expected - actual) <= allowed
+
+
+def _tokens(text: bytes) -> Iterator[bytes]:
+    return chain.from_iterable(map(bytes.split, _chunks(text)))
+
+
+def _chunks(text: bytes) -> Iterator[bytes]:
+    start = 0
+    while start < len(text):
+        blank = _BLANK.search(text, start + _CHUNK)
+        end = blank.end() if blank else len(text)
+        yield text[start:end]
+        start = end
+
+
+def _trimmed_lines(text: bytes) -> Iterator[bytes]:
+    return map(bytes.strip, io.BytesIO(text.strip()))
+
+
+def _exact_lines(text: bytes) -> Iterator[bytes]:
+    return (line.rstrip(b"\r\n") for line in io.BytesIO(text.rstrip(b"\r\n")))
+
+
+def _same_token(want: bytes, got: bytes, tolerance: float | None) -> bool:
+    if tolerance is None or not (_is_number(want) and _is_number(got)):
+        return False
+    if _INTEGER.fullmatch(want) and _INTEGER.fullmatch(got):  # by value, the bit string 0101 would equal 101
+        return want.lstrip(b"+-") == got.lstrip(b"+-") == b"0"
+    try:
+        expected, actual = Decimal(want.decode()), Decimal(got.decode())
+    except InvalidOperation:
+        return False
+    if not tolerance or (_INTEGER.fullmatch(want) and actual == actual.to_integral_value()):
+        return expected == actual
+    return expected == actual or close(float(expected), float(actual), tolerance)
+
+
+def _same_token_or_verdict(want: bytes, got: bytes, tolerance: float | None) -> bool:
+    return (want.lower() in (b"yes", b"no") and want.lower() == got.lower()) or _same_token(want, got, tolerance)
+
+
+def _same_tokens(want: bytes, got: bytes, tolerance: float | None) -> bool:
+    pairs = zip_longest(_tokens(want), _tokens(got), fillvalue=b"")
+    return all(left == right or _same_token(left, right, tolerance) for left, right in pairs)
+
+
+def _same_line(want: bytes, got: bytes, tolerance: float | None) -> bool:
+    """Spacing matters within a line of text, such as a row of a picture, but not between numbers."""
+    return tolerance is not None and any(map(_is_number, _tokens(want))) and _same_tokens(want, got, tolerance)
+
+
+def _is_number(token: bytes) -> bool:
+    return len(token) <= _LONGEST_NUMBER and _NUMBER.fullmatch(token) is not None
+
+
+def _show(piece: bytes | None) -> str:
+    return "nothing more" if piece is None else repr(shorten(piece[:1000].decode(errors="replace"), 80))
+
+
+_RULES: dict[str, tuple[str, Callable[[bytes], Iterator[bytes]], Callable[[bytes, bytes, float | None], bool]]] = {
+    "tokens": ("token", _tokens, _same_token),
+    "tokens_yes_no": ("token", _tokens, _same_token_or_verdict),
+    "lines": ("line", _trimmed_lines, _same_line),
+    "line_tokens": ("line", _trimmed_lines, _same_tokens),
+    "exact": ("line", _exact_lines, _same_line),
+}

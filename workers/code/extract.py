@@ -1,0 +1,102 @@
+"""Find the program in a completion, in linear time and without parsing it."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+PYTHON_TAGS = ("python", "python3", "py", "py3", "python2", "pypy", "pypy3")
+
+# A fence may follow a tag or a sentence on its line, but not code: `print("```")` opens nothing.
+_FENCE = re.compile(r"(?<![`~])(`{3,20}|~{3,20})[ \t]{0,8}([^\s`~\"'()]{0,40})(?:[ \t][^\n`]{0,200})?$", re.MULTILINE)
+_REASONING_END = re.compile(r"</(?:think|thinking|reasoning)>(?![\"'])")
+_REASONING_START = re.compile(r"\s*<(?:think|thinking|reasoning)>")
+_LEADING_BLANK_LINES = re.compile(r"\A(?:[ \t]*\n)+")
+
+
+class Code(NamedTuple):
+    text: str
+    fenced: bool
+    """False for a whole text, which is an answer only if it turns out to compile."""
+
+
+class _Block(NamedTuple):
+    tag: str
+    text: str
+
+
+def extract(
+    completion: str,
+    tags: Collection[str] = PYTHON_TAGS,
+    *,
+    suitable: Callable[[str], object] = bool,
+    join: bool = False,
+) -> Code | None:
+    """The last suitable fenced block after the reasoning, or else the whole text. None if there is neither.
+
+    Blocks with one of `tags` go before untagged ones. Where none is `suitable`, the last is taken all the same.
+    """
+    answer = _after_reasoning(completion.replace("\r\n", "\n").removeprefix("\ufeff"))
+    blocks = [block for block in _blocks(answer) if block.text.strip()]
+    tagged = [block.text for block in blocks if block.tag in tags]
+    untagged = [block.text for block in blocks if not block.tag]
+    if not (tagged or untagged):
+        return Code(answer, fenced=False) if answer.strip() and not blocks else None
+    if join:
+        return Code("\n".join(tagged or untagged), fenced=True)
+    best = next((text for text in (*reversed(tagged), *reversed(untagged)) if suitable(text)), None)
+    return Code(best or (tagged or untagged)[-1], fenced=True)
+
+
+def _after_reasoning(text: str) -> str:
+    end = max((match.end() for match in _REASONING_END.finditer(text)), default=0)
+    if _REASONING_START.match(text, end):  # cut off while still reasoning: a draft is not an answer
+        return ""
+    text = text[end:]
+    before, opened, answer = text.rpartition("<answer>")
+    if opened and not before.endswith(("'", '"')):
+        answer = answer.partition("</answer>")[0]
+        if "```" in answer or "```" not in text:
+            return _LEADING_BLANK_LINES.sub("", answer.lstrip(" "))
+    return text
+
+
+def _blocks(text: str) -> Iterator[_Block]:
+    opener: re.Match[str] | None = None
+    indent, first = 0, True
+    for fence in _FENCE.finditer(text):
+        before = text[text.rfind("\n", 0, fence.start()) + 1 : fence.start()]
+        mark, tag = fence.groups()
+        alone = not before.strip()
+        if opener is None:
+            if first and not tag and alone and _continues_a_fence(text, fence):
+                yield _Block("", text[: fence.start()])
+            elif alone or (tag and mark[0] == "`" and not before.lstrip().startswith("#")):
+                opener, indent = fence, len(before) if alone else 0
+            first = False
+        elif mark.startswith(opener[1]) and (len(before) < indent + 4 if alone else _closes_after_code(before, fence)):
+            yield _block(opener, text[opener.end() + 1 : fence.start()], indent)
+            # A tagged fence cannot close a block: the model left one open and began another.
+            opener = fence if tag[:1].isalpha() else None
+    if opener:
+        yield _block(opener, text[opener.end() + 1 :], indent)
+
+
+def _closes_after_code(before: str, fence: re.Match[str]) -> bool:
+    return fence[1][0] == "`" and not fence[2] and "#" not in before
+
+
+def _continues_a_fence(text: str, fence: re.Match[str]) -> bool:
+    """Whether the prompt opened the block, so that the first fence closes it."""
+    return (
+        bool(text[: fence.start()].strip())
+        and text.count(fence[1]) == 1
+        and text[: fence.start()].rstrip()[-1] not in ":."
+    )
+
+
+def _block(opener: re.Match[str], text: str, indent: int) -> _Block:
+    tag = opener[2].lower().strip("{}.").partition(":")[0]
+    return _Block(tag, textwrap.dedent(text) if indent else text)

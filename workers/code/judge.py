@@ -1,0 +1,28 @@
+"""The way in: one completion against one code check."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rewardq.checks import CodeCheck, Stdio
+from rewardq.results import Result
+from workers.code.stdio import judge_stdio
+from workers.code.tally import BadCheck
+from workers.sandbox import NoSandbox
+
+__all__ = ["judge"]
+
+_JUDGES: dict[type[CodeCheck], Callable[[Any, str], Result]] = {
+    Stdio: judge_stdio,
+}
+
+
+def judge(check: CodeCheck, completion: str) -> Result:
+    """Raises `RunnerLost` if something outside ended the run. Whatever is raised, nothing is left running."""
+    try:
+        return _JUDGES[type(check)](check, completion)
+    except BadCheck as error:
+        return Result.bad_check(str(error))
+    except NoSandbox as error:
+        return Result.unscored(str(error))

@@ -1,0 +1,40 @@
+r"""Run untrusted programs, confined and under limits.
+
+    with Box(profile) as box:                  # a warm runner and an empty scratch folder
+        box.put("input.txt", data)
+        run = box.run(command, Limits(cpu_seconds=2), stdin="1 2\n")
+        run.outcome.verdict, run.stdout, box.get("output.txt", limit=1 << 20)
+
+A box runs one process at a time. Processes that talk to each other each get a box: join them with pipes or
+`Box.share_fifo`, `start` each, and `wait` for all of them together.
+"""
+
+from workers.sandbox.box import Box, Run
+from workers.sandbox.commands import Binary, Command, Function, Profile, Tool
+from workers.sandbox.errors import NoSandbox, RunnerLost
+from workers.sandbox.memory_file import MemoryFile
+from workers.sandbox.outcome import Limit, Limits, Outcome
+from workers.sandbox.process import Process, wait
+from workers.sandbox.runner import close_runners
+from workers.sandbox.selection import SelfTest, self_test
+
+__all__ = [
+    "Binary",
+    "Box",
+    "Command",
+    "Function",
+    "Limit",
+    "Limits",
+    "MemoryFile",
+    "NoSandbox",
+    "Outcome",
+    "Process",
+    "Profile",
+    "Run",
+    "RunnerLost",
+    "SelfTest",
+    "Tool",
+    "close_runners",
+    "self_test",
+    "wait",
+]

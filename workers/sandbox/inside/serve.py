@@ -1,0 +1,198 @@
+"""The runner: a warm interpreter that forks one confined child at a time.
+
+Messages are marshalled tuples on a SOCK_SEQPACKET socket:
+
+    worker to runner    (kind, arguments, rlimits) with the child's descriptors; or STOP
+    runner to worker    (READY,) once; then for each child (STARTED, pid) and (ENDED, status, CPU seconds, peak KiB);
+                        or (FAILED, reason)
+
+When the socket closes, or on SIGTERM, the runner ends its child and removes its scratch folder. It is in a session of
+its own, so it lives to do that when the worker's process group is killed.
+"""
+
+from __future__ import annotations
+
+import _socket
+import _thread
+import ctypes
+import gc
+import marshal
+import os
+import select
+import signal
+import struct
+import sys
+
+from workers.sandbox.inside.confine import Filter, confine, libc
+from workers.sandbox.inside.erase import empty
+
+TYPE_CHECKING = False  # a runner for native programs has no other use for `typing`
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+READY, STARTED, ENDED, FAILED = range(4)
+FUNCTION, BINARY, TOOL = range(3)
+STOP = b"."
+MESSAGE_BYTES = 1 << 16
+NOT_EXECUTED = 127
+
+_ANCILLARY_BYTES = _socket.CMSG_SPACE(4 * 64)
+_THREAD_STACK_BYTES = 16 << 20
+_SIG_SETMASK = int(signal.SIG_SETMASK)
+_SIGCHLD = int(signal.SIGCHLD)
+_NO_SIGNALS = bytes(128)
+_sigprocmask = libc.sigprocmask
+
+
+class _Runner:
+    def __init__(
+        self, channel: int, scratch_parent: int, ruleset: int | None, filters: tuple[bytes, bytes] | None
+    ) -> None:
+        self._socket = _socket.socket(fileno=channel)
+        self._ruleset = ruleset
+        self._filters = [Filter(program) for program in filters] if filters else [None, None]
+        self._pid = os.getpid()
+        self._child = 0
+        self._signals = _signal_descriptor(signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP)
+        self._events = select.poll()
+        self._events.register(channel, select.POLLIN)
+        self._events.register(self._signals, select.POLLIN)
+        self._last_descriptor = max(channel, self._signals, scratch_parent, ruleset or 0)
+
+    def serve(self) -> None:
+        self._send(READY)
+        try:
+            while all(
+                self._on_signal() if fd == self._signals else self._on_message() for fd, _ in self._events.poll()
+            ):
+                pass
+        finally:
+            if self._child:
+                self._kill()
+                self._reap()
+
+    def _on_message(self) -> bool:
+        message, ancillary, _, _ = self._socket.recvmsg(MESSAGE_BYTES, _ANCILLARY_BYTES)
+        if ancillary:
+            self._fork(message, memoryview(ancillary[0][2]).cast("i").tolist())
+        elif self._child:
+            self._kill()
+        return bool(message)
+
+    def _on_signal(self) -> bool:
+        if struct.unpack_from("I", os.read(self._signals, 128))[0] != _SIGCHLD:
+            return False
+        # The child is left unreaped while its group is killed, so that its id cannot have passed to another process.
+        if self._child and os.waitid(os.P_PID, self._child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            self._kill()
+            self._send(ENDED, *self._reap())
+        return True
+
+    def _fork(self, message: bytes, descriptors: list[int]) -> None:
+        try:
+            self._child = os.fork()
+        except OSError as error:
+            self._send(FAILED, f"fork: {error.strerror}")
+        else:
+            if not self._child:
+                self._become_child(message, descriptors)
+            self._send(STARTED, self._child)
+        for fd in descriptors:
+            os.close(fd)
+
+    def _become_child(self, message: bytes, descriptors: list[int]) -> NoReturn:
+        status = 1
+        try:
+            try:
+                kind, arguments, rlimits = marshal.loads(message)
+                confine(self._pid, rlimits, self._ruleset, self._filters[kind != FUNCTION])
+            except Exception as error:
+                self._send(FAILED, str(error))
+                raise
+            # Received descriptors rise from 3, so each moves down to a number that is no longer needed.
+            for target, fd in enumerate(descriptors):
+                os.dup2(fd, target)
+            os.closerange(len(descriptors), max(self._last_descriptor, descriptors[-1]) + 1)
+            _sigprocmask(_SIG_SETMASK, _NO_SIGNALS, None)
+            if kind == FUNCTION:
+                module, name, args = arguments
+                status = getattr(sys.modules[module], name)(*args)
+            else:
+                status = _execute(len(descriptors) - 1 if kind == BINARY else arguments[0][0], *arguments)
+        finally:
+            os._exit(status)
+
+    def _kill(self) -> None:
+        os.kill(self._child, 9)
+        try:  # noqa: SIM105 (contextlib would be one more module in every child)
+            os.killpg(self._child, 9)
+        except ProcessLookupError:  # it had not yet made its group
+            pass
+
+    def _reap(self) -> tuple[int, float, int]:
+        """Wait for the child and for the orphans of its tree, which come to the runner."""
+        status, seconds, peak = 0, 0.0, 0
+        while True:
+            try:
+                pid, code, usage = os.wait4(-1, 0)
+            except ChildProcessError:
+                self._child = 0
+                return status, seconds, peak
+            seconds += usage.ru_utime + usage.ru_stime
+            peak = max(peak, usage.ru_maxrss)
+            if pid == self._child:
+                status = os.waitstatus_to_exitcode(code)
+
+    def _send(self, *message: Any) -> None:
+        self._socket.send(marshal.dumps(message))
+
+
+def _execute(program: int | str, argv: tuple[str, ...], environment: tuple[tuple[str, str], ...]) -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if isinstance(program, int):
+        os.set_inheritable(program, False)
+    try:
+        os.execve(program, argv, {"TMPDIR": os.environ["TMPDIR"], **dict(environment)})
+    except OSError as error:
+        os.write(2, f"cannot execute {argv[0]}: {error.strerror}\n".encode())
+    return NOT_EXECUTED
+
+
+def _signal_descriptor(*numbers: int) -> int:
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # an inherited SIG_IGN would have children reaped unseen
+    signal.pthread_sigmask(signal.SIG_SETMASK, numbers)
+    mask = ctypes.create_string_buffer(128)
+    libc.sigprocmask(signal.SIG_BLOCK, None, mask)
+    fd: int = libc.signalfd(-1, mask, 0)
+    return fd
+
+
+def main(
+    channel: int,
+    scratch_parent: int,
+    scratch_name: str,
+    ruleset: int | None,
+    filters: tuple[bytes, bytes] | None,
+    preload: tuple[str, ...],
+    shipped: tuple[str, ...],
+) -> None:
+    try:
+        runner = _Runner(channel, scratch_parent, ruleset, filters)
+        for name in preload:
+            try:  # noqa: SIM105
+                __import__(name)
+            except ImportError:
+                pass
+        for name in shipped:
+            if prepare := getattr(sys.modules[name], "prepare_runner", None):
+                prepare()
+        _thread.stack_size(_THREAD_STACK_BYTES)
+        gc.collect()
+        gc.freeze()  # a collection in a child would otherwise write to, and so copy, every page of objects
+        runner.serve()
+    except ConnectionError:  # the worker has gone
+        pass
+    finally:
+        empty(os.open(".", os.O_RDONLY))
+        os.rmdir(scratch_name, dir_fd=scratch_parent)
+    os._exit(0)

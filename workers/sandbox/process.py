@@ -1,0 +1,149 @@
+"""A confined process, and the wait that holds it to its limits."""
+
+from __future__ import annotations
+
+import marshal
+import math
+import resource
+import select
+import signal
+import time
+from collections.abc import Sequence
+
+from rewardq.limits import MIB
+from workers.sandbox.commands import Binary, Command, Function
+from workers.sandbox.errors import RunnerLost
+from workers.sandbox.inside import serve
+from workers.sandbox.outcome import Limit, Limits, Outcome
+from workers.sandbox.runner import Runner
+from workers.sandbox.usage import Meter, Usage
+
+_TICK_SECONDS = 0.02
+# A longer gap between readings means that the worker was suspended or starved, perhaps with the program.
+_LONGEST_GAP_SECONDS = 0.25
+# Address space is only a backstop between readings: programs reserve far more than they touch, as for thread stacks.
+_SPARE_ADDRESS_SPACE = 2560 * MIB
+_FROM_OUTSIDE = (-signal.SIGKILL, -signal.SIGTERM)
+
+
+class Process:
+    """Made by `Box.start`. Its limits are enforced during `wait`."""
+
+    def __init__(self, runner: Runner, command: Command, limits: Limits, descriptors: Sequence[int]) -> None:
+        self.outcome: Outcome | None = None
+        self._runner = runner
+        self._limits = limits
+        self._meter: Meter | None = None
+        self._exceeded: Limit | None = None
+        self._stopped = False
+        self._slept = 0.0
+        self._scratch_limit = runner.scratch.used(1 << 62) + limits.scratch_bytes
+        rlimits = (
+            (resource.RLIMIT_CPU, math.ceil(limits.cpu_seconds) + 1),
+            (resource.RLIMIT_AS, limits.memory_bytes + _SPARE_ADDRESS_SPACE),
+            (resource.RLIMIT_FSIZE, limits.output_bytes + 1),
+        )
+        job: tuple[object, ...]
+        if isinstance(command, Function):
+            job = serve.FUNCTION, (command.module, command.name, command.args)
+            descriptors = [*descriptors[:3], *(file.fileno() for file in command.files), *descriptors[3:]]
+        elif isinstance(command, Binary):
+            job = serve.BINARY, (command.argv, ())
+            descriptors = [*descriptors, command.image.fileno()]
+        else:
+            job = serve.TOOL, (command.argv, command.environment)
+        runner.send(marshal.dumps((*job, rlimits)), descriptors)
+
+    def stop(self) -> None:
+        """Kill the process, if it still runs. It must be waited for all the same."""
+        if self.outcome is None and not self._stopped:
+            self._stopped = True
+            self._runner.send(serve.STOP)
+
+    def _on_message(self) -> None:
+        kind, *fields = self._runner.receive()
+        if kind == serve.STARTED:
+            self._runner.child = fields[0]
+            return
+        self._runner.child = 0
+        status, cpu_seconds, peak_kib = fields
+        exceeded = self._exceeded or self._first_exceeded(Usage(cpu_seconds=cpu_seconds, memory_bytes=peak_kib << 10))
+        if status == -signal.SIGXFSZ:
+            exceeded = exceeded or Limit.OUTPUT
+        if status in _FROM_OUTSIDE and not exceeded and not self._stopped:
+            raise RunnerLost(f"a confined process was ended from outside, by {signal.Signals(-status).name}")
+        self.outcome = Outcome(
+            status=status,
+            exceeded=exceeded,
+            limits=self._limits,
+            cpu_seconds=cpu_seconds,
+            wall_seconds=cpu_seconds + self._slept,
+            memory_bytes=peak_kib << 10,
+            stopped=self._stopped and not exceeded and status == -signal.SIGKILL,
+        )
+
+    def _measure(self) -> Usage:
+        runner, limits = self._runner, self._limits
+        if not runner.child or self._stopped:
+            return Usage(runnable=True)
+        self._meter = self._meter or Meter(
+            runner.child,
+            runner.scratch.path,
+            tree=runner.profile.spawn,
+            most_threads=limits.threads,
+            largest_file=limits.output_bytes,
+        )
+        return self._meter.read()
+
+    def _enforce(self, usage: Usage, slept: float) -> None:
+        self._slept += slept
+        if not self._stopped and (exceeded := self._first_exceeded(usage)):
+            self._exceeded = exceeded
+            self.stop()
+
+    def _first_exceeded(self, usage: Usage) -> Limit | None:
+        limits = self._limits
+        if usage.memory_bytes > limits.memory_bytes:
+            return Limit.MEMORY
+        if usage.threads > limits.threads:
+            return Limit.THREADS
+        if usage.unlinked_bytes + self._runner.scratch.used(self._scratch_limit) > self._scratch_limit:
+            return Limit.SCRATCH
+        if usage.cpu_seconds > limits.cpu_seconds:
+            return Limit.CPU
+        if usage.cpu_seconds + self._slept > limits.wall:
+            return Limit.WALL
+        return None
+
+
+def wait(*processes: Process, first: bool = False) -> None:
+    """Wait until all of `processes` have an `outcome` or, with `first`, until one more has.
+
+    Name all the processes that talk to each other: time counts as sleep only while none of them runs or waits for
+    a core, so that one is not blamed for another's wait.
+    """
+    running = {process._runner.channel.fileno(): process for process in processes if process.outcome is None}
+    events = select.poll()
+    for fd in running:
+        events.register(fd, select.POLLIN)
+    goal = max(len(running) - 1, 0) if first else 0
+    measured = time.monotonic()
+    while len(running) > goal:
+        ready = events.poll(max(0.0, measured + _TICK_SECONDS - time.monotonic()) * 1000)
+        for fd, _ in ready:
+            running[fd]._on_message()
+            if running[fd].outcome is not None:
+                events.unregister(fd)
+                del running[fd]
+        if not ready:
+            before, measured = measured, time.monotonic()
+            _tick(list(running.values()), min(measured - before, _LONGEST_GAP_SECONDS))
+
+
+def _tick(processes: list[Process], seconds: float) -> None:
+    usages = [process._measure() for process in processes]
+    # schedstat adds a wait for a core only when the wait ends, so a tick that ends during one is not counted.
+    awake = any(usage.runnable for usage in usages)
+    slept = 0.0 if awake else max(0.0, seconds - sum(usage.busy_seconds for usage in usages))
+    for process, usage in zip(processes, usages, strict=True):
+        process._enforce(usage, slept)

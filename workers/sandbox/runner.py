@@ -1,0 +1,219 @@
+"""Start, keep and end this process's runners."""
+
+from __future__ import annotations
+
+import atexit
+import importlib.util
+import marshal
+import os
+import resource
+import select
+import signal
+import socket
+import subprocess
+from array import array
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from types import CodeType
+from typing import Any
+
+from workers.sandbox import bubblewrap, landlock
+from workers.sandbox.commands import Profile
+from workers.sandbox.errors import NoSandbox, RunnerLost
+from workers.sandbox.inside import serve
+from workers.sandbox.memory_file import MemoryFile
+from workers.sandbox.scratch import Scratch, sweep
+from workers.sandbox.syscalls import seccomp_filter
+from workers.sandbox.toolchain import toolchain
+
+_INSIDE = tuple(f"workers.sandbox.inside.{name}" for name in ("confine", "erase", "serve"))
+_BOOT = """\
+def boot():
+    import marshal, sys
+    with open(int(sys.argv.pop()), "rb") as file:
+        sys.path[:], modules, arguments = marshal.loads(file.read())
+    for name, code in modules:
+        sys.modules[name] = module = type(sys)(name)
+        exec(code, vars(module))
+    del modules, code
+    sys.modules["workers.sandbox.inside.serve"].main(*arguments)
+boot()  # rewardq runner
+"""
+_ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "LC_ALL": "C.UTF-8",
+    # Each BLAS thread and each malloc arena would reserve tens of megabytes.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",
+}
+_MOST_IDLE = 6
+_EXIT_SECONDS = 5
+
+_live: set[Runner] = set()
+_idle: list[Runner] = []
+
+
+class Runner:
+    """A warm interpreter with a scratch folder of its own. See `inside.serve` for the other end."""
+
+    def __init__(self, mode: str, profile: Profile) -> None:
+        self.profile = profile
+        self.child = 0
+        """The id of the running child, once known."""
+        self._process: subprocess.Popen[bytes] | None = None
+        sweep()
+        self.scratch = Scratch()
+        self.channel, far_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self.channel.setblocking(True)  # whatever socket.setdefaulttimeout says
+        far_end.setblocking(True)
+        _live.add(self)
+        try:
+            with MemoryFile() as log:
+                with far_end:
+                    self._process = self._launch(mode, far_end.fileno(), log)
+                if not self.channel.recv(serve.MESSAGE_BYTES):
+                    raise _not_started(self._process.wait(), log)
+        except BaseException:
+            self.close()
+            raise
+
+    def _launch(self, mode: str, channel: int, log: MemoryFile) -> subprocess.Popen[bytes]:
+        profile, scratch, tools = self.profile, self.scratch.path, toolchain()
+        with ExitStack() as stack:
+            parent = os.open(scratch.parent, os.O_PATH)
+            stack.callback(os.close, parent)
+            ruleset = filters = None
+            if mode == "landlock":
+                ruleset = landlock.ruleset(scratch, profile.readable)
+                stack.callback(os.close, ruleset)
+            wrapper = bubblewrap.command(scratch, profile.readable) if mode == "bubblewrap" else []
+            if mode != "off":
+                filters = tuple(seccomp_filter(execute=execute, spawn=profile.spawn) for execute in (False, True))
+            shipped = (*_INSIDE, *profile.ship)
+            modules = [(name, _code_of(name)) for name in shipped]
+            arguments = (channel, parent, scratch.name, ruleset, filters, profile.preload, shipped)
+            boot = stack.enter_context(
+                MemoryFile(marshal.dumps((list(map(str, tools.import_path)), modules, arguments)))
+            )
+            libraries = {"LD_LIBRARY_PATH": tools.library_path} if tools.library_path else {}
+            stack.enter_context(_largest_stack())
+            return subprocess.Popen(
+                [*wrapper, tools.python, "-S", "-s", "-B", "-X", "utf8", "-c", _BOOT, str(boot.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=log.fileno(),
+                pass_fds=[fd for fd in (channel, parent, ruleset, boot.fileno()) if fd is not None],
+                cwd=scratch,
+                env={**_ENVIRONMENT, **libraries, "HOME": str(scratch), "TMPDIR": str(scratch)},
+                start_new_session=True,
+            )
+
+    def send(self, message: bytes, descriptors: Sequence[int] = ()) -> None:
+        if len(message) > serve.MESSAGE_BYTES:
+            raise ValueError(f"a command's arguments may take {serve.MESSAGE_BYTES:,} bytes, not {len(message):,}")
+        rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array("i", descriptors))] if descriptors else []
+        try:
+            self.channel.sendmsg([message], rights, socket.MSG_NOSIGNAL)
+        except ConnectionError:
+            raise RunnerLost("the runner was ended from outside") from None
+
+    def receive(self) -> tuple[Any, ...]:
+        try:
+            message: tuple[Any, ...] = marshal.loads(self.channel.recv(serve.MESSAGE_BYTES))
+        except (ConnectionError, EOFError):
+            raise RunnerLost("the runner was ended from outside") from None
+        if message[0] == serve.FAILED:
+            raise RunnerLost(f"the runner could not start a confined process: {message[1]}")
+        return message
+
+    def is_sound(self) -> bool:
+        """Whether an idle runner is still there, with its folder: cleaners of /tmp remove those that look unused."""
+        events = select.poll()
+        events.register(self.channel, select.POLLIN)
+        return not events.poll(0) and os.access(self.scratch.path, os.F_OK)
+
+    def release(self) -> None:
+        """Keep the runner, which has no child, for the next box."""
+        _idle.append(self)
+        if len(_idle) > _MOST_IDLE:
+            _idle.pop(0).close()
+
+    def close(self) -> None:
+        if self not in _live:
+            return
+        _live.remove(self)
+        self.channel.close()
+        try:
+            if self.child:  # a killed runner takes its child with it, but not the child's own children
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self.child, signal.SIGKILL)
+            if self._process:
+                _wait_or_kill(self._process)
+        finally:
+            self.scratch.remove()
+
+
+def borrow(mode: str, profile: Profile) -> Runner:
+    """The idle runner of this profile that was used last, or a new one."""
+    while runner := next((runner for runner in reversed(_idle) if runner.profile == profile), None):
+        _idle.remove(runner)
+        if runner.is_sound():
+            return runner
+        runner.close()
+    return Runner(mode, profile)
+
+
+def close_runners() -> None:
+    """End this process's runners now. They also end by themselves when it does."""
+    _idle.clear()
+    for runner in list(_live):
+        runner.close()
+
+
+def _disown_runners() -> None:
+    """In a forked copy of the worker, whose open sockets would keep the runners alive after their owner's death."""
+    for runner in _live:
+        runner.channel.close()
+        os.close(runner.scratch.fd)
+    _live.clear()
+    _idle.clear()
+
+
+def _wait_or_kill(process: subprocess.Popen[bytes]) -> None:
+    try:
+        process.wait(_EXIT_SECONDS)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def _not_started(status: int, log: MemoryFile) -> Exception:
+    lines = log.tail(2000).decode(errors="replace").strip().splitlines()
+    if not lines:
+        return RunnerLost(f"the runner was ended from outside as it started, with status {status}")
+    return NoSandbox(f"the runner does not start ({lines[-1]})")
+
+
+@cache
+def _code_of(module: str) -> CodeType:
+    loader: Any = getattr(importlib.util.find_spec(module), "loader", None)
+    code: CodeType = loader.get_code(module)
+    return code
+
+
+@contextmanager
+def _largest_stack() -> Iterator[None]:
+    """The room for a main thread's stack is set when a program is executed, so the runner must inherit the limit."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (hard, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_STACK, (soft, hard))
+
+
+os.register_at_fork(after_in_child=_disown_runners)
+atexit.register(close_runners)

@@ -1,0 +1,27 @@
+"""The sandbox's environment variables, read once."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    mode: str
+    scratch: Path
+    """The folder in which scratch folders are made."""
+    packages: tuple[str, ...]
+    """What programs may import, beyond the standard library and the usual packages."""
+
+
+@cache
+def settings() -> Settings:
+    return Settings(
+        mode=os.environ.get("REWARDQ_SANDBOX", "").strip().lower() or "auto",
+        scratch=Path(os.environ.get("REWARDQ_SANDBOX_SCRATCH") or tempfile.gettempdir()).resolve(),
+        packages=tuple(os.environ.get("REWARDQ_SANDBOX_PACKAGES", "").replace(",", " ").split()),
+    )

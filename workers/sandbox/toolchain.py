@@ -1,0 +1,81 @@
+"""What every confined process may read: the system's libraries, Python, and a few packages."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import site
+import sys
+import sysconfig
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from workers.sandbox.settings import settings
+
+# The rest of site-packages stays hidden: packages such as human-eval and evalplus carry a dataset's answers.
+_PACKAGES = (
+    *("numpy", "sortedcontainers", "scipy", "sympy", "mpmath", "networkx", "typing_extensions"),
+    *("pandas", "dateutil", "pytz", "tzdata", "six"),
+    *("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "exceptiongroup", "tomli"),
+)
+_SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache", "/usr/share/zoneinfo")
+READABLE_DEVICES = ("/dev/urandom", "/dev/random")
+
+
+class Toolchain(Struct, frozen=True, kw_only=True):
+    python: Path
+    library_path: str
+    """The worker's LD_LIBRARY_PATH, which the Python of an environment module needs in order to start."""
+    import_path: tuple[Path, ...]
+    readable: tuple[Path, ...]
+    hidden: tuple[Path, ...]
+    """Left out of any readable folder that holds them. A readable path inside one of them stays readable."""
+
+
+@cache
+def toolchain() -> Toolchain:
+    python = Path(sys.executable).resolve()
+    stdlib = Path(os.__file__).parent
+    extensions = [Path(entry) for entry in sys.path if Path(entry).name == "lib-dynload"]
+    packages = [path for name in (*_PACKAGES, *settings().packages) for path in _package(name)]
+    shared = [python, stdlib, *extensions, Path(sys.base_prefix, "lib"), *_loaded_libraries(), *packages]
+    prefixes = [sys.prefix, sys.base_prefix]
+    hidden: list[str | Path] = [
+        *site.getsitepackages(prefixes),
+        sysconfig.get_path("purelib"),
+        os.path.expanduser("~"),  # noqa: PTH111 (Path.home raises for a user who has none)
+        Path(__file__).parents[2],
+        settings().scratch,
+    ]
+    return Toolchain(
+        python=python,
+        library_path=os.environ.get("LD_LIBRARY_PATH", ""),
+        import_path=_existing([stdlib, *extensions, *(path.parent for path in packages)]),
+        readable=_existing([*map(Path, _SYSTEM), *shared]),
+        hidden=_existing([Path(path).resolve() for path in hidden]),
+    )
+
+
+def _package(name: str) -> list[Path]:
+    try:
+        spec = importlib.util.find_spec(name)
+    except (ImportError, ValueError):
+        return []
+    if spec is None:
+        return []
+    places = spec.submodule_search_locations or ([spec.origin] if spec.has_location and spec.origin else [])
+    # A wheel keeps the shared libraries that it needs in a folder beside the package.
+    return [path for place in places for path in (Path(place), Path(f"{place}.libs"))]
+
+
+def _loaded_libraries() -> list[Path]:
+    """The folders of the C library and of libpython, which Nix, Spack and their like keep in places of their own."""
+    lines = Path("/proc/self/maps").read_text(errors="replace").splitlines()
+    files = {Path(line[line.index("/") :]) for line in lines if "/" in line}
+    return sorted({file.parent for file in files if file.name.startswith(("libc.so", "libc-", "libpython", "ld-"))})
+
+
+def _existing(paths: list[Path]) -> tuple[Path, ...]:
+    return tuple(path for path in dict.fromkeys(paths) if os.access(path, os.F_OK))
