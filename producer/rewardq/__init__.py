@@ -1,15 +1,18 @@
 """Score math and code completions for GRPO on Celery workers."""
 
 from rewardq.checks import Asserts, Call, Check, Choice, Contest, Custom, Math, Stdio
+from rewardq.client import AsyncClient, Client, connect
 from rewardq.datasets import check_from
 from rewardq.errors import GroupConflict, InvalidInput, Overloaded, RewardqError, Unavailable, UnknownGroup
 from rewardq.results import Group, Result, SubtaskResult, TestResult, Verdict
 
 __all__ = [
     "Asserts",
+    "AsyncClient",
     "Call",
     "Check",
     "Choice",
+    "Client",
     "Contest",
     "Custom",
     "Group",
@@ -26,4 +29,5 @@ __all__ = [
     "UnknownGroup",
     "Verdict",
     "check_from",
+    "connect",
 ]

@@ -12,6 +12,9 @@ class InvalidInput(RewardqError, ValueError):
 class Unavailable(RewardqError, ConnectionError):
     """Redis cannot be reached or refuses us, or the local cluster did not start."""
 
+    lasting = False
+    """Whether waiting will not help, as with a wrong password."""
+
 
 class Overloaded(RewardqError):
     """Too much is waiting to be scored, or Redis is full, and it did not ease before the deadline."""

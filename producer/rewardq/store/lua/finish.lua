@@ -1,0 +1,27 @@
+-- Write a task's results, and make tasks of the entries that it put off.
+-- request.slices[i].results[j] is the place in ARGV of the marked result for indexes[j].
+
+write_even_when_full()
+
+local task = load_task(request.task)
+local leased = task and task.lease == request.lease
+
+for _, slice in ipairs(request.slices) do
+  write_results(group_key(request.namespace, slice.group), slice.generation, slice.indexes, function(j)
+    local result = ARGV[slice.results[j]]
+    -- A verdict is true whoever found it, but only the holder of the lease may give up.
+    return (leased or string.sub(result, 1, 1) ~= UNSCORED) and result or nil
+  end)
+end
+
+if leased then
+  end_lease(task)
+  call('HDEL', TASKS, task.id)
+  for _, follower in ipairs(request.tasks) do new_task(follower, task.namespace) end
+  for sample, amount in pairs(request.counts) do count(sample, amount) end
+  for _, incident in ipairs(request.incidents) do record_incident(incident) end
+  release(task.queue)
+end
+trim_kept(request.keep)
+deliver()
+keep_shared_keys()

@@ -1,0 +1,123 @@
+--[[ The keys. Every script is this file, groups.lua and tasks.lua, followed by its own.
+
+All but the last start with "rewardq:". Times are milliseconds on Redis's clock. Every key expires.
+
+group:NS:ID       hash  format, generation, revision, size, done, queue, created, retention, watchers, checks, failed;
+                        for entry I: eI (check digest and text fingerprint), tI (text), rI (mark and result)
+check:DIGEST      hash  body; users (how many groups still keep their text)
+open, kept        zset  group keys by expiry: those being scored, and those scored whose text is kept
+ledger            hash  group key -> the bytes that it counts for
+totals            hash  open:NS and kept (bytes); slots:QUEUE; last_beat, last_sweep, grace_until
+
+tasks             hash  task id -> JSON: see new_task in tasks.lua
+lanes:QUEUE       zset  namespaces with a backlog, by the worker time that they have had
+backlog:QUEUE:NS  list  task ids that wait for a place in the window
+sent:QUEUE        zset  the window: task ids with a message in the broker, by when it was sent
+leases:WORKER     hash  task id -> lease token
+
+workers           hash  worker id -> JSON that describes it
+heartbeats        zset  worker ids by their last beat
+client:ID         text  set while Redis remembers what this client submitted
+inbox:ID          list  finished groups, for a client that waits for them
+counters          hash  metric sample -> value
+incidents         list  JSON for the latest abnormal ends, newest first
+math, code        list  Celery's queues
+]]
+
+local FORMAT = 1
+local QUEUES = { 'math', 'code' }
+local HOUR = 3600000
+
+local P = 'rewardq:'
+local OPEN, KEPT, LEDGER, TOTALS = P .. 'open', P .. 'kept', P .. 'ledger', P .. 'totals'
+local TASKS, WORKERS, HEARTBEATS = P .. 'tasks', P .. 'workers', P .. 'heartbeats'
+local COUNTERS, INCIDENTS = P .. 'counters', P .. 'incidents'
+
+local function group_key(namespace, id) return P .. 'group:' .. namespace .. ':' .. id end
+local function namespace_and_id(key) return string.match(key, '^' .. P .. 'group:([^:]*):(.*)$') end
+local function check_key(digest) return P .. 'check:' .. digest end
+local function lanes_key(queue) return P .. 'lanes:' .. queue end
+local function backlog_key(queue, namespace) return P .. 'backlog:' .. queue .. ':' .. namespace end
+local function sent_key(queue) return P .. 'sent:' .. queue end
+local function leases_key(worker) return P .. 'leases:' .. worker end
+local function client_key(client) return P .. 'client:' .. client end
+local function inbox_key(client) return P .. 'inbox:' .. client end
+
+local call = redis.call
+local request = cjson.decode(ARGV[1])
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+-- Past maxmemory Redis refuses a script's first write if that could add data, but no later one. So the scripts that
+-- drain the store start with a write that adds nothing.
+local function write_even_when_full() call('DEL', P .. 'nothing') end
+
+-- unpack() takes at most 8,000 values.
+local CHUNK = 4000
+
+local function hset(key, pairs_)
+  for first = 1, #pairs_, CHUNK do
+    call('HSET', key, unpack(pairs_, first, math.min(first + CHUNK - 1, #pairs_)))
+  end
+end
+
+-- Run HMGET or HDEL on the fields LETTER .. index, and return what HMGET found.
+local function on_entries(command, key, letter, indexes)
+  local found = {}
+  for first = 1, #indexes, CHUNK do
+    local fields = {}
+    for i = first, math.min(first + CHUNK - 1, #indexes) do fields[#fields + 1] = letter .. indexes[i] end
+    local reply = call(command, key, unpack(fields))
+    if command == 'HMGET' then
+      for i = 1, #fields do found[first + i - 1] = reply[i] end
+    end
+  end
+  return found
+end
+
+local function range(first, count)
+  local indexes = {}
+  for i = 1, count do indexes[i] = first + i - 1 end
+  return indexes
+end
+
+local function keep_at_least(key, lifetime)
+  if call('PTTL', key) < lifetime then call('PEXPIRE', key, lifetime) end
+end
+
+-- The keys that groups share expire together, after the last group.
+local function shared_lifetime(lifetime) return math.max(lifetime or 0, HOUR, call('PTTL', TOTALS)) end
+
+local function keep_shared_keys(lifetime)
+  lifetime = shared_lifetime(lifetime)
+  call('HSETNX', TOTALS, 'last_sweep', 0)
+  for _, key in ipairs({ TOTALS, OPEN, KEPT, LEDGER, TASKS, WORKERS, HEARTBEATS, COUNTERS, INCIDENTS }) do
+    call('PEXPIRE', key, lifetime)
+  end
+  for _, queue in ipairs(QUEUES) do
+    for _, key in ipairs({ queue, sent_key(queue), lanes_key(queue) }) do call('PEXPIRE', key, lifetime) end
+    for _, namespace in ipairs(call('ZRANGE', lanes_key(queue), 0, -1)) do
+      call('PEXPIRE', backlog_key(queue, namespace), lifetime)
+    end
+  end
+end
+
+local function total(name) return tonumber(call('HGET', TOTALS, name)) or 0 end
+
+local function count(sample, amount) call('HINCRBYFLOAT', COUNTERS, sample, amount) end
+
+local function record_incident(incident)
+  incident.time = now
+  call('LPUSH', INCIDENTS, cjson.encode(incident))
+  call('LTRIM', INCIDENTS, 0, 199)
+end
+
+-- How many slots serve each queue, on the workers that have beaten within `silence`.
+local function live_slots(silence)
+  local slots = { math = 0, code = 0 }
+  for _, id in ipairs(call('ZRANGEBYSCORE', HEARTBEATS, now - silence, '+inf')) do
+    local worker = cjson.decode(call('HGET', WORKERS, id) or '{"queues":[]}')
+    for _, queue in ipairs(worker.queues) do slots[queue] = (slots[queue] or 0) + worker.slots end
+  end
+  return slots
+end

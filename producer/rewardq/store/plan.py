@@ -1,0 +1,100 @@
+"""Turn submitted completions into tasks: cheap checks in batches that span groups, any other alone."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from rewardq import wire
+from rewardq.checks import Check
+from rewardq.store.records import queue_for, token, wall_limit_for
+
+# A message costs about as much as 50 simple answers. Larger batches would leave slots idle at the end of a step.
+BATCH_COMPLETIONS = 256
+BATCH_BYTES = 1 << 20
+_BATCH_EXTRA_SECONDS = 10
+
+
+class StoredCheck(Struct, frozen=True, gc=False):
+    """A check as Redis holds it, with what the planning needs to know of it."""
+
+    digest: str
+    body: bytes
+    kind: str
+    queue: str
+    time_limit: float
+    wall_limit: float
+
+    @classmethod
+    def of(cls, check: Check) -> StoredCheck:
+        body = wire.encode_check(check)
+        digest = hashlib.sha256(body).hexdigest()[:32]
+        return cls(digest, body, check.kind, queue_for(check), float(check.time_limit), float(wall_limit_for(check)))
+
+
+class Part(Struct, gc=False):
+    """The completions that one call gives one group: those from `start` on."""
+
+    group: str
+    check: StoredCheck
+    texts: list[str]
+    size: int
+    start: int = 0
+    replace: bool = False
+    generation: str = ""
+    """Proposed, and taken only if this part is the one that creates the group."""
+    restoring: bool = False
+    """Sent again because Redis may have lost it: it reopens nothing, and does not wait for room."""
+
+    def __post_init__(self) -> None:
+        self.generation = self.generation or token()
+
+
+class _Batch:
+    def __init__(self) -> None:
+        self.checks: dict[str, StoredCheck] = {}
+        self.indexes: dict[int, list[int]] = {}
+        self.distinct = 0
+        self.size = 0
+
+    def task(self) -> dict[str, Any]:
+        checks = self.checks.values()
+        return {
+            "id": token(),
+            "queue": next(iter(checks)).queue,
+            "kind": min(check.kind for check in checks),
+            "time_limit": max(check.time_limit for check in checks),
+            "wall_limit": max(check.wall_limit for check in checks)
+            + (_BATCH_EXTRA_SECONDS if self.distinct > 1 else 0),
+            "slices": list(self.indexes.items()),
+        }
+
+
+def plan_tasks(parts: Sequence[Part]) -> list[dict[str, Any]]:
+    """Tasks whose slices are (place in `parts`, indexes). Equal completions share a task, which scores them once."""
+    batches: list[_Batch] = []
+    filling: dict[str, _Batch] = {}
+    homes: dict[Hashable, _Batch] = {}
+    for place, part in enumerate(parts):
+        check = part.check
+        for index, text in enumerate(part.texts, part.start):
+            # A custom function may be random, or have effects.
+            identity = (place, index) if check.kind == "custom" else (check.digest, text)
+            batch = homes.get(identity)
+            if batch is None:
+                batch = filling.get(check.kind)
+                if batch is None or batch.distinct >= BATCH_COMPLETIONS or batch.size >= BATCH_BYTES:
+                    batches.append(batch := _Batch())
+                    if check.queue == "math":
+                        filling[check.kind] = batch
+                homes[identity] = batch
+                batch.distinct += 1
+            batch.size += len(text)
+            if place not in batch.indexes:
+                batch.indexes[place] = []
+                batch.checks[check.digest] = check
+            batch.indexes[place].append(index)
+    return [batch.task() for batch in batches]

@@ -1,0 +1,103 @@
+"""The records that pass between Python and the store's scripts."""
+
+from __future__ import annotations
+
+import os
+
+from msgspec import Struct
+
+from rewardq import wire
+from rewardq.checks import Check, Choice, CodeCheck, Math
+from rewardq.results import Result, Verdict
+
+FORMAT = 1
+"""The version of groups, tasks and messages; `lua/layout.lua` has it too."""
+QUEUES = ("math", "code")
+SMALL_CHECK_BYTES = 64 * 1024
+"""A check up to this size travels with every submission and claim; a larger one is sent only when it is missing."""
+FAILURES = frozenset(
+    {Verdict.TIME_LIMIT, Verdict.MEMORY_LIMIT, Verdict.OUTPUT_LIMIT, Verdict.BAD_CHECK, Verdict.UNSCORED}
+)
+"""The abnormal ends: they are logged, and their text is kept longest."""
+
+
+class Slice(Struct, frozen=True):
+    """Some entries of one generation of a group, all with the same check."""
+
+    group: str
+    generation: str
+    check: str
+    indexes: list[int]
+
+
+class Task(Struct, frozen=True, kw_only=True):
+    """What one Celery message asks for. Its soft and hard limits lie just past `wall_limit * patience`."""
+
+    id: str
+    namespace: str
+    queue: str
+    kind: str
+    time_limit: float
+    wall_limit: float
+    patience: int
+    slices: list[Slice]
+    attempts: int
+    """How many runs of it have died."""
+    created: int
+    started: int | None = None
+    worker: str | None = None
+    pid: int | None = None
+    lease: str | None = None
+
+
+class Status(Struct, frozen=True, array_like=True):
+    """A group as Redis has it. The revision grows whenever entries are added, reopened or replaced."""
+
+    id: str
+    revision: int
+    queue: str
+    size: int
+    results: list[Result | None]
+    """One for each entry, or none at all when only a finished group's were asked for."""
+
+
+class Worker(Struct, frozen=True, kw_only=True):
+    """What a worker says of itself in each heartbeat."""
+
+    id: str
+    name: str
+    """Its Celery node name."""
+    pid: int
+    version: str
+    queues: list[str]
+    slots: int
+    sandbox: str
+    """The kind of confinement, or why there is none."""
+    languages: dict[str, str]
+    """For each language, its toolchain or why it is missing."""
+    custom: list[str]
+    problems: list[str]
+    """What it cannot do, each with the remedy."""
+
+
+def token() -> str:
+    return os.urandom(10).hex()
+
+
+def queue_for(check: Check) -> str:
+    return "math" if isinstance(check, Math | Choice) else "code"
+
+
+def wall_limit_for(check: Check) -> float:
+    """The seconds that one completion may take, not counting its waits for a CPU."""
+    if isinstance(check, CodeCheck):
+        # The sandbox keeps the check's own limits. This one is for a sandbox that hangs, and allows for compiling.
+        return 4 * (check.total_time_limit + check.time_limit) + 120
+    return 2 * check.time_limit + 1
+
+
+def encode_result(result: Result) -> bytes:
+    """The result, after a byte that tells the scripts what they need to know of it."""
+    verdict = result.verdict
+    mark = b"." if verdict not in FAILURES else b"u" if verdict is Verdict.UNSCORED else b"f"
+    return mark + wire.encode_record(result)

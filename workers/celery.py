@@ -1,0 +1,48 @@
+"""The Celery app that `celery -A workers worker` and `celery -A workers flower` load."""
+
+from __future__ import annotations
+
+import os
+
+from celery import Celery
+from kombu import Queue
+
+from rewardq.local.identity import default_address
+from rewardq.settings import Settings
+from rewardq.store.address import Address
+from rewardq.store.records import QUEUES
+from workers import startup, tasks, transport
+
+with startup.refusing():
+    settings = Settings.from_environment()
+    # Celery's -b arrives in this variable, and would override the URL in the form that kombu needs.
+    _broker = os.environ.pop("CELERY_BROKER_URL", "")
+    address = Address.parse(_broker) if _broker else default_address(settings)
+
+app = Celery("rewardq")
+app.conf.update(
+    rewardq_address=address,
+    rewardq_address_was_given=bool(_broker or settings.url),
+    rewardq_settings=settings,
+    # Math comes first, and is always served first: it takes milliseconds where a program takes seconds.
+    task_queues=[Queue(name, no_declare=True) for name in QUEUES],
+    task_default_queue=QUEUES[0],
+    task_ignore_result=True,
+    # With these two a worker holds no message that it is not running.
+    task_acks_late=True,
+    worker_prefetch_multiplier=1,
+    # Every message carries limits of its own, which take the place of these.
+    task_soft_time_limit=600,
+    task_time_limit=610,
+    worker_pool="workers.pool:TaskPool",
+    worker_consumer="workers.transport:Consumer",
+    worker_concurrency="auto",
+    worker_max_tasks_per_child=2000,
+    worker_max_memory_per_child=1536 * 1024,  # KiB
+    worker_proc_alive_timeout=30,
+    worker_send_task_events=True,
+    worker_disable_rate_limits=True,
+)
+transport.configure(app, address)
+tasks.register(app)
+app.steps["worker"].update({startup.Preparation, startup.Rescue})

@@ -1,0 +1,85 @@
+"""Checks that call a function of the user's own."""
+
+from __future__ import annotations
+
+import copy
+import importlib
+import importlib.metadata
+import importlib.util
+import math
+import os
+import reprlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from rewardq.checks import Custom
+from rewardq.errors import InvalidInput
+from rewardq.results import Result, Verdict
+from rewardq.settings import Settings
+
+ENTRY_POINTS = "rewardq.custom"
+
+functions: dict[str, Callable[..., Any]] = {}
+
+
+def load(settings: Settings) -> None:
+    """Import every custom function, before the pool forks. A name in REWARDQ_CUSTOM wins over an entry point's."""
+    sys.path.extend(filter(None, [*settings.custom_path.split(os.pathsep), str(Path.cwd())]))
+    targets = {each.name: (each.module, each.attr) for each in importlib.metadata.entry_points(group=ENTRY_POINTS)}
+    modules: dict[str, ModuleType] = {}
+    for name, (source, attribute) in (targets | settings.custom_functions).items():
+        try:
+            modules[source] = modules.get(source) or _import(source)
+            function = getattr(modules[source], attribute)
+            if not callable(function):
+                raise TypeError("it is not a function")
+        except Exception as error:
+            raise InvalidInput(
+                f"cannot load custom check {name!r} from {source}:{attribute}: {_describe(error)}"
+            ) from None
+        functions[name] = function
+
+
+def judge(check: Custom, completion: str) -> Result:
+    function = functions.get(check.name)
+    if function is None:
+        known = ", ".join(sorted(functions)) or "none"
+        return Result.unscored(
+            f"The worker has no custom check {check.name!r:.80} (it has {known});"
+            " start it with REWARDQ_CUSTOM=name=path/to/file.py:function."
+        )
+    try:
+        value = function(completion, **copy.deepcopy(check.params))  # the check is cached for the next completion
+    except (Exception, SystemExit, KeyboardInterrupt) as error:
+        return Result.bad_check(f"{check.name} raised {_describe(error)}")
+    reward = _finite(value)
+    if reward is None:
+        return Result.bad_check(f"{check.name} returned {reprlib.repr(value)}, not a finite number.")
+    verdict = Verdict.CORRECT if reward >= 1 else Verdict.WRONG if reward <= 0 else Verdict.PARTIAL
+    return Result(verdict=verdict, reward=reward, detail=f"{check.name} returned {reward:g}.")
+
+
+def _finite(value: Any) -> float | None:
+    try:
+        return float(value) if math.isfinite(value) else None
+    except (TypeError, ValueError, OverflowError, RuntimeError):
+        return None
+
+
+def _import(source: str) -> ModuleType:
+    if not source.endswith(".py"):
+        return importlib.import_module(source)
+    path = Path(source)
+    spec = importlib.util.spec_from_file_location(f"rewardq_custom_{len(sys.modules)}", path)
+    assert spec and spec.loader  # noqa: PT018 (a .py file always has both)
+    sys.path.append(str(path.parent))  # for its neighbours, but last, so that none of them shadows ours
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error)[:300].split())}".removesuffix(": ")

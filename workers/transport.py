@@ -1,0 +1,159 @@
+"""Kombu's Redis transport, made to outlive a full Redis, a restart and a malformed message.
+
+Kombu's own bookkeeping of unacknowledged messages is off. Leases do that job sooner, and its writes are what make a
+worker exit when Redis is full or comes back.
+"""
+
+from __future__ import annotations
+
+import logging
+import ssl
+import warnings
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import kombu
+import msgspec
+from celery.app import amqp
+from celery.worker import consumer
+from kombu.transport import TRANSPORT_ALIASES, redis
+from msgspec import Meta, Struct
+
+from rewardq.store.address import Address
+from rewardq.store.records import FORMAT, QUEUES
+
+if TYPE_CHECKING:
+    from celery import Celery
+
+log = logging.getLogger("rewardq")
+
+_Seconds = Annotated[float, Meta(gt=0, lt=1e9)]
+
+
+class _Headers(Struct, forbid_unknown_fields=True):
+    format: int
+    task: Literal["rewardq.math", "rewardq.code"]
+    id: str
+    retries: int
+    timelimit: tuple[_Seconds, _Seconds]
+    argsrepr: str
+    kwargsrepr: str
+
+
+class _Properties(Struct, forbid_unknown_fields=True):
+    delivery_tag: str
+    delivery_info: dict[str, str]
+
+
+class _Message(Struct, rename="kebab"):
+    """What `send` in the store's tasks.lua writes. Celery trusts a message's shape, and exits if it is wrong."""
+
+    body: Annotated[str, Meta(pattern=r'\A\[\["[0-9a-f]{20}"\],\{\},\{\}\]\Z')]
+    content_type: Literal["application/json"]
+    content_encoding: Literal["utf-8"]
+    headers: _Headers
+    properties: _Properties
+
+
+def _fault_in(message: Any) -> str | None:
+    headers = message.get("headers") if isinstance(message, dict) else None
+    if isinstance(headers, dict) and headers.get("format", FORMAT) != FORMAT:
+        return f"it has format version {headers['format']!a:.20} and this worker knows {FORMAT}; run one version everywhere"
+    try:
+        msgspec.convert(message, _Message)
+    except (ValueError, TypeError) as error:
+        return f"it is malformed ({str(error)!a:.200})"
+    return None
+
+
+class _Hardy:
+    """For both of kombu's Redis channels."""
+
+    do_restore = False  # at shutdown; the rescuer sends again whatever was not claimed
+    ResponseError: type[Exception]
+
+    def _queue_bind(self, *arguments: Any) -> None:
+        try:
+            super()._queue_bind(*arguments)  # type: ignore[misc]
+        except self.ResponseError as error:
+            # Only remote control and events bind, and they work from the subscription alone.
+            if "maxmemory" not in str(error):
+                raise
+
+    def _brpop_read(self, **options: Any) -> Any:
+        try:
+            return super()._brpop_read(**options)  # type: ignore[misc]
+        except (ValueError, TypeError, RecursionError) as error:
+            log.error("dropped a message: it is malformed (%s)", ascii(error)[:200])
+            return True
+
+
+class _Screening:
+    """For both of kombu's Redis transports."""
+
+    def _deliver(self, message: Any, queue: str) -> None:
+        if queue in QUEUES:
+            if fault := _fault_in(message):
+                log.error("dropped a message from the %s queue: %s", queue, fault)
+                return
+            # A doubled message would otherwise share its tag, and one acknowledgement would count for both.
+            message["properties"]["delivery_tag"] += f"/{id(message)}"
+        super()._deliver(message, queue)  # type: ignore[misc]
+
+
+class Transport(_Screening, redis.Transport):
+    class Channel(_Hardy, redis.Channel):
+        pass
+
+
+class SentinelTransport(_Screening, redis.SentinelTransport):
+    class Channel(_Hardy, redis.SentinelChannel):
+        pass
+
+
+class Connection(kombu.Connection):
+    def ensure_connection(self, *arguments: Any, **options: Any) -> Any:
+        """Kombu would wait up to 30 s between tries, and so sleep through much of the time after an outage."""
+        if len(arguments) <= 2:
+            options = {"interval_start": 0.5, "interval_step": 0.5, "interval_max": 1.5, **options}
+        return super().ensure_connection(*arguments, **options)
+
+
+class AMQP(amqp.AMQP):
+    Connection = Connection
+
+
+class Consumer(consumer.Consumer):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        """Workers have nothing to tell each other; listening costs a second at start and grows with their square."""
+        super().__init__(*arguments, **{**options, "without_mingle": True, "without_gossip": True})
+
+
+def configure(app: Celery, address: Address) -> None:
+    TRANSPORT_ALIASES.update(
+        redis=f"{__name__}:Transport", rediss=f"{__name__}:Transport", sentinel=f"{__name__}:SentinelTransport"
+    )
+    app.amqp_cls = f"{__name__}:AMQP"
+    # Celery announces that it may one day cancel running tasks when a connection drops. Their leases say otherwise.
+    warnings.filterwarnings("ignore", message=r"(?s).*worker_cancel_long_running_tasks_on_connection_loss")
+    options: dict[str, Any] = {
+        "ack_emulation": False,
+        "priority_steps": [0],
+        "queue_order_strategy": "priority",
+        "socket_timeout": 5,
+        "socket_connect_timeout": 3,
+        "socket_keepalive": True,
+        "health_check_interval": 5,
+    }
+    if address.scheme == "sentinel":
+        password = address.options.get("sentinel_password")
+        options["master_name"] = address.options["master_name"]
+        options["sentinel_kwargs"] = {"password": password, "socket_timeout": 1, "socket_connect_timeout": 1}
+    tls = address.tls
+    app.conf.update(
+        broker_url=address.broker_url,
+        broker_use_ssl=tls and {**tls, "ssl_cert_reqs": ssl.VerifyMode[f"CERT_{tls['ssl_cert_reqs'].upper()}"]},
+        broker_transport_options=options,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,  # a master that becomes a replica answers with one
+    )
