@@ -1,0 +1,8 @@
+"""Adapters, a module for each trainer: `trl`, `verl`, `trinity`, `openrlhf`, `slime`, and `loop` for one's own.
+
+None needs its trainer installed in order to be imported.
+"""
+
+from rewardq.trainers._scoring import Ungraded
+
+__all__ = ["Ungraded"]

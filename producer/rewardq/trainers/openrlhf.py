@@ -1,0 +1,63 @@
+"""OpenRLHF's `reward_func`. Import it in the file that `--reward.remote_url` names."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from rewardq.errors import InvalidInput
+from rewardq.trainers._labels import check_for, without_end_tokens, without_prompt
+from rewardq.trainers._metrics import summary
+from rewardq.trainers._options import Options
+from rewardq.trainers._scoring import Sample, Scored, score, score_async
+
+__all__ = ["reward_func", "reward_func_async"]
+
+
+def reward_func(
+    queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], **options: Any
+) -> dict[str, Any]:
+    """Score each query, a prompt followed by its response, against its label.
+
+    `rewards` and `scores` are numbers for one query, which is what OpenRLHF sends, and lists for several.
+    """
+    parsed = Options.parse(options)
+    return _reply(score(_samples(queries, prompts, labels, parsed), parsed), parsed)
+
+
+async def reward_func_async(
+    queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], **options: Any
+) -> dict[str, Any]:
+    """`reward_func` as a coroutine, for an agent's `step`."""
+    parsed = Options.parse(options)
+    samples = await asyncio.to_thread(_samples, queries, prompts, labels, parsed)
+    return _reply(await score_async(samples, parsed), parsed)
+
+
+def _samples(queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], options: Options) -> list[Sample]:
+    if not len(queries) == len(prompts) == len(labels):
+        raise InvalidInput(
+            f"each query needs a prompt and a label, but there are {len(queries)} queries, {len(prompts)} prompts"
+            f" and {len(labels)} labels"
+        )
+    if not all(isinstance(text, str) for text in (*queries, *prompts)):
+        raise InvalidInput("queries and prompts must be text")
+    if any(isinstance(label, str) and not label for label in labels):
+        raise InvalidInput("a label is empty, as it is when OpenRLHF runs without --data.label_key")
+    return [
+        Sample(check_for(label, options, prompt), without_end_tokens(without_prompt(query, prompt)))
+        for query, prompt, label in zip(queries, prompts, labels, strict=True)
+    ]
+
+
+def _reply(scored: Scored, options: Options) -> dict[str, Any]:
+    # Dynamic filtering expects scores from 0 to 1, whatever the rewards' range.
+    low, high = options.reward_range
+    scores = [min(max((reward - low) / (high - low), 0.0), 1.0) for reward in scored.rewards]
+    alone = len(scores) == 1
+    return {
+        "rewards": scored.rewards[0] if alone else scored.rewards,
+        "scores": scores[0] if alone else scores,
+        "extra_logs": summary(scored.results, scored.seconds, "rewardq/"),
+    }

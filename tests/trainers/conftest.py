@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def url(cluster_url):
+    return cluster_url

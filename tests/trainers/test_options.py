@@ -1,0 +1,119 @@
+"""What all adapters share: options, labels, and the policy for an ungraded completion."""
+
+import asyncio
+import json
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+import rewardq
+from rewardq.trainers import Ungraded, trl
+from rewardq.trainers.trinity import RewardFn
+from tests.trainers.samples import DOUBLES, DOUBLING, DOUBLING_JSON, NUMBER, UNGRADED
+
+
+def reward(response, label, **options):
+    return RewardFn(**options)(response=response, truth=label)["accuracy"]
+
+
+def test_adapters_import_no_trainer_and_connect_to_nothing(tmp_path):
+    program = """
+import sys
+from rewardq.trainers import loop, openrlhf, slime, trinity, trl, verl
+trl.reward(url=sys.argv[1]), trinity.RewardFn(url=sys.argv[1])
+print([name for name in ("torch", "numpy", "sympy", "celery", "fastapi") if name in sys.modules])
+"""
+    command = [sys.executable, "-c", program, f"unix://{tmp_path}/absent.sock"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"anser": "boxed"},
+        {"on_ungraded": "zero"},
+        {"on_ungraded": float("nan")},
+        {"on_ungraded": True},
+        {"retries": -1},
+        {"timeout": 0},
+        {"reward_range": (1, 0)},
+        {"reward_range": 1},
+        {"scoring_mode": "best"},
+    ],
+    ids=str,
+)
+def test_a_bad_option_is_refused_by_name_before_training_starts(options):
+    with pytest.raises(rewardq.InvalidInput, match=next(iter(options))):
+        trl.reward(**options)
+
+
+@pytest.mark.parametrize(
+    ("label", "right"),
+    [
+        ("1/2", r"\boxed{0.5}"),
+        (0, r"\boxed{0}"),
+        (["3", "4"], r"\boxed{4}"),
+        ("{1, 2}", r"\boxed{\{2, 1\}}"),
+        (rewardq.Choice(gold="B"), "Answer: B"),
+        ({"kind": "choice", "gold": "B", "inputs": None}, "Answer: B"),
+        (json.dumps({"kind": "stdio", **DOUBLING}), DOUBLES),
+        ({"input_output": DOUBLING_JSON}, DOUBLES),
+        (DOUBLING_JSON, DOUBLES),
+    ],
+    ids=lambda value: f"{value!s:.24}",
+)
+def test_a_label_is_read_by_its_shape(url, label, right):
+    assert [reward(text, label, url=url) for text in (right, r"\boxed{77}")] == [1, 0]
+
+
+@pytest.mark.parametrize("label", [None, '{"kind": "math", "gol', {"kind": "essay"}, {"question": "?"}, b"4"], ids=str)
+def test_a_malformed_label_is_an_error_not_a_zero(label):
+    with pytest.raises(rewardq.InvalidInput):
+        reward("4", label)
+
+
+def test_a_field_is_set_on_the_checks_that_have_it(url):
+    assert reward("The answer is 4", "4", url=url) == 1
+    assert reward("The answer is 4", "4", url=url, answer="boxed", scoring="fraction") == 0
+    with pytest.raises(rewardq.InvalidInput, match="answer"):
+        reward("4", "4", url=url, answer="loudly")
+
+
+def test_a_lone_sample_is_tried_again(url, tmp_path):
+    def fails_once(name):
+        marker = f"__import__('pathlib').Path({str(tmp_path / name)!r})"
+        return f"1 if {marker}.exists() else {marker}.touch()"
+
+    assert reward(fails_once("one"), NUMBER, url=url) == 1
+    with pytest.raises(Ungraded):
+        reward(fails_once("two"), NUMBER, url=url, retries=0)
+
+
+def test_an_ungraded_lone_sample_raises_an_error_that_can_cross_processes(url):
+    with pytest.raises(Ungraded, match=r"bad_check.*on_ungraded") as raised:
+        reward(UNGRADED, NUMBER, url=url)
+    assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)
+
+
+def test_a_chosen_stand_in_is_used_with_a_warning(url, caplog):
+    assert reward(UNGRADED, NUMBER, url=url, on_ungraded=0, retries=0) == 0
+    assert "1 of 1 completions were not graded" in caplog.text
+
+
+def test_without_workers_the_deadline_raises(redis_server):
+    with pytest.raises(Ungraded, match="unscored"):
+        reward("4", "4", url=redis_server.url, timeout=1)
+
+
+def test_an_unreachable_redis_raises_whatever_the_policy(tmp_path):
+    with pytest.raises(rewardq.Unavailable):
+        reward("4", "4", url=f"unix://{tmp_path}/absent.sock", timeout=1, on_ungraded=0)
+
+
+def test_a_blocking_adapter_works_inside_an_event_loop(url):
+    async def workflow():
+        return reward("4", "4", url=url)
+
+    assert asyncio.run(workflow()) == 1

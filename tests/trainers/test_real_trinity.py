@@ -1,0 +1,88 @@
+"""Trinity's own config, tasks, workflows and advantages. They are imported in the tests, which may be deselected."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from rewardq.trainers import Ungraded, loop
+from tests.trainers.pages import blocks
+from tests.trainers.samples import DOUBLES, DOUBLING_JSON, NUMBER, REWARDS, UNGRADED, group_of
+
+pytestmark = pytest.mark.trainers
+
+REWARD_FN, WORKFLOW = (block.text for block in blocks("docs/trainers/trinity.md", "yaml"))
+
+
+def experience(**fields):
+    import torch
+    from trinity.common.experience import Experience
+
+    return Experience(tokens=torch.tensor([1, 2]), prompt_length=1, **fields)
+
+
+@pytest.fixture
+def explore(url, tmp_path, monkeypatch):
+    """Run a row through the workflow that a config names, with a model that gives these responses."""
+    from trinity.buffer.schema.formatter import TaskFormatter
+    from trinity.common.config import load_config
+
+    monkeypatch.setenv("REWARDQ_URL", url)
+
+    def run(config, row, responses, repeat_times=None):
+        (tmp_path / "config.yaml").write_text(config)
+        taskset = load_config(tmp_path / "config.yaml").buffer.explorer_input.taskset
+        taskset.repeat_times = repeat_times or len(responses)
+        formatter = TaskFormatter(taskset.to_storage_config())
+        model = SimpleNamespace(
+            chat=lambda messages, n, **_: [experience(response_text=text) for text in responses[:n]]
+        )
+        workflow = formatter.format({"question": "An earlier task", "answer": "-1"}).to_workflow(model)
+        workflow.reset(formatter.format({"question": "?", **row}))
+        workflow.set_repeat_times(len(responses), 10)
+        return workflow.run()
+
+    return run
+
+
+@pytest.mark.parametrize("config", [REWARD_FN, WORKFLOW], ids=["RewardFn", "Workflow"])
+def test_the_documented_config_rewards_experiences(explore, config):
+    experiences = explore(config, {"answer": "1/2"}, [r"\boxed{0.5}", r"\boxed{2}"])
+    assert [(one.reward, one.metrics["accuracy"], one.eid.run) for one in experiences] == [(1, 1, 10), (0, 0, 11)]
+
+
+def test_the_workflow_grades_a_datasets_own_row_and_reports_verdicts(explore):
+    right, silent = explore(WORKFLOW, {"input_output": DOUBLING_JSON}, [DOUBLES, ""])
+    assert (right.reward, right.metrics["rewardq/verdict/correct"]) == (1, 1)
+    assert (silent.reward, silent.metrics["rewardq/verdict/no_answer"]) == (0, 1)
+    assert right.metrics["rewardq/latency_seconds"] > 0
+
+
+def test_an_ungraded_response_has_no_advantage_only_where_the_group_is_whole(explore):
+    from trinity.algorithm.advantage_fn.grpo_advantage import GRPOGroupedAdvantage
+
+    row, responses = {"answer": json.dumps(NUMBER)}, [UNGRADED, "1", "0"]
+    experiences, _ = GRPOGroupedAdvantage().process(explore(WORKFLOW, row, responses))
+    assert [one.advantages.item() for one in experiences] == pytest.approx([0, 1, -1], abs=1e-5)
+    with pytest.raises(Ungraded):
+        explore(WORKFLOW, row, responses, repeat_times=6)
+    with pytest.raises(Ungraded):
+        explore(REWARD_FN, row, responses)
+
+
+@pytest.mark.parametrize("scale", ["group", "batch"])
+def test_advantages_and_dropped_groups_match_trinitys(scale):
+    from trinity.algorithm.advantage_fn.grpo_advantage import GRPOGroupedAdvantage
+    from trinity.common.experience import EID
+
+    def process(**options):
+        given = [
+            experience(eid=EID(task=task), reward=reward) for task, group in enumerate(REWARDS) for reward in group
+        ]
+        return GRPOGroupedAdvantage(std_cal_level=scale, **options).process(given)[0]
+
+    groups = [group_of(rewards) for rewards in REWARDS]
+    ours = [value for group in loop.advantages(groups, like="trinity", scale=scale) for value in group]
+    assert ours == pytest.approx([one.advantages.item() for one in process()], abs=1e-5)
+    kept = [reward for group in loop.drop_flat(groups) for reward in group.rewards]
+    assert kept == [one.reward for one in process(std_threshold=0)]
