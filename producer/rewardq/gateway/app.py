@@ -1,0 +1,140 @@
+"""The routes: rewardq's own calls, and the protocols of OpenRLHF and slime."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from importlib.metadata import version
+from types import SimpleNamespace
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
+
+from rewardq.checks import Check
+from rewardq.client import AsyncClient
+from rewardq.datasets import check_from
+from rewardq.errors import GroupConflict, InvalidInput, RewardqError, UnknownGroup
+from rewardq.gateway import messages, page
+from rewardq.gateway.guard import Guard
+from rewardq.gateway.messages import Reply, error_response
+from rewardq.trainers import openrlhf, slime
+
+_STATUS = {InvalidInput: 400, UnknownGroup: 404, GroupConflict: 409}
+# Each a little under the time after which the trainer gives up, so that it hears why.
+_OPENRLHF_TIMEOUT = 170
+_SLIME_TIMEOUT = 110
+
+_routes = APIRouter(
+    responses={status: {"model": messages.ErrorOut, "description": "Why not"} for status in ("4XX", 503)}
+)
+
+
+def create_app(url: str | None, *, token: str | None, max_body: int) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with AsyncClient(url) as app.state.client:
+            yield
+
+    # FastAPI's own page loads its scripts from the internet, which a cluster may not reach.
+    app = FastAPI(title="rewardq", version=version("rewardq"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app.state.url = url
+    app.include_router(_routes)
+    app.add_middleware(Guard, token=token, max_body=max_body)
+    for kind in (RewardqError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _explain)
+    if token:
+        schema = app.openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"token": []}]
+    return app
+
+
+@_routes.post("/v1/score", response_model=messages.GroupOut)
+async def score(body: messages.ScoreIn, request: Request) -> Reply:
+    """Score one group and wait for it. What is still unscored at the deadline is cancelled."""
+    check = await asyncio.to_thread(check_from, body.check)
+    return Reply(await _client(request).score(check, body.completions, group_id=body.group_id, timeout=body.timeout))
+
+
+@_routes.post("/v1/submit", response_model=messages.SubmitOut)
+async def submit(body: messages.SubmitIn, request: Request) -> Reply:
+    """Enqueue groups, and return their ids at once."""
+    groups = await asyncio.to_thread(lambda: [_group(at, group) for at, group in enumerate(body.groups)])
+    return Reply({"ids": await _client(request).submit_many(groups, replace=body.replace)})
+
+
+@_routes.post("/v1/gather", response_model=messages.GatherOut)
+async def gather(body: messages.GatherIn, request: Request) -> Reply:
+    """Wait for groups. At the deadline, what is missing is `unscored`, and a later call can still get it."""
+    return Reply({"groups": await _client(request).gather(body.ids, timeout=body.timeout)})
+
+
+@_routes.post("/v1/cancel", response_model=messages.CancelOut)
+async def cancel(body: messages.CancelIn, request: Request) -> Reply:
+    """Stop scoring groups."""
+    return Reply({"cancelled": await _client(request).cancel(body.ids)})
+
+
+@_routes.post("/get_reward", include_in_schema=False)  # the path in OpenRLHF's own examples
+@_routes.post("/openrlhf", response_model=messages.OpenRlhfOut, summary="OpenRLHF")
+async def openrlhf_reward(body: messages.OpenRlhfIn, request: Request) -> Reply:
+    """For `--reward.remote_url`. Adapter options go in the query string, as in `?answer=boxed`."""
+    options = _options(request, _OPENRLHF_TIMEOUT)
+    return Reply(await openrlhf.reward_func_async(body.query, body.prompts, body.labels, **options))
+
+
+@_routes.post("/slime", response_model=float | dict[str, Any], summary="slime")
+async def slime_reward(body: messages.SlimeIn, request: Request, reward_key: str | None = None) -> Reply:
+    """For `--rm-url`. The reply is the reward, or with `?reward_key=NAME` an object with it and the `verdict`."""
+    options = _options(request, _SLIME_TIMEOUT)
+    options.pop("reward_key", None)
+    return Reply(await slime.reward(SimpleNamespace(rewardq=options, reward_key=reward_key), body))
+
+
+@_routes.get("/health")
+async def health() -> dict[str, str]:
+    """Whether this server answers. `rewardq status` tells of Redis and the workers."""
+    return {"status": "ok"}
+
+
+@_routes.get("/", include_in_schema=False)
+@_routes.get("/docs", include_in_schema=False)
+async def docs(request: Request) -> HTMLResponse:
+    return HTMLResponse(page.render(request.app.openapi()))
+
+
+def _client(request: Request) -> AsyncClient:
+    client: AsyncClient = request.app.state.client
+    return client
+
+
+def _group(at: int, group: messages.GroupIn) -> tuple[Check, list[Any], str | None]:
+    try:
+        return check_from(group.check), group.completions, group.group_id
+    except InvalidInput as error:
+        raise InvalidInput(f"group {at}: {error}") from None
+
+
+def _options(request: Request, timeout: float) -> dict[str, Any]:
+    options: dict[str, Any] = {"timeout": timeout}
+    for name, text in request.query_params.items():
+        # The last three would collide with the adapter's own arguments.
+        if name in ("url", "namespace", "queries", "prompts", "labels"):
+            raise InvalidInput(f"`{name}` cannot be set by a request")
+        options[name] = text
+        with suppress(ValueError, RecursionError):
+            options[name] = json.loads(text)
+    return options | {"url": request.app.state.url}
+
+
+async def _explain(_: Request, error: Exception) -> Reply:
+    if isinstance(error, HTTPException):
+        return error_response(error.status_code, error.detail, error.headers)
+    if isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        return error_response(400, f"{'.'.join(map(str, fault['loc'])):.200}: {fault['msg']}")
+    # The rest are outages and ungraded completions. The trainers try again after a 503, and never read it as a reward.
+    return error_response(next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 503), str(error))

@@ -1,0 +1,98 @@
+"""What a request must pass before it is parsed: who sent it, and how large it is."""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import hmac
+import ipaddress
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rewardq import limits
+from rewardq.gateway.messages import error_response
+
+_PUBLIC = ("/", "/docs", "/openapi.json", "/health")
+_SILENCE = 60.0
+"""Seconds for which a client may pause in the middle of a body."""
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, *, token: str | None, max_body: int) -> None:
+        self._app = app
+        self._token = token
+        self._max_body = max_body
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        try:
+            self._admit(scope["path"], Headers(scope=scope))
+        except HTTPException as refusal:
+            return await error_response(refusal.status_code, refusal.detail, refusal.headers)(scope, receive, send)
+        # Every body is JSON, whatever curl or urllib call it.
+        MutableHeaders(scope=scope)["content-type"] = "application/json"
+        return await self._app(scope, self._limited(receive), send)
+
+    def _admit(self, path: str, headers: Headers) -> None:
+        if not self._token:
+            _refuse_web_pages(headers)
+        elif path not in _PUBLIC and not hmac.compare_digest(_token_in(headers), self._token.encode()):
+            raise HTTPException(
+                401,
+                "send the token as `Authorization: Bearer TOKEN`, or in the URL as http://rewardq:TOKEN@host",
+                {"WWW-Authenticate": "Bearer"},
+            )
+        self._require_size(int(headers.get("content-length", 0)))
+
+    def _limited(self, receive: Receive) -> Receive:
+        """A chunked body announces no length, so it is counted as it comes."""
+        size = 0
+
+        async def counting() -> Message:
+            nonlocal size
+            try:
+                message = await asyncio.wait_for(receive(), _SILENCE)
+            except asyncio.TimeoutError:
+                raise HTTPException(408, f"no more of the body came for {_SILENCE:g} seconds") from None
+            size += len(message.get("body", b""))
+            self._require_size(size)
+            return message
+
+        return counting
+
+    def _require_size(self, size: int) -> None:
+        if size > self._max_body:
+            raise HTTPException(
+                413, f"the body is over the limit of {self._max_body / limits.MIB:g} MiB (--max-body-mb)"
+            )
+
+
+def _refuse_web_pages(headers: Headers) -> None:
+    """A page open in the user's browser can reach loopback too: by a form, or under a name that it points there."""
+    host = headers.get("host", "localhost")
+    with suppress(ValueError):
+        if is_loopback(urlsplit(f"//{host}").hostname or "") and headers.get("origin") in (None, f"http://{host}"):
+            return
+    raise HTTPException(403, "without a token, requests must be addressed to localhost and come from no other site")
+
+
+def _token_in(headers: Headers) -> bytes:
+    """OpenRLHF and slime cannot set a header, but their HTTP client turns a URL's password into Basic."""
+    scheme, _, credentials = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return credentials.strip().encode("latin-1")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return base64.b64decode(credentials).partition(b":")[2]
+    return b""
