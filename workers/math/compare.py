@@ -1,0 +1,283 @@
+"""Decide whether an answer's tree says what the gold's does. docs/math.md states each policy."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from workers.math.evaluate import Undefined
+from workers.math.regions import describes_region, same_region
+from workers.math.relations import is_asked_quantity, is_name, same_relation
+from workers.math.scalars import Scalars
+from workers.math.tree import DOTS, PI, STRUCTURES, Node, negated, rewrite, substitute, variables, walk
+
+_MARKS = {"percent": "the percent sign", "degrees": "the degree sign"}
+_COORDINATES = ({"x", "y", "z"}, {"a", "b", "c", "d"})
+_MINUTES_IN_HALF_DAY = 720
+
+
+class Comparison(Scalars):
+    """Compares whole answers. In every method the gold comes first, as the policies are not symmetric."""
+
+    def equal(self, gold: Node, answer: Node) -> bool:
+        if gold == answer:
+            return True
+        self.budget.spend(2)
+        if self._equal(_distributed(gold), _distributed(answer)):
+            return True
+        if gold.op == answer.op == "number":
+            return False
+        return (describes_region(gold) or describes_region(answer)) and same_region(gold, answer, self)
+
+    def same(self, gold: Node, answer: Node) -> bool:
+        if gold == answer:
+            return True
+        if "unit" in (gold.op, answer.op):
+            return self._same_quantity(gold, answer)
+        if gold.op == answer.op == "ratio" and len(gold.args) == len(answer.args) > 2:
+            return all(
+                self.same(Node("div", ours), Node("div", theirs))
+                for ours, theirs in zip(pairwise(gold.args), pairwise(answer.args), strict=True)
+            )
+        if gold.op == answer.op and gold.op in _MARKS:
+            return self.same(gold.args[0], answer.args[0])
+        bare_gold, bare_answer = _unmarked(gold), _unmarked(answer)
+        if bare_gold is not gold and bare_answer is not answer:
+            return super().same(gold, answer)
+        if bare_gold is not gold or bare_answer is not answer:
+            return super().same(gold, answer) or self.same(bare_gold, bare_answer)
+        return super().same(gold, _with_golds_parameter(gold, answer))
+
+    def _equal(self, gold: Node, answer: Node) -> bool:
+        if gold.op not in STRUCTURES and answer.op not in STRUCTURES:
+            return self.same(gold, answer)
+        if gold.op in ("list", "set") or answer.op in ("list", "set"):
+            return self._equal_collections(gold, answer)
+        if "relation" in (gold.op, answer.op):
+            return self._equal_statements(gold, answer)
+        if gold.op == answer.op == "clock":
+            # Without a.m. or p.m., a time before 13:00 may be either.
+            vague = any(not time.name and 60 <= time.value < _MINUTES_IN_HALF_DAY + 60 for time in (gold, answer))
+            return (gold.value - answer.value) % (_MINUTES_IN_HALF_DAY * (1 if vague else 2)) == 0
+        if gold.op == answer.op == "union" and self._in_any_order(_flattened(gold), _flattened(answer)):
+            return True
+        if "unit" in (gold.op, answer.op):
+            return self._same_quantity(gold, answer)
+        if gold.op != answer.op:
+            gold, answer = _as_tuple(gold), _as_tuple(answer)
+        if gold.op != answer.op or (len(gold.args) == 2 and gold.name != answer.name):
+            self.note = "the brackets differ" if gold.op == answer.op else "it is another kind of answer"
+            return False
+        return self._in_order(gold.args, answer.args)
+
+    def _same_quantity(self, gold: Node, answer: Node) -> bool:
+        if gold.op == answer.op and gold.name and answer.name and gold.name != answer.name:
+            self.note = "the units differ"
+            return False
+        return self.equal(*(node.args[0] if node.op == "unit" else node for node in (gold, answer)))
+
+    def _equal_statements(self, gold: Node, answer: Node) -> bool:
+        if gold.op == answer.op == "relation" and same_relation(gold, answer, self):
+            return True
+        for gold_name, gold_value in self._stated(gold, is_gold=True):
+            for name, value in self._stated(answer, is_gold=False):
+                if gold_name and name and gold_name.op == name.op == "apply" and len(gold_name.args) == len(name.args):
+                    renamed = {old.name: new for old, new in zip(name.args, gold_name.args, strict=True)}
+                    name, value = substitute(name, renamed), substitute(value, renamed)
+                if gold_name and name and not _same_name(gold_name, name):
+                    self.note = "it gives the value of something else"
+                elif (gold_name or not name or is_name(name) or not variables(gold)) and self.equal(gold_value, value):
+                    return True
+        return False
+
+    def _stated(self, node: Node, *, is_gold: bool) -> Iterator[tuple[Node | None, Node]]:
+        """The values that the node states, each with the name it gives: `x = 1/2 = 0.5` states two for x."""
+        if node.op != "relation":
+            yield None, node
+            return
+        sides, signs = list(node.args), node.name.split()
+        if not set(signs) <= {"=", "~"} and signs != ["in"]:
+            return
+        if len(sides) == 2 and is_name(sides[1]) and not variables(sides[0]) and signs != ["in"]:
+            sides.reverse()
+        name = None
+        if is_name(sides[0]) or (not is_gold and is_asked_quantity(sides[0]) and not variables(sides[-1])):
+            name, signs = sides.pop(0), signs[1:]
+            if name.op == "symbol" and name.name in variables(sides[-1]):
+                return
+        elif variables(node):
+            return
+        # Otherwise "1 = 2 = 3" would be three guesses.
+        if is_gold or all(self._holds(*pair, sign) for pair, sign in zip(pairwise(sides), signs, strict=True)):
+            exact = signs.index("~") if "~" in signs else len(signs)
+            yield from ((name, side) for side in (sides if is_gold else sides[exact:]))
+
+    def _holds(self, left: Node, right: Node, sign: str) -> bool:
+        if self.equal(left, right) or (variables(left) and not variables(right)):
+            return True
+        decimal = _unmarked(right.args[0] if right.op == "unit" else right)
+        if decimal.op == "number" and (decimal.step or sign == "~"):
+            with suppress(Undefined):
+                scale = 100 if right.op == "percent" else 1
+                return abs(self.estimate(left) * scale - decimal.value) < (decimal.step or 1)
+        return False
+
+    def _equal_collections(self, gold: Node, answer: Node) -> bool:
+        if any(node.op == "relation" and node.args[-1].op in ("set", "list") for node in (gold, answer)):
+            return self._equal_statements(gold, answer)
+        golds, answers = _items(gold), _items(answer)
+        if _is_assignment(gold) and _is_assignment(answer):
+            return self._in_any_order(gold.args, answer.args)
+        for ours, theirs in ((gold, answer), (answer, gold)):
+            if ours.op == "list" and (ordered := _tuple_items(theirs)) and len(ordered) == len(ours.args):
+                listed = _coordinates(ours)
+                if ours.name != "or" and all(item.op != "brackets" for item in listed):
+                    return self._in_order(*((listed, ordered) if ours is gold else (ordered, listed)))
+        if DOTS in golds or _is_assignment(gold) or ";" == gold.name:
+            if self._in_order(_flattened(gold), _flattened(answer)):
+                return True
+            if DOTS in golds or not any(item.op in ("list", "relation", "brackets") for item in answers):
+                return False
+        if _is_assignment(answer) and len(golds) > 1:
+            answers = list(answer.args)
+        if "set" in (gold.op, answer.op) or (len(golds) == 1 and answer.name == "or"):
+            golds, answers = self._distinct(golds), self._distinct(answers, limit=len(golds))
+        if (gold, answer) in zip(golds, answers, strict=False):
+            return False  # neither side came apart
+        if any(node.op == "set" and len(node.args) == 1 and node.args[0].op == "set" for node in (gold, answer)):
+            return False  # the set that holds a set is not that set
+        return self._in_any_order(golds, answers)
+
+    def _distinct(self, items: list[Node], limit: int | None = None) -> list[Node]:
+        """The items without repeats. Only an answer with more than `limit` of them is searched for equal values."""
+        items = list(dict.fromkeys(items))
+        if limit is None or not limit < len(items) <= 2 * limit + 1:
+            return items
+        return [item for index, item in enumerate(items) if not any(self.equal(seen, item) for seen in items[:index])]
+
+    def _in_order(self, golds: Sequence[Node], answers: Sequence[Node]) -> bool:
+        return self._as_many(golds, answers) and all(map(self.equal, golds, answers))
+
+    def _in_any_order(self, golds: Sequence[Node], answers: Sequence[Node]) -> bool:
+        if not self._as_many(golds, answers):
+            return False
+        left = list((Counter(answers) - Counter(golds)).elements())
+        for gold in (Counter(golds) - Counter(answers)).elements():
+            match = next((index for index, answer in enumerate(left) if self.equal(gold, answer)), None)
+            if match is None:
+                self.note = "a part of the gold is missing" if len(golds) > 1 else self.note
+                return False
+            del left[match]
+        return True
+
+    def _as_many(self, golds: Sequence[Node], answers: Sequence[Node]) -> bool:
+        if len(golds) != len(answers):
+            self.note = f"it has {len(answers)} part{'s' * (len(answers) != 1)}, and the gold has {len(golds)}"
+        return len(golds) == len(answers)
+
+
+def count_parts(gold: Node) -> int:
+    """How many boxes the gold could fill."""
+    if gold.op == "relation":
+        return count_parts(gold.args[-1])
+    return len(_tuple_items(gold) or _items(gold))
+
+
+def _flattened(node: Node) -> list[Node]:
+    if node.op not in ("list", "union"):
+        return [node]
+    return [item for arg in node.args for item in (_flattened(arg) if arg.op == node.op else [arg])]
+
+
+def _items(node: Node) -> list[Node]:
+    """The members of a set or list. `x = 1, y = 2` stays one member: it is one solution."""
+    if node.op == "set":
+        return list(node.args)
+    if node.op != "list" or _is_assignment(node):
+        return [node]
+    return [item for arg in node.args for item in (_items(arg) if arg.op == "list" else [arg])]
+
+
+def _is_assignment(node: Node) -> bool:
+    """Whether the node gives values to several different unknowns. `x_1 = 1, x_2 = 2` lists the roots of one."""
+    if node.op != "list" or node.name == "or":
+        return False
+    if not all(arg.op == "relation" and arg.name[0] in "=~" and is_name(arg.args[0]) for arg in node.args):
+        return False
+    names = [arg.args[0] for arg in node.args]
+    return len(set(names)) == len(names) and len({_stem(name) for name in names}) > 1
+
+
+def _stem(name: Node) -> Node:
+    """x for x_1."""
+    stem, _, index = name.name.partition("_")
+    return replace(name, name=stem) if name.op == "symbol" and index.isdecimal() else name
+
+
+def _same_name(gold: Node, answer: Node) -> bool:
+    if "word" in (gold.op, answer.op) and gold.op != answer.op:
+        return True
+    if {gold.op, answer.op} == {"symbol", "apply"}:
+        return gold.name == answer.name or "y" in (gold.name, answer.name)
+    return _stem(gold) == _stem(answer) if gold.op == answer.op == "symbol" else gold == answer
+
+
+def _coordinates(listed: Node) -> Sequence[Node]:
+    """The items in the order that a tuple of them would have."""
+    if _is_assignment(listed) and any({arg.args[0].name for arg in listed.args} <= names for names in _COORDINATES):
+        return sorted(listed.args, key=lambda arg: arg.args[0].name)
+    return listed.args
+
+
+def _tuple_items(node: Node) -> Sequence[Node]:
+    """The items of a tuple or vector. Those of `(x, y) = (1, 2)` are `x = 1` and `y = 2`."""
+    if node.op == "relation" and node.name == "=" and is_name(node.args[0]):
+        names, values = node.args[0].args, _tuple_items(node.args[1])
+        if node.args[0].op == "brackets" and len(names) == len(values):
+            return [Node("relation", pair, "=") for pair in zip(names, values, strict=True)]
+        return values
+    node = _as_tuple(node)
+    return node.args if node.op == "brackets" and (node.name == "()" or len(node.args) > 2) else ()
+
+
+def _as_tuple(node: Node) -> Node:
+    """A vector as a tuple, and any other matrix as a list of lists."""
+    if node.op != "matrix":
+        return node
+    if len(node.args) == 1:
+        return node.args[0]
+    if len(node.args[0].args) == 1:
+        return Node("brackets", tuple(row.args[0] for row in node.args), "()")
+    return Node("brackets", tuple(replace(row, name="[]") for row in node.args), "[]")
+
+
+def _distributed(node: Node) -> Node:
+    """A multiple of a matrix as a matrix."""
+    if node.op not in ("mul", "neg") or (matrix := node.args[-1]).op != "matrix":
+        return node
+    rows = [[replace(node, args=(*node.args[:-1], entry)) for entry in row.args] for row in matrix.args]
+    return Node("matrix", tuple(Node("brackets", tuple(row), "()") for row in rows))
+
+
+def _unmarked(node: Node) -> Node:
+    """The node without its percent or degree sign; the node itself if it has none."""
+    if node.op == "neg" and node.args[0].op in _MARKS:
+        return negated(node.args[0].args[0])
+    if node.op in ("add", "mul", "div") and any(arg.op == "degrees" for arg in node.args):
+        return rewrite(node, lambda part: part.args[0] if part.op == "degrees" else part)
+    return node.args[0] if node.op in _MARKS else node
+
+
+def _with_golds_parameter(gold: Node, answer: Node) -> Node:
+    """Rename a letter whose choice is arbitrary: a constant of integration, or the integer in `k pi`."""
+    ours, theirs = variables(gold), variables(answer)
+    if len(ours - theirs) != 1 or len(theirs - ours) != 1:
+        return answer
+    (new,), (old,) = ours - theirs, theirs - ours
+    if ({new, old} == {"c", "C"} and len(ours) > 1) or ({new, old} == {"k", "n"} and PI in walk(gold)):
+        return substitute(answer, {old: Node("symbol", name=new)})
+    return answer

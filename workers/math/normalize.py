@@ -1,0 +1,97 @@
+"""Bring Unicode, Markdown, HTML and damaged LaTeX to one spelling, without changing what it says."""
+
+from __future__ import annotations
+
+import html
+import re
+import unicodedata
+
+from workers.math.vocabulary import GREEK
+
+# What a string literal or JSON makes of an unescaped "\frac", "\times", "\boxed", "\right" or "\neq".
+_SWALLOWED = re.compile(r"\f(?=rac)|\t(?=ext|imes|heta|frac|an\b)|\x08(?=oxed|egin|inom|eta)|\r(?=ight)|\a(?=lpha|rc)")
+_ESCAPES = {"\f": r"\f", "\t": r"\t", "\b": r"\b", "\r": r"\r", "\a": r"\a"}
+
+_SCRIPTS = re.compile("([⁰¹²³⁴-⁹⁺⁻⁽⁾ⁿⁱˣᵏ]+)|[₀-₎ₙᵢₖ]+")
+_VULGAR = re.compile("[¼-¾⅐-⅞]")
+_COMMANDS = {
+    "times": "×✕", "cdot": "·⋅∙•∗", "div": "÷", "pm": "±", "mp": "∓", "le": "≤⩽≦", "ge": "≥⩾≧", "ne": "≠",
+    "approx": "≈≃", "equiv": "≡", "infty": "∞", "pi": "π", "sqrt": "√", "cbrt": "∛", "sqrt[4]": "∜", "cup": "∪",
+    "cap": "∩", "in": "∈", "setminus": "∖", "emptyset": "∅Ø⌀", "mathbb{R}": "ℝ", "mathbb{Z}": "ℤ", "mathbb{N}": "ℕ",
+    "degree": "°º˚", "angle": "∠", "triangle": "△", "lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉",
+    "langle": "⟨〈", "rangle": "⟩〉", "forall": "∀", "sum": "∑", "prod": "∏", "int": "∫", "to": "→", "hbar": "ℏ",
+    "lambda": "λ", "mu": "µ", "phi": "ϕ", "lor": "∨", "land": "∧", "text{ celsius}": "℃", "text{ fahrenheit}": "℉",
+}  # fmt: skip
+_GREEK_LETTERS = {
+    letter: name.capitalize() if letter.isupper() else name
+    for letter in "αβγδεζηθικμνξρστυφχψωΓΔΘΞΣΦΨΩ"
+    if (name := unicodedata.name(letter).split()[-1].lower()) in GREEK
+}
+_UNICODE = str.maketrans(
+    {
+        **{letter: f"\\{name} " for letter, name in _GREEK_LETTERS.items()},
+        **{sign: f"\\{name} " for name, signs in _COMMANDS.items() for sign in signs},
+        **{chr(0x2460 + index): f"({index + 1})" for index in range(9)},
+        **dict.fromkeys("−–—‐‑", "-"),
+        **dict.fromkeys("⁄∕", "/"),
+        **dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff€£¥￥₹“”", ""),
+        **{"、": ",", "。": ".", "′": "'", "’": "'", "″": "''", "∣": "|", "∶": ":", "\u0305": "\u0304"},
+    }
+)
+_CHINESE = {"根号": r"\sqrt ", "或者": " or ", "或": " or ", "和": " and ", "且": " and "}
+_CHINESE_WORD = re.compile("|".join(_CHINESE))
+
+# Each rewrite runs only on text that holds its first field, which spares plain answers nearly all of them.
+_REWRITES = [
+    (trigger, re.compile(pattern), replacement)
+    for trigger, pattern, replacement in (
+        ("\\\\", r"\\\\(?=[dt]?frac|sqrt|pi\b|text|left|right|big|cdot|times|infty|boxed|[()])", r"\\"),
+        ("<su", r"<sup>([^<]{1,40})</sup>", r"^{\1}"),
+        ("<su", r"<sub>([^<]{1,40})</sub>", r"_{\1}"),
+        ("**", r"(?<![\w)}\]*])(?<![\w)}\]] )\*\*(?=\S)([^*]{1,200})\*\*", r"\1"),
+        ("*", r"^\*{1,3} ?|\*{1,3}(?=\.?$)", ""),
+        ("__", r"^__|__(?=\.?$)", ""),
+        ("`", r"```[a-z]{0,10} |`", ""),
+        ("$", r"\\?\$", ""),
+        ("\\", r"(?<!\\)\\[()\[\]]", " "),
+        (".", r"\b(?:np|numpy|math|sympy|sp)\.(?=[a-z]{2})|(?<=\bsq)\.|(?<=\bcu)\.", ""),
+        ("\\circ", r"\^ ?(?:\\circ\b|\{ ?\\circ ?\})|(?<=\d) ?\\circ\b(?! ?[a-z])", r"\\degree "),
+        ("\\degree", r"(?:\{ ?\} ?)?(?:\^\{\\degree ?\}|\^?\\degree) ?", r"\\degree "),
+        ("\\degree", r"\\degree (?:\\[,; ] ?)?(?:\\(?:text|mathrm) ?\{[ ~]?([CF])\}|([CF])\b)", r"\\text{ \1\2}"),
+        ("\\prime", r"\^ ?\{ ?\\prime ?\\prime ?\}", "''"),
+        ("\\prime", r"\^ ?\{ ?\\prime ?\}|\^? ?\\prime", "'"),
+        ("'", r"(?<!\d)(\d{1,3}) ?\\degree (\d\d?) ?'(?!')", r"(\1+\2/60)\\degree "),
+        (",", r"(?<=\d)(?:,\\! ?|\{,\} ?|\\, ?)(?=\d{3}(?!\d))", ""),
+        ("{,}", r"(?<=\d)\{,\}(?=\d)", "."),
+        ("+/-", r"\+/-", r"\\pm "),
+        ("\u0304", "((?:\\d\u0304){1,20})", lambda match: f"\\overline{{{match[1][::2]}}}"),
+    )
+]
+_SPACED_THOUSANDS = re.compile(r"(?<![\d.^_/])(?<!\d )(?<!frac )[1-9]\d{0,2}(?:\\? \d{3}){1,12}(?![\d/]| \d)")
+
+
+def normalize(text: str) -> str:
+    """The same answer on one line, in LaTeX or plain text, without math delimiters or a closing full stop."""
+    if not text.isprintable():
+        text = _SWALLOWED.sub(lambda match: _ESCAPES[match[0]], text)
+    if "&" in text and ";" in text:
+        text = re.sub(r"&(?:[a-z]{2,6}|#\d{2,5});", lambda match: html.unescape(match[0]), text)
+    if not text.isascii():
+        text = _from_unicode(text)
+    text = " ".join(text.split())
+    for trigger, pattern, replacement in _REWRITES:
+        if trigger in text:
+            text = pattern.sub(replacement, text)
+    if " " in text:
+        text = _SPACED_THOUSANDS.sub(lambda match: re.sub(r"\D", "", match[0]), " ".join(text.split()))
+    if not text.endswith(("...", "\\right.")):
+        text = text.rstrip(" .,;")
+    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] in "\"'" else text
+
+
+def _from_unicode(text: str) -> str:
+    # Before NFKC, which would turn 2³ into 23 and 2½ into 21/2.
+    text = _SCRIPTS.sub(lambda match: ("^{" if match[1] else "_{") + match[0] + "}", text)
+    text = _VULGAR.sub(lambda match: "\\frac{" + unicodedata.normalize("NFKC", match[0]).replace("⁄", "}{") + "}", text)
+    text = unicodedata.normalize("NFKC", text.translate(_UNICODE)).translate(_UNICODE)
+    return _CHINESE_WORD.sub(lambda match: _CHINESE[match[0]], text)

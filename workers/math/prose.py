@@ -1,0 +1,172 @@
+"""Cut sentences out of prose, and the stated value out of a sentence."""
+
+from __future__ import annotations
+
+import re
+
+from workers.math.vocabulary import FUNCTIONS, GREEK, NUMBER_WORDS, SCALES, qualifies, unit_named, words
+
+_MAX_SENTENCE = 4000
+_MAX_PIECES = 200
+
+_DISPLAYS = (("\\[", "\\]"), ("$$", "$$"), ("```", "```"))
+_LEADING = re.compile(r"[\s:：]*(?:\*\*(?=[\s:：])[\s:：]*)?")
+_FULL_STOP = re.compile(
+    r"\n|。|[.!?](?<!\.\.)(?<![\d)]!)(?<![ap]\.m\.)(?<!\bsq\.)(?<!right\.)(?<!approx\.)\*{0,2}[ \t]+(?=\S)"
+)
+_OPTION = re.compile(r"[ *]{0,4}\(?[A-J]\)?")
+_CALCULATOR = re.compile(r"<<[^<>]{0,100}>>")
+_PIECE = re.compile(
+    r"""(?P<math>\$\$[^$]{1,2000}\$\$|(?<!\\)\$(?![\d,.]{1,20}\ [a-z]{2})[^$]{1,500}\$(?!\d)
+        |\\[A-Za-z]+(?:\ ?\{[^{}]{0,80}\})?|根号)
+    |(?P<open>\\[(\[])|(?P<close>\\[)\]])
+    |(?P<word>(?<![\d^_{A-Za-z])(?:[A-Za-z]{2,}(?:['’][a-z]{1,2})?(?![A-Za-z(^_}])|[aAI](?=\ [a-z]{2}|\ \$?\d))
+        |(?:(?!根号)[一-鿿])+|[:：](?![\d(\\]|\ \d{1,9}\ ?:)(?<!\d\ :))
+    |[A-Za-z]+|[\d\ .,]+|.""",
+    re.VERBOSE | re.DOTALL,
+)
+_BOLD = re.compile(r"(?<![\w)}])\*\*([^*\n]{1,200})\*\*(?![\w(])")
+_HAS_VALUE = re.compile(r"\d|\\[A-Za-z]|[π∞∅ℝ¼-¾]|^\$.*\$$|^[A-Za-z]$|[a-z] ?[-+*/^=<>] ?[a-z]|\b(?:pi|sqrt)\b")
+_JOINER = re.compile(r"and|or|和|或者?|且")
+_EXPLANATION = re.compile(
+    r",? (?:because|since|which|as (?:shown|required|desired|expected))\b|, (?:as|not)\b| \((?:[a-z]{2,} |i\.e)"
+)
+_COPULA = re.compile(r"\b(?:is|are|was|be)\b:?|[是为]")
+_COPULAS = words("is are was were be equals equal get gets gives obtain has have : ：")
+_TRANSPARENT = words("approximately about around exactly to of a the equal just only indeed therefore thus then simply")
+_HEDGES = words("or either maybe perhaps possibly might between")
+_OPERATORS = words("times by power root square cube from through percent")
+_UNFINISHED = words("and but so then the which that if when we to of is let with for")
+_MATH_WORDS = frozenset({*FUNCTIONS, *GREEK, *SCALES, *words("pi sqrt infinity oo mod percent degrees")})
+
+
+def first_sentence(text: str, start: int, limit: int) -> tuple[str, int]:
+    """The sentence or display that begins at `start`, or on the next line that has one, and where it ends."""
+    leading = _LEADING.match(text, start, limit)
+    start = leading.end() if leading else start
+    limit = min(limit, start + _MAX_SENTENCE + 1)
+    for opening, closing in _DISPLAYS:
+        if text.startswith(opening, start) and (end := text.find(closing, start + len(opening), limit)) >= 0:
+            return text[start : end + len(closing)], end + len(closing)
+    stop = _FULL_STOP.search(text, start, limit)
+    # "42. Or maybe 43." is still one offer.
+    while stop and text[stop.end() : stop.end() + 3].lower() == "or ":
+        stop = _FULL_STOP.search(text, stop.end(), limit)
+    end = stop.start() if stop else max(limit, start)
+    sentence = text[start:end].rstrip().removesuffix(" or")
+    return sentence, start + len(sentence)
+
+
+def closing_sentence(text: str) -> str:
+    """The last sentence, or nothing if it is too long to be one."""
+    tail = text[-_MAX_SENTENCE:].rstrip()
+    for opening, closing in _DISPLAYS:
+        if tail.rstrip(".").endswith(closing) and (start := tail.rfind(opening, 0, tail.rfind(closing))) >= 0:
+            if "\n" in tail[start:]:
+                return tail[start:]
+    start = tail.rfind("\n") + 1
+    for stop in _FULL_STOP.finditer(tail, start, len(tail) - 1):
+        if tail[stop.end() : stop.end() + 3].lower() != "or " and not _OPTION.fullmatch(tail, start, stop.start()):
+            start = stop.end()
+    return "" if not start and len(text) > _MAX_SENTENCE else tail[start:].strip()
+
+
+def stated_words(sentence: str) -> str:
+    """The words that a sentence gives as its answer: "even" in "So f is even."."""
+    sentence = _EXPLANATION.split(sentence, maxsplit=1)[0]
+    if len(bold := _BOLD.findall(sentence)) == 1 and not any(map(qualifies, _BOLD.sub("", sentence).split())):
+        return str(bold[0])
+    if yes_or_no := re.match(r"(yes|no), (?!no|yes|or|maybe)", sentence, re.IGNORECASE):
+        return yes_or_no[1]
+    *before, last = _COPULA.split(sentence)
+    return sentence if any(map(qualifies, " ".join(before).split())) else last.strip()
+
+
+def stated_value(sentence: str) -> str | None:
+    """The mathematics that a sentence gives as its result, with its unit.
+
+    A sentence that hedges, denies or modifies its value is returned whole, for the parser to refuse.
+    """
+    if sentence.endswith(("?", "？")):
+        return None
+    if "<<" in sentence:
+        sentence = _CALCULATOR.sub("", sentence)
+    head = _EXPLANATION.split(sentence, maxsplit=1)[0]
+    for clause in dict.fromkeys((head, sentence)):
+        pieces = _pieces(clause)
+        if len(pieces) > _MAX_PIECES:
+            return sentence
+        spans = [index for index, (is_word, text) in enumerate(pieces) if not is_word and _HAS_VALUE.search(text)]
+        if spans:
+            hedged = any(word in _HEDGES for word in sentence[len(clause) :].lower().split())
+            return sentence if hedged else _chosen(pieces, spans) or sentence
+    return None
+
+
+def _pieces(sentence: str) -> list[tuple[bool, str]]:
+    """Words, and the runs of mathematics between them. Values joined by "and" or "or" stay one run."""
+    pieces: list[tuple[bool, str]] = []
+    delimited = False
+    for count, match in enumerate(_PIECE.finditer(sentence)):
+        if count > 4 * _MAX_PIECES:
+            return [(False, sentence)]
+        delimited = match.lastgroup == "open" or (delimited and match.lastgroup != "close")
+        text = match[0]
+        is_word = match.lastgroup == "word" and not delimited and text not in _MATH_WORDS
+        if is_word or not pieces or pieces[-1][0]:
+            pieces.append((is_word, text))
+        else:
+            pieces[-1] = (False, pieces[-1][1] + text)
+    joined: list[tuple[bool, str]] = []
+    for is_word, text in pieces:
+        text = text.strip()
+        if not text:
+            continue
+        follows_value = len(joined) > 1 and not joined[-2][0] and _HAS_VALUE.search(joined[-2][1])
+        if not is_word and follows_value and _JOINER.fullmatch(joined[-1][1]) and _HAS_VALUE.search(text):
+            joined[-2:] = [(False, f"{joined[-2][1]} {joined[-1][1]} {text}")]
+        else:
+            joined.append((is_word, text))
+    return joined
+
+
+def _chosen(pieces: list[tuple[bool, str]], spans: list[int]) -> str | None:
+    """The run in bold, else the last that a verb such as "is" introduces, else the last."""
+    spoken = [text.lower() for is_word, text in pieces if is_word]
+    if len(spans) > 1 and any(word in _HEDGES or "或" in word for word in spoken):
+        return None
+    bold = [index for index in spans if pieces[index][1].startswith("**")]
+    introduced = [index for index in spans if _is_introduced(pieces, index)]
+    index = (bold if len(bold) == 1 else introduced or spans)[-1]
+    before = [text.lower() for is_word, text in pieces[max(index - 4, 0) : index] if is_word]
+    after = [text for _, text in pieces[index + 1 : index + 5]]
+    value = pieces[index][1].lstrip(",，;=≈ ").rstrip(",，;( ")
+    finished = value.endswith((".", "。", "!")) or not after or pieces[-1][1].endswith((".", "。", "!", "**"))
+    if not finished and pieces[-1][1].lower() in _UNFINISHED:
+        return None
+    previous = _neighbour(pieces, index, -1)
+    if any(map(qualifies, before[-3:])) or (previous in _OPERATORS and (previous != "by" or len(spans) > 1)):
+        return None
+    following = _neighbour(pieces, index, 1)
+    if any(qualifies(word) or word.lower() in NUMBER_WORDS for word in after[:3]) and not unit_named(following):
+        return None
+    # "2 times 3", "2 to 3" and "2 out of 3" state neither number.
+    near = [other for other in spans if 0 < abs(other - index) <= 4]
+    for other in near:
+        between = {text.lower() for _, text in pieces[min(index, other) + 1 : max(index, other)]}
+        if between <= _OPERATORS | words("to out of the in and"):
+            return None
+    return f"{value} {after[0]}" if after[1:2] in ([], ["."]) and after and unit_named(after[0]) else value
+
+
+def _neighbour(pieces: list[tuple[bool, str]], index: int, direction: int) -> str:
+    """The nearest word on one side that is more than filler."""
+    index += direction
+    while 0 <= index < len(pieces) and pieces[index][1].lower() in _TRANSPARENT:
+        index += direction
+    return pieces[index][1].lower() if 0 <= index < len(pieces) else ""
+
+
+def _is_introduced(pieces: list[tuple[bool, str]], index: int) -> bool:
+    previous = _neighbour(pieces, index, -1)
+    return previous in _COPULAS or previous.endswith(("是", "为", "得", "得到", "等于")) or "=" in pieces[index][1]

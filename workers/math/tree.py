@@ -1,0 +1,97 @@
+"""The tree that an answer is parsed into.
+
+| `op` | `args` | Other fields |
+|---|---|---|
+| `number` | | `value`; for a decimal, `step`, the worth of its last digit |
+| `symbol`, `word`, `constant` | | `name`; the constants are `pi`, `e`, `i`, `inf`, `reals` and `dots` |
+| `add`, `mul`, `div`, `pow`, `neg`, `pm`, `mp`, `ratio`, `degrees`, `percent` | operands | |
+| `call` (a function we know), `apply` (one we do not) | arguments | `name` |
+| `sum`, `prod`, `integral`, `limit`, `derivative` | the body, then any bounds | `name` of the variable |
+| `unit` | the magnitude | `name`, empty for a noun that only says what is counted |
+| `clock` | | `value`, the minutes since midnight; `name`: `am`, `pm` or empty |
+| `relation` | sides | `name`: the signs between them, joined by spaces |
+| `list` | items | `name`: `,`, `and`, `or` or `;` |
+| `brackets` (a tuple or an interval) | items | `name`: the two brackets |
+| `set`, `union`, `intersect`, `without`, `compound` | members | |
+| `matrix` | `brackets`, one for each row | |
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+
+class Unreadable(Exception):
+    """The text is not wholly an answer that we can read. The message continues "the answer ..."."""
+
+
+class Node(Struct, frozen=True, cache_hash=True, gc=False):
+    op: str
+    args: tuple[Node, ...] = ()
+    name: str = ""
+    value: Fraction = Fraction(0)
+    step: Fraction | None = None
+
+
+PI = Node("constant", name="pi")
+INFINITY = Node("constant", name="inf")
+REALS = Node("constant", name="reals")
+DOTS = Node("constant", name="dots")
+BINDERS = frozenset({"sum", "prod", "integral", "limit", "derivative"})
+STRUCTURES = frozenset(
+    {"relation", "list", "brackets", "set", "union", "intersect", "without", "compound", "matrix", "clock"}
+)
+
+
+def number(value: int | Fraction) -> Node:
+    return Node("number", value=Fraction(value))
+
+
+def call(name: str, *args: Node) -> Node:
+    return Node("call", args, name)
+
+
+def negated(node: Node) -> Node:
+    if node.op == "number":
+        return replace(node, value=-node.value)
+    return node.args[0] if node.op == "neg" else Node("neg", (node,))
+
+
+def minus(left: Node, right: Node) -> Node:
+    return Node("add", (left, negated(right)))
+
+
+def is_integer(node: Node) -> bool:
+    return node.op == "number" and node.step is None and node.value.denominator == 1
+
+
+def walk(node: Node) -> Iterator[Node]:
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += node.args
+
+
+def rewrite(node: Node, rule: Callable[[Node], Node]) -> Node:
+    """Apply `rule` to every node, leaves first."""
+    return rule(replace(node, args=tuple(rewrite(arg, rule) for arg in node.args)) if node.args else node)
+
+
+def substitute(node: Node, values: dict[str, Node]) -> Node:
+    return rewrite(node, lambda part: values.get(part.name, part) if part.op == "symbol" else part)
+
+
+def variables(node: Node) -> set[str]:
+    """The names that the value depends on."""
+    if node.op in ("symbol", "word"):
+        return {node.name}
+    names = {node.name} if node.op == "apply" else set()
+    for arg in node.args:
+        if arg.op != "number":
+            names |= variables(arg)
+    return names - {node.name} if node.op in BINDERS and len(node.args) > 1 else names

@@ -1,0 +1,69 @@
+"""The names, words and units that the readers know."""
+
+from __future__ import annotations
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def aliases(text: str) -> dict[str, str]:
+    """Map each name in `a|b|c d|e` to the first of its group."""
+    return {name: group.split("|")[0] for group in text.split() for name in group.split("|")}
+
+
+GREEK = aliases(
+    "alpha beta gamma delta epsilon|varepsilon zeta eta theta|vartheta iota kappa lambda mu nu xi rho|varrho sigma tau "
+    "upsilon phi|varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega hbar l|ell odot oplus nabla"
+)
+FUNCTIONS = aliases(
+    "sin cos tan|tg cot|ctg sec csc|cosec asin|arcsin acos|arccos atan|arctan|arctg acot|arccot asec|arcsec "
+    "acsc|arccsc sinh cosh tanh coth sech csch asinh|arcsinh|arsinh acosh|arccosh|arcosh atanh|arctanh|artanh "
+    "exp ln log lg abs|Abs floor ceil|ceiling sign|sgn max min gcd lcm re|Re im|Im arg factorial binomial|comb det"
+)
+NUMBER_WORDS = {
+    **dict(zip("zero one two three four five six seven eight nine ten".split(), range(11), strict=True)),
+    **dict(zip("eleven twelve thirteen fourteen fifteen sixteen".split(), range(11, 17), strict=True)),
+    **dict(zip("seventeen eighteen nineteen twenty".split(), range(17, 21), strict=True)),
+    **dict(zip("thirty forty fifty sixty seventy eighty ninety".split(), range(30, 100, 10), strict=True)),
+}
+SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+SCALES |= {"dozen": 12, "万": 10**4, "亿": 10**8}
+
+UNITS = aliases(
+    "m|meter|metre|米 cm|centimeter|centimetre|厘米 mm|millimeter|millimetre|毫米 km|kilometer|kilometre|千米|公里 "
+    "dm|decimeter|分米 nm|nanometer um|micrometer|micron pm|picometer Å|angstrom in|inch|inches ft|foot|feet yd|yard "
+    "mi|mile pc|parsec kpc Mpc AU ly acre ha|hectare g|gram|克 kg|kilogram|千克|公斤 mg|milligram lb|lbs|pound "
+    "oz|ounce ton|tonne|吨 amu s|sec|second|秒 ms|millisecond ns|nanosecond min|minute|分钟 h|hr|hour|小时 day|天 "
+    "week month yr|year|年 L|l|liter|litre|升 mL|ml|milliliter|millilitre|毫升 gal|gallon quart pint cup mph kph|kmh "
+    "rpm dollar|USD cent euro yuan|元 N|newton kN J|joule kJ MJ erg cal|calorie kcal eV keV MeV GeV W|watt kW MW kWh "
+    "V|volt mV kV A|amp|ampere mA ohm C|celsius|coulomb F|fahrenheit|farad K|kelvin T|tesla H|henry M Hz|hertz kHz "
+    "MHz GHz Pa|pascal kPa MPa GPa atm bar psi mol|mole dB rad|radian"
+)
+
+# Beside a number, each of these changes or withdraws it, so that the number alone is not what was said.
+QUALIFIERS = words(
+    "not no never cannot isn't aren't wasn't doesn't don't can't won't nor neither except unless if or either maybe "
+    "perhaps possibly wrong incorrect false impossible than least most above below under over between beyond exceeds "
+    "plus minus negative divided multiplied squared cubed factorial root sqrt power raised twice half halves third "
+    "thirds quarters fourths fifths sixths eighths tenths hundredths thousandths double triple reciprocal inverse "
+    "hundreds thousands millions billions dozens onwards upwards imaginary"
+)
+CHINESE_QUALIFIERS = ("不", "非", "或", "以上", "以下", "至少", "至多", "大于", "小于", "可能", "负", "错", "分之")
+
+SYNONYMS = aliases(
+    "nosolution|nosolutions|norealsolution|norealsolutions|norealroots|none|emptyset|无解|空集 "
+    "doesnotexist|dne|不存在 inf|infinity|infinite|infinitelymany|无穷大 yes|是 no|否 "
+    "reals|allreals|allrealnumbers|anyrealnumber|realnumbers|全体实数"
+)
+
+
+def unit_named(word: str) -> str | None:
+    """The usual symbol of a unit, however it is spelled."""
+    if len(word) <= 2:
+        return UNITS.get(word)
+    return UNITS.get(word) or UNITS.get(word.lower()) or UNITS.get(word.lower().removesuffix("s"))
+
+
+def qualifies(word: str) -> bool:
+    return word.lower() in QUALIFIERS if word.isascii() else any(part in word for part in CHINESE_QUALIFIERS)
