@@ -150,7 +150,7 @@ def test_bad_text_in_parquet_spoils_only_its_row(read):
     stream = io.BytesIO()
     pq.write_table(pa.table({"id": pa.array([b"a", b"\xff", b"c"]).view(pa.string())}), stream)
     rows = read(stream.getvalue())
-    assert [row.value for row in rows] == [{"id": "a"}, None, {"id": "c"}]
+    assert [row.value for row in rows if not row.error] == [{"id": "a"}, {"id": "c"}]
     assert (rows[1].place, bool(rows[1].error)) == ("row 2", True)
 
 

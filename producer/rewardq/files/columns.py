@@ -57,8 +57,11 @@ class Layout:
         """The row under the names that we look for, without its null columns."""
         if row.error:
             raise InvalidInput(row.error)
-        columns = {name: value for name, value in row.value.items() if not _is_null(value)}
-        return columns | {name: _look_up(columns, column) for name, column in self.names.items()}
+        columns = _present(row.value)
+        columns |= {name: _look_up(columns, column) for name, column in self.names.items()}
+        if isinstance(columns.get("check"), dict):
+            columns["check"] = _present(columns["check"])
+        return columns
 
     def id(self, row: Row) -> Any:
         """The row's own id, if it has one. A malformed row may."""
@@ -176,6 +179,10 @@ def _typed(text: str, kind: Any) -> Any:
         return convert(json.loads(text), kind)
     except (json.JSONDecodeError, ValidationError):
         return convert(text, kind, strict=False)
+
+
+def _present(columns: Columns) -> Columns:
+    return {name: value for name, value in columns.items() if not _is_null(value)}
 
 
 def _is_null(value: Any) -> bool:

@@ -60,7 +60,7 @@ def _line_row(file: str, number: int, line: bytes) -> Row:
     try:
         value = _DECODER.decode(_decoded(line))
     except (ValueError, RecursionError) as error:
-        return Row(file, place, line.decode(errors="surrogateescape"), _fault(error))
+        return Row(file, place, error=_fault(error))
     return _row(file, place, value)
 
 

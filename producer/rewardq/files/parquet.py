@@ -66,7 +66,7 @@ class Reader:
                 for value in _values(batch):
                     number += 1
                     if isinstance(value, Exception):
-                        yield Row(self._file, f"row {number}", None, f"a value cannot be read: {value}")
+                        yield Row(self._file, f"row {number}", error=f"a value cannot be read: {value}")
                     else:
                         yield Row(self._file, f"row {number}", value)
         except (pa.ArrowException, OSError) as error:

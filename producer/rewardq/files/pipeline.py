@@ -9,7 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from typing import Generic, TypeVar
 
@@ -33,6 +33,7 @@ _HEAVIEST = _IN_FLIGHT // 4
 _PATIENCE_SECONDS = 600.0
 _PAUSE_SECONDS = 0.25
 _REFILL_SECONDS = 1.0
+_LEAVING_SECONDS = 5.0
 
 
 class Job(Generic[T]):
@@ -64,7 +65,7 @@ class Job(Generic[T]):
 
 
 class Pipeline(Generic[T]):
-    """Leaving its `with` block cancels whatever is outstanding.
+    """Leaving its `with` block cancels whatever is outstanding, and closes the client.
 
     No row has a deadline, since it may wait behind any number of others. Only when `patience` seconds bring no result
     at all is the rest given up as `unscored`.
@@ -76,15 +77,18 @@ class Pipeline(Generic[T]):
         self._ids = (f"file-{run}/{number}" for number in count(1))
         self._held: deque[Job[T]] = deque()
         self._flying: dict[str, Job[T]] = {}
+        self._landed: list[str] = []
         self._held_load = self._flying_load = 0
+        self._connection: ExitStack | None = None
         self.gave_up: str | None = None
 
     def __enter__(self) -> Pipeline[T]:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(RewardqError):
-            self._cancel()
+        if self._connection:
+            with self._connection, suppress(RewardqError):
+                self._client.forget([*self._flying, *self._landed], timeout=_LEAVING_SECONDS)
 
     def run(self, jobs: Iterable[Job[T] | None]) -> Iterator[Job[T]]:
         """The jobs, finished, in their order. A None among them says that the next is not ready: see `with_pauses`."""
@@ -130,13 +134,17 @@ class Pipeline(Generic[T]):
 
     def _submit(self, ids: list[str]) -> None:
         groups = [(job.check, job.completions, id_) for id_ in ids if (job := self._flying[id_]).check is not None]
+        if groups and not self._connection:  # only now, so that a file with nothing to score starts no cluster
+            connection = ExitStack()
+            connection.enter_context(self._client)
+            self._connection = connection
         if groups:
             self._client.submit_many(groups, timeout=self._patience or _PATIENCE_SECONDS)
 
     def _collect(self, more: bool) -> Iterator[Job[T]]:
         """Take in results until there is room for another chunk, or all are in, or our patience is up."""
         patience = self._patience or _PATIENCE_SECONDS + max(_budget(job.check) for job in self._flying.values())
-        progressed, landed = False, []
+        progressed = False
         # Each wait costs a look at every group in flight, so it lasts for a chunk or a second at least.
         refill_load, refill_at = self._flying_load - _CHUNK, time.monotonic() + _REFILL_SECONDS
         try:
@@ -146,7 +154,6 @@ class Pipeline(Generic[T]):
                 progressed = progressed or group.complete or job.settled > before
                 if group.complete:
                     self._land(group.id)
-                    landed.append(group.id)
                     yield from self._finished()
                     due = self._flying_load <= refill_load or time.monotonic() > refill_at
                     if more and due and self._has_room(_CHUNK):
@@ -154,13 +161,18 @@ class Pipeline(Generic[T]):
         except UnknownGroup:  # it expired while we waited for a pipe; for the others, submitting again does nothing
             self._submit(list(self._flying))
             progressed = True
-        self._client.forget(landed)
         if not progressed:
-            self._give_up(f"no result came for {patience:g} s; is a worker running?")
+            self.gave_up = f"no result came for {patience:g} s; is a worker running?"
+            for group_id in list(self._flying):
+                self._land(group_id)
+        # Left to expire, an hour's groups would pile up in Redis. This also cancels those that we gave up on.
+        self._client.forget(self._landed, timeout=patience if progressed else _LEAVING_SECONDS)
+        self._landed.clear()
 
     def _land(self, group_id: str) -> None:
         job = self._flying.pop(group_id)
         self._flying_load -= job.load
+        self._landed.append(group_id)
         job.finished = True
         if self._journal and all(result.reward is not None for result in job.results):
             self._journal.save(job.digest, job.results)
@@ -169,16 +181,6 @@ class Pipeline(Generic[T]):
         while self._held and self._held[0].finished:
             self._held_load -= self._held[0].load
             yield self._held.popleft()
-
-    def _give_up(self, reason: str) -> None:
-        self.gave_up = reason
-        self._cancel()
-        for group_id in list(self._flying):
-            self._land(group_id)
-
-    def _cancel(self) -> None:
-        if self._flying:
-            self._client.cancel(list(self._flying))
 
 
 def _budget(check: Check | None) -> float:

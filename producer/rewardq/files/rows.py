@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 
 class Row(Struct, frozen=True):
@@ -13,8 +13,8 @@ class Row(Struct, frozen=True):
     file: str
     place: str
     """`line 3`, `item 3` or `row 3`, counted from 1."""
-    value: Any
-    """The columns; with an `error`, whatever stood there."""
+    value: Any = UNSET
+    """The columns. With an `error`, whatever value stood there, if one could be read."""
     error: str | None = None
 
     @property

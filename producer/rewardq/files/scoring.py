@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import UNSET, Struct, structs
 
 from rewardq.client import Client
 from rewardq.datasets import revid
@@ -42,7 +42,8 @@ def score(
     client: Client, inputs: Inputs, layout: Layout, out: str | None, *, patience: float | None, restart: bool
 ) -> Summary:
     as_items = out is not None and format_of(out) == "json"
-    if out is not None and inputs.include(out) and not (as_items and len(inputs.paths) == 1):
+    in_place = out is not None and inputs.include(out)
+    if in_place and not (as_items and len(inputs.paths) == 1):
         raise InvalidInput(f"{out} is an input; only a .json file, scored alone, can be its own output")
     summary, journal, whole = Summary(), None, False
     try:
@@ -55,6 +56,8 @@ def score(
             for job in pipeline.run(_jobs(inputs, layout)):
                 group = Group(id="", results=job.results)
                 _count(job.about, group, summary, progress)
+                if in_place and job.about.row.value is UNSET:
+                    raise InvalidInput(f"{out} is left as it was, since {job.about.row.place} would be lost")
                 if write:
                     write(_item(job.about, group) if as_items else _record(job.about, group))
             if pipeline.gave_up:
@@ -117,6 +120,8 @@ def _record(entry: _Entry, group: Group) -> dict[str, Any]:
 
 def _item(entry: _Entry, group: Group) -> Any:
     """An item of a JSON output: all that was read, since it may replace the input, and then the scores."""
+    if entry.row.value is UNSET:
+        return {_ITEM_ERROR: f"{entry.row.where}: {entry.error}"}
     if entry.skipped or not isinstance(entry.row.value, dict):
         return entry.row.value
     item = {name: value for name, value in entry.row.value.items() if name != _ITEM_ERROR}

@@ -14,7 +14,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 _VARIABLE = "REWARDQ_VERL_FUNCTION"
 _PACKAGE = "pkg://"
 _KEYWORDS = ("data_source", "solution_str", "ground_truth", "extra_info")
-_LOAD_SECONDS = 120.0
 
 
 class VerlFunction:
@@ -53,14 +52,12 @@ class VerlFunction:
         os.environ["REWARDQ_CUSTOM"] = ",".join(filter(None, [os.environ.get("REWARDQ_CUSTOM"), self._custom]))
 
     def require_on_workers(self, client: Client, timeout: float) -> None:
-        (result,) = client.score(Custom(name=self._name, time_limit=_LOAD_SECONDS), [""], timeout=timeout).results
-        if result.verdict is Verdict.UNSCORED:
+        (result,) = client.score(Custom(name=self._name), [""], timeout=timeout).results
+        if result.verdict is not Verdict.CORRECT:
             raise InvalidInput(
                 f"no worker runs {self._target}: leave out --url and $REWARDQ_URL, or start the workers with"
                 f" REWARDQ_CUSTOM={self._custom} {_VARIABLE}={self._target} ({result.detail})"
             )
-        if result.verdict is not Verdict.CORRECT:
-            raise InvalidInput(f"cannot load {self._target}: {result.detail}")
 
     def check(self, columns: Mapping[str, Any]) -> Custom:
         for column in ("data_source", "reward_model"):
@@ -74,11 +71,18 @@ class VerlFunction:
         return Custom(name=self._name, params=params)
 
 
-def call(completion: str, **params: Any) -> Any:
-    """The workers' side. With no `params` it only shows that the function loads and can be called."""
-    function, signature = _load()
-    if not params:
-        _bind(signature, *_KEYWORDS)
+def __getattr__(name: str) -> Callable[..., Any]:
+    """The workers' side. They ask for `call` before they fork, so a slow import counts against no time limit."""
+    if name != "call":
+        raise AttributeError(name)
+    function = _load(os.environ[_VARIABLE])
+    signature = inspect.signature(function)
+    _bind(signature, *_KEYWORDS)
+    return partial(_call, function, signature)
+
+
+def _call(function: Callable[..., Any], signature: inspect.Signature, completion: str, **params: Any) -> Any:
+    if not params:  # `require_on_workers` asks
         return 1.0
     bound = _bind(signature, params["data_source"], completion, params["ground_truth"], params["extra_info"] or {})
     score = function(*bound.args, **bound.kwargs)
@@ -103,9 +107,8 @@ def _bind(signature: inspect.Signature, *values: Any) -> inspect.BoundArguments:
     return signature.bind(*values)
 
 
-@cache
-def _load() -> tuple[Callable[..., Any], inspect.Signature]:
-    path, _, name = os.environ[_VARIABLE].rpartition(":")
+def _load(target: str) -> Any:
+    path, _, name = target.rpartition(":")
     if path.startswith(_PACKAGE):
         module = importlib.import_module(path.removeprefix(_PACKAGE).replace("/", "."))
     else:
@@ -115,5 +118,4 @@ def _load() -> tuple[Callable[..., Any], inspect.Signature]:
         sys.path.append(str(Path(path).parent))  # for the modules beside it: workers start in an empty folder
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
-    function = getattr(module, name)
-    return function, inspect.signature(function)
+    return getattr(module, name)
