@@ -52,6 +52,7 @@ def test_a_setting_reaches_the_checks_that_have_the_field():
         ({"check": CHECK, "completions": "a"}, "`completions` must be a list"),
         ({"check": CHECK, "completions": []}, "`completions` is empty"),
         ({"check": CHECK, "responses": ["a", None]}, r"`responses\[1\]`: a completion must be"),
+        ({"answer": "2", "completions": ["a"]}, "--gold"),
         ({"check": {"kind": "math"}, "completions": ["a"]}, "`gold`"),
         ({"data_source": "math", "reward_model": {}, "responses": ["a"]}, "`ground_truth`"),
         ({"extracted_output": ["a"], "test_method": "stdio", "test_input": ["1"]}, "needs `test_output`"),

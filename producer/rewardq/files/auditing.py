@@ -82,7 +82,7 @@ def audit(
     report = Report()
     with ExitStack() as stack:
         write = None if out is None else stack.enter_context(writing(out, _schema(inputs, out)))
-        progress = stack.enter_context(Progress(inputs))
+        progress = stack.enter_context(Progress(inputs, layout))
         pipeline = stack.enter_context(Pipeline[_Trial](client, patience))
         for row, grouped in groupby(pipeline.run(_jobs(inputs, layout)), key=lambda job: job.about.row):
             jobs = list(grouped)

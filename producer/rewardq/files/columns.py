@@ -40,13 +40,15 @@ class Layout:
         routes: Sequence[str] = (),
         build: Callable[[Columns], Check] | None = None,
     ) -> None:
-        self.names = _pairs("--column", renames) | {name: column for name, column in named.items() if column}
+        self._names = _pairs("--column", renames) | {name: column for name, column in named.items() if column}
+        self.never_found = set(self._names.values())
+        """The named columns that no row has had so far."""
         settings = _pairs("--set", fields)
         for data_source, route in _pairs("--route", routes).items():
             add_route(data_source, route)
         self._build = build
         self._gold_kind = settings.get("kind", "math")
-        if "kind" in settings and ("gold" not in self.names or self._gold_kind not in ("math", "choice")):
+        if "kind" in settings and ("gold" not in self._names or self._gold_kind not in ("math", "choice")):
             raise InvalidInput("--set kind= goes with --gold, and is math or choice")
         self._settings: dict[type[Check], dict[str, Any]] = {kind: {} for kind in KINDS.values()}
         for field, text in settings.items():
@@ -57,22 +59,21 @@ class Layout:
         """The row under the names that we look for, without its null columns."""
         if row.error:
             raise InvalidInput(row.error)
-        columns = _present(row.value)
-        columns |= {name: _look_up(columns, column) for name, column in self.names.items()}
+        named = {name: _look_up(row.value, column) for name, column in self._names.items()}
+        for name, value in named.items():
+            if not _is_null(value):
+                self.never_found.discard(self._names[name])
+            elif name in ("completions", "gold"):
+                raise InvalidInput(f"`{self._names[name]}` is missing or null (the row has {_listed(row.value)})")
+        columns = _present(row.value | named)
         if isinstance(columns.get("check"), dict):
             columns["check"] = _present(columns["check"])
         return columns
 
     def id(self, row: Row) -> Any:
         """The row's own id, if it has one. A malformed row may."""
-        if row.error:
-            return None
-        if "id" in self.names:
-            try:
-                return _look_up(row.value, self.names["id"])
-            except InvalidInput:
-                return None
-        return next((row.value[name] for name in _IDS if not _is_null(row.value.get(name))), None)
+        found = (_look_up(row.value, column) for column in ([self._names["id"]] if "id" in self._names else _IDS))
+        return next((value for value in found if not _is_null(value)), None)
 
     def check(self, columns: Columns) -> Check:
         check = self._plain_check(columns)
@@ -83,7 +84,7 @@ class Layout:
 
     def is_revid(self, columns: Columns) -> bool:
         """Whether the row is graded as a ReVID item, which also carries the columns of the dataset it came from."""
-        return revid.recognises(columns) and not (self._build or "gold" in self.names or "check" in columns)
+        return revid.recognises(columns) and not (self._build or "gold" in self._names or "check" in columns)
 
     def completions(self, columns: Columns) -> list[str]:
         name = next((name for name in (*_GROUPS, *_SINGLES) if name in columns), None)
@@ -92,9 +93,9 @@ class Layout:
                 f"the row has no `completions` (it has {_listed(columns)}); name them with --completions"
             )
         found = columns[name]
-        if name in _SINGLES or name in self.names:
+        if name in _SINGLES or name in self._names:
             found = _one_or_more(found)
-        label = self.names.get(name, name)
+        label = self._names.get(name, name)
         if not isinstance(found, list):
             raise InvalidInput(f"`{label}` must be a list, not {found!r:.60}")
         if self.is_revid(columns):
@@ -105,17 +106,17 @@ class Layout:
 
     def solutions(self, columns: Columns) -> list[str]:
         """The row's gold solutions: those of the column named, else of its format, else of a column so called."""
-        if "solutions" not in self.names and (own := solutions_from(columns)):
+        if "solutions" not in self._names and (own := solutions_from(columns)):
             return own
-        name = next((name for name in _SOLUTIONS if name in columns and name != self.names.get("gold")), None)
+        name = next((name for name in _SOLUTIONS if name in columns and name != self._names.get("gold")), None)
         if name is None or columns[name] == "":
             return []
-        return _texts(self.names.get(name, name), _one_or_more(columns[name]))
+        return _texts(self._names.get(name, name), _one_or_more(columns[name]))
 
     def _plain_check(self, columns: Columns) -> Check:
         if self._build:
             return self._build(columns)
-        if "gold" in self.names:
+        if "gold" in self._names:
             gold = columns["gold"]
             return from_fields({"kind": self._gold_kind, "gold": f"{gold:f}" if isinstance(gold, Decimal) else gold})
         if self.is_revid(columns):
@@ -126,7 +127,12 @@ class Layout:
             return from_fields({name: columns[name] for name in fields if name in columns})
         if "check" not in columns and verl.recognises(columns):
             _require_route(columns["data_source"])
-        return check_from(columns)
+        try:
+            return check_from(columns)
+        except InvalidInput as error:
+            if str(error).startswith("the row has no `check`"):
+                raise InvalidInput(f"{error}; for math, name the answer's column with --gold") from None
+            raise
 
     def _add_setting(self, field: str, text: str) -> None:
         owners = [(kind, its) for kind in self._settings for its in structs.fields(kind) if its.name == field]
@@ -190,13 +196,10 @@ def _is_null(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def _look_up(columns: Columns, column: str) -> Any:
-    """The value of a column, or of a dotted path into one."""
-    value: Any = columns
-    for step in [column] if column in columns else column.split("."):
-        if not isinstance(value, dict) or _is_null(value.get(step)):
-            raise InvalidInput(f"`{column}` is missing or null (the row has {_listed(columns)})")
-        value = value[step]
+def _look_up(value: Any, column: str) -> Any:
+    """The value of a column, or of a dotted path into one, or None."""
+    for step in [column] if isinstance(value, dict) and column in value else column.split("."):
+        value = value.get(step) if isinstance(value, dict) else None
     return value
 
 

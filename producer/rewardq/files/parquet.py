@@ -19,7 +19,7 @@ except ImportError:
 
 _BATCH_ROWS = 256
 _BATCH_BYTES = 4 * limits.MIB
-_ROW_GROUP_BYTES = 8 * limits.MIB
+_ROW_GROUP_BYTES = 2 * limits.MIB
 
 _OUTCOME = [("name", pa.string()), ("verdict", pa.string()), ("score", pa.float64())]
 _TEST = pa.struct([*_OUTCOME, ("cpu_seconds", pa.float64()), ("output", pa.string())])

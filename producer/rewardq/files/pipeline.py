@@ -145,8 +145,8 @@ class Pipeline(Generic[T]):
         """Take in results until there is room for another chunk, or all are in, or our patience is up."""
         patience = self._patience or _PATIENCE_SECONDS + max(_budget(job.check) for job in self._flying.values())
         progressed = False
-        # Each wait costs a look at every group in flight, so it lasts for a chunk or a second at least.
-        refill_load, refill_at = self._flying_load - _CHUNK, time.monotonic() + _REFILL_SECONDS
+        # Each wait costs a look at every group in flight, so it lasts until half have landed, or for a second.
+        refill_load, refill_at = self._flying_load // 2, time.monotonic() + _REFILL_SECONDS
         try:
             for group in self._client.as_completed(list(self._flying), timeout=patience):
                 job = self._flying[group.id]

@@ -9,6 +9,7 @@ from rich import progress
 from rich.console import Console
 
 from rewardq.cli.terminal import plain
+from rewardq.files.columns import Layout
 from rewardq.files.reading import Inputs
 
 _COMPLAINTS = 50
@@ -18,8 +19,8 @@ _LOG_SECONDS = 10.0
 class Progress:
     """A bar on a terminal; in a log, a line now and then."""
 
-    def __init__(self, inputs: Inputs) -> None:
-        self._inputs = inputs
+    def __init__(self, inputs: Inputs, layout: Layout) -> None:
+        self._inputs, self._layout = inputs, layout
         self._rows = self._complaints = 0
         self._log_at = time.monotonic() + _LOG_SECONDS
         self._bar = progress.Progress(
@@ -45,6 +46,8 @@ class Progress:
             self._bar.stop()
         if self._complaints > _COMPLAINTS:
             say(f"and {self._complaints - _COMPLAINTS:,} more rows")
+        for column in sorted(self._layout.never_found) if self._rows else ():
+            say(f"no row has `{column}`")
 
     def advance(self) -> None:
         self._rows += 1
@@ -53,7 +56,7 @@ class Progress:
             self._bar.update(self._task, completed=self._rows, total=expected)
         elif time.monotonic() >= self._log_at:
             self._log_at = time.monotonic() + _LOG_SECONDS
-            say(f"{self._rows:,} rows done" + (f" of about {expected:,}" if expected else ""))
+            say(f"rows done: {self._rows:,}" + (f" of about {expected:,}" if expected else ""))
 
     def complain(self, where: str, problem: str) -> None:
         self._complaints += 1

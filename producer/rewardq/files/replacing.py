@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
-import shutil
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -39,9 +39,9 @@ def replacing(out: str) -> Iterator[IO[bytes]]:
             return
         with _locked(draft, out) as stream:
             try:
-                with suppress(FileNotFoundError, PermissionError):
-                    shutil.copymode(out, draft)
+                _copy_mode(out, draft, stat.S_IWUSR)  # if we are killed, the next run must be able to write it
                 yield stream
+                _copy_mode(out, draft)
                 stream.flush()
                 os.fsync(stream.fileno())
                 draft.replace(Path(out).resolve())
@@ -52,6 +52,11 @@ def replacing(out: str) -> Iterator[IO[bytes]]:
         if isinstance(error, ConnectionError):  # Redis is gone, or the reader of our output is
             raise
         raise InvalidInput(f"cannot write {out}: {error.strerror or error}") from None
+
+
+def _copy_mode(out: str, draft: Path, extra: int = 0) -> None:
+    with suppress(FileNotFoundError, PermissionError):
+        draft.chmod(stat.S_IMODE(Path(out).stat().st_mode) | extra)
 
 
 def _locked(draft: Path, out: str) -> IO[bytes]:

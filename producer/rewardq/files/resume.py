@@ -30,6 +30,8 @@ class Journal:
                 self.remove()
             try:
                 self._open()
+            except sqlite3.OperationalError:  # a full disk, say, which is no reason to drop it
+                raise
             except sqlite3.DatabaseError:  # damaged; all it held can be scored again
                 self.remove()
                 self._open()

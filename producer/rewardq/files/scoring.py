@@ -51,7 +51,7 @@ def score(
             write: Callable[[Any], object] | None = None if out is None else stack.enter_context(writing(out))
             if out is not None and (path := beside(out, "resume")):
                 journal = stack.enter_context(closing(Journal(path, restart=restart)))
-            progress = stack.enter_context(Progress(inputs))
+            progress = stack.enter_context(Progress(inputs, layout))
             pipeline = stack.enter_context(Pipeline[_Entry](client, patience, journal))
             for job in pipeline.run(_jobs(inputs, layout)):
                 group = Group(id="", results=job.results)

@@ -6,11 +6,12 @@ import gzip
 import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import PurePath
 from typing import IO, Any, Literal, cast
 
 from rewardq.errors import InvalidInput
-from rewardq.files.replacing import replacing
+from rewardq.files.replacing import is_stdout, replacing
 
 Format = Literal["jsonl", "json", "parquet"]
 
@@ -39,7 +40,13 @@ def writing(out: str, schema: Any = None) -> Iterator[Callable[[Any], object]]:
         elif kind == "json":
             yield stack.enter_context(closing(_Array(stream))).write
         else:
-            yield lambda row: stream.write(_json(row) + b"\n")
+            yield partial(_write_line, stream, flush=is_stdout(out))
+
+
+def _write_line(stream: IO[bytes], row: Any, *, flush: bool) -> None:
+    stream.write(_json(row) + b"\n")
+    if flush:
+        stream.flush()
 
 
 class _Array:
