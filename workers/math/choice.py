@@ -31,6 +31,7 @@ _MENTION = re.compile(
     r"(?:\b(?:[Oo]ptions?|[Cc]hoices?|is|are|be|choose|pick|select|with):? |选项?|[是为])(?=[(\[]?[A-Z])|(?<!\w)(?=\([A-J]\))"
 )
 _DENIAL = re.compile(r"\b(?:not|incorrect|wrong|false|eliminat\w+|rule[ds]? out|if)\b|n't|不|错|\?$", re.IGNORECASE)
+_OPENING = re.compile(r"\s{0,9}\*{0,2}\(?[A-J](?:[).]|\*{0,2}\n)")
 _OPTION_LINE = re.compile(r"^[ *-]{0,4}\(?([A-J])[).:]", re.MULTILINE)
 
 
@@ -46,8 +47,17 @@ def letters_at_start(text: str) -> str | None:
 def letters_in_sentence(sentence: str, context: str) -> str | None:
     """The letters that a closing sentence settles on, as in "So option B is correct."."""
     # The last line of a list of the options chooses nothing.
-    if _OPTION_LINE.match(sentence) and len(set(_OPTION_LINE.findall(context[-_MAX_LENGTH:]))) > 1:
+    listed = len(set(_OPTION_LINE.findall(context[-_MAX_LENGTH:]) + _OPTION_LINE.findall(context[:_MAX_LENGTH]))) > 1
+    if listed and _OPTION_LINE.match(sentence):
         return None
+    letters = _mentioned(sentence)
+    # "B. Paris", and then the reasons.
+    if not letters and not listed and len(context) <= _MAX_LENGTH and _OPENING.match(context):
+        return _mentioned(context.strip().partition("\n")[0])
+    return letters
+
+
+def _mentioned(sentence: str) -> str | None:
     text = _plain(sentence)
     if _DENIAL.search(text):
         return None

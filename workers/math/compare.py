@@ -15,7 +15,7 @@ from workers.math.relations import is_asked_quantity, is_name, same_relation
 from workers.math.scalars import Scalars
 from workers.math.tree import DOTS, PI, STRUCTURES, Node, negated, rewrite, substitute, variables, walk
 
-_MARKS = {"percent": "the percent sign", "degrees": "the degree sign"}
+_MARKS = ("percent", "degrees")
 _COORDINATES = ({"x", "y", "z"}, {"a", "b", "c", "d"})
 _MINUTES_IN_HALF_DAY = 720
 
@@ -63,12 +63,18 @@ class Comparison(Scalars):
             # Without a.m. or p.m., a time before 13:00 may be either.
             vague = any(not time.name and 60 <= time.value < _MINUTES_IN_HALF_DAY + 60 for time in (gold, answer))
             return (gold.value - answer.value) % (_MINUTES_IN_HALF_DAY * (1 if vague else 2)) == 0
-        if gold.op == answer.op == "union" and self._in_any_order(_flattened(gold), _flattened(answer)):
+        if gold.op == "number" and answer.op == "clock":
+            return bool(answer.name) and 60 * gold.value == (
+                answer.value % _MINUTES_IN_HALF_DAY or _MINUTES_IN_HALF_DAY
+            )
+        if gold.op == answer.op == "union" and self._in_any_order(_united(gold), _united(answer)):
             return True
         if "unit" in (gold.op, answer.op):
             return self._same_quantity(gold, answer)
         if gold.op != answer.op:
             gold, answer = _as_tuple(gold), _as_tuple(answer)
+            if gold.op == answer.op:
+                answer = replace(answer, name=gold.name) if {gold.name, answer.name} == {"()", "[]"} else answer
         if gold.op != answer.op or (len(gold.args) == 2 and gold.name != answer.name):
             self.note = "the brackets differ" if gold.op == answer.op else "it is another kind of answer"
             return False
@@ -78,7 +84,10 @@ class Comparison(Scalars):
         if gold.op == answer.op and gold.name and answer.name and gold.name != answer.name:
             self.note = "the units differ"
             return False
-        return self.equal(*(node.args[0] if node.op == "unit" else node for node in (gold, answer)))
+        magnitudes = [node.args[0] if node.op == "unit" else node for node in (gold, answer)]
+        if "degrees" in (gold.op, answer.op) and "rad^1" in (gold.name, answer.name):
+            return super().same(*magnitudes)
+        return self.equal(*magnitudes)
 
     def _equal_statements(self, gold: Node, answer: Node) -> bool:
         if gold.op == answer.op == "relation" and same_relation(gold, answer, self):
@@ -87,6 +96,8 @@ class Comparison(Scalars):
             for name, value in self._stated(answer, is_gold=False):
                 if gold_name and name and gold_name.op == name.op == "apply" and len(gold_name.args) == len(name.args):
                     renamed = {old.name: new for old, new in zip(name.args, gold_name.args, strict=True)}
+                    if (variables(gold_name) - variables(name)) & variables(value):
+                        continue
                     name, value = substitute(name, renamed), substitute(value, renamed)
                 if gold_name and name and not _same_name(gold_name, name):
                     self.note = "it gives the value of something else"
@@ -134,19 +145,20 @@ class Comparison(Scalars):
             return self._in_any_order(gold.args, answer.args)
         for ours, theirs in ((gold, answer), (answer, gold)):
             if ours.op == "list" and (ordered := _tuple_items(theirs)) and len(ordered) == len(ours.args):
+                if _is_assignment(ours) and ordered[0].op == "relation":
+                    return self._in_any_order(*((ours.args, ordered) if ours is gold else (ordered, ours.args)))
                 listed = _coordinates(ours)
                 if ours.name != "or" and all(item.op != "brackets" for item in listed):
                     return self._in_order(*((listed, ordered) if ours is gold else (ordered, listed)))
-        if DOTS in golds or _is_assignment(gold) or ";" == gold.name:
-            if self._in_order(_flattened(gold), _flattened(answer)):
-                return True
-            if DOTS in golds or not any(item.op in ("list", "relation", "brackets") for item in answers):
-                return False
+        if DOTS in golds:
+            return self._in_order(golds, answers)
+        if _is_assignment(gold) and answer.op == "list" and answer.name != "or":
+            return self._in_order(gold.args, answer.args)
         if _is_assignment(answer) and len(golds) > 1:
             answers = list(answer.args)
         if "set" in (gold.op, answer.op) or (len(golds) == 1 and answer.name == "or"):
             golds, answers = self._distinct(golds), self._distinct(answers, limit=len(golds))
-        if (gold, answer) in zip(golds, answers, strict=False):
+        if golds == [gold] and answers == [answer]:
             return False  # neither side came apart
         if any(node.op == "set" and len(node.args) == 1 and node.args[0].op == "set" for node in (gold, answer)):
             return False  # the set that holds a set is not that set
@@ -187,10 +199,8 @@ def count_parts(gold: Node) -> int:
     return len(_tuple_items(gold) or _items(gold))
 
 
-def _flattened(node: Node) -> list[Node]:
-    if node.op not in ("list", "union"):
-        return [node]
-    return [item for arg in node.args for item in (_flattened(arg) if arg.op == node.op else [arg])]
+def _united(node: Node) -> list[Node]:
+    return [part for arg in node.args for part in _united(arg)] if node.op == "union" else [node]
 
 
 def _items(node: Node) -> list[Node]:
@@ -245,7 +255,9 @@ def _tuple_items(node: Node) -> Sequence[Node]:
 
 
 def _as_tuple(node: Node) -> Node:
-    """A vector as a tuple, and any other matrix as a list of lists."""
+    """A vector or a named point as a tuple, and any other matrix as a list of lists."""
+    if node.op == "apply" and node.name.isupper() and len(node.args) > 1:
+        return Node("brackets", node.args, "()")
     if node.op != "matrix":
         return node
     if len(node.args) == 1:

@@ -8,15 +8,17 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice, tee
 
 from msgspec import Struct
 
 from rewardq.checks.answers import AnswerMode
 from workers.math.prose import closing_sentence, first_sentence
 
-_MAX_MARKS = 40
+_MAX_MARKS = 24
+_MAX_STATEMENTS = 4
 _MAX_BRACES = 2000
 _MAX_GAP = 160
 _WINDOW = 4096
@@ -28,7 +30,7 @@ _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _BOX_OPENING = re.compile(r"\\(?:boxed|fbox)(?:\s{0,9}(\{)| ([^\s$]{1,200}))")
 _STATEMENT = re.compile(
     r"""(?:nswers?|NSWERS?)(?:
-        (?P<json>"\ {0,9}:\s{0,9})
+        (?P<json>["']\ {0,9}:\s{0,9})
         |[*_\ ]{0,4}(?:\ ?to\ th(?:e|is)\ (?:question|problem)\ |\([^()\n]{1,30}\)[*\ ]{0,3})?
             (?:(?:is|IS|are|(?:would|should|will|must)\ be)\b[*_\ ]{0,4}[:：]?|[:：=])
         |(?P<heading>[*_\ ]{0,4}\r?\n)
@@ -38,8 +40,11 @@ _STATEMENT = re.compile(
 )
 _HEADING = re.compile(r"(?:^|\n)[#*_ ]{0,8}(?:final )?a$", re.IGNORECASE)
 _LEAD_IN = re.compile(r"(?:(?:the|my) )?(?:(?:correct|final) )?a$", re.IGNORECASE)
-_HASHES_VALUE = re.compile(r"[ *]{0,4}(?![A-Za-z]{2}[^\n]{0,200}\n\s{0,9}\S|\d{1,2}[.)] [*A-Za-z])")
-_JSON_VALUE = re.compile(r'"(?:[^"\\]|\\.){0,4000}"|\[[^{}]{0,4000}\]|[^,}\n]{1,200}', re.DOTALL)
+_HASHES_VALUE = re.compile(r"(?![ *]{0,4}(?:[A-Za-z]{2}[^\n]{0,200}\n\s{0,9}\S|\d{1,2}[.)] [*A-Za-z]))")
+_JSON_KEY = re.compile(r"""["'](?:(?:final|correct)[_ ]?)?a$""", re.IGNORECASE)
+_JSON_VALUE = re.compile(r""""(?:[^"\\]|\\.){0,4000}"|'[^']{0,4000}'|\[[^{}]{0,4000}\]|[^,}\n]{1,4000}""", re.DOTALL)
+_UNDOUBLED = re.compile(r"(?<!\\)\\(?:frac|boxed|begin|binom|beta|t(?:ext|imes|heta|an|frac)|right|neq)")
+_BARE_VALUE = re.compile(r"(?!\W{0,4}[A-Za-z]{2,12} ).{0,40}\d")
 _RETRACTION = re.compile(r"\b(?:wait|actually|mistake|wrong|incorrect|recheck\w*)\b|不对|错误", re.IGNORECASE)
 _FILLER = re.compile(
     r"(?:[\s$.,;*，。、]|\\[()\[\], ]|\\q?quad|\\text\{|\}|\band\b|和|(\bor\b(?: maybe| perhaps)?|或者?))*", re.I
@@ -104,7 +109,7 @@ def candidates(text: str, mode: AnswerMode) -> Iterator[Found]:
     if box >= 0:
         found, end = _in_boxes(text, box)
         if anywhere and "inal " in text[end:]:
-            yield from _in_statements(text[end:], "marked", only_final=True)
+            yield from _overruling(text[end:])
         yield found
     if mode not in ("boxed", "tags"):
         yield from _in_statements(text, "marked" if anywhere else mode)
@@ -112,15 +117,15 @@ def candidates(text: str, mode: AnswerMode) -> Iterator[Found]:
         yield Found(closing_sentence(text), "the closing sentence", is_prose=True)
 
 
-def _guesses(text: str, marks: list[_Mark]) -> tuple[str, ...]:
-    """The rivals of the first mark, which is the last in the text, if it ends a list of guesses.
+def _guesses(text: str, last: _Mark, earlier: Iterable[_Mark]) -> tuple[str, ...]:
+    """The rivals of the last answer, if it ends a list of guesses. `earlier` goes from back to front.
 
     A list is two answers joined by "or", or three different ones with nothing between them that end elsewhere than they
     began. Anything less is a correction or a repetition.
     """
-    run = marks[:1]
+    run = [last]
     offered = False
-    for mark in marks[1:]:
+    for mark in earlier:
         gap = _FILLER.fullmatch(text, mark.end, run[-1].start) if run[-1].start - mark.end <= _MAX_GAP else None
         if not gap or mark.place != run[0].place:
             break
@@ -166,7 +171,7 @@ def _in_boxes(text: str, start: int) -> tuple[Found, int]:
     if len(marks) == 1:
         return Found(marks[0].text, "the last box"), marks[0].end
     boxes = tuple(mark.text for mark in reversed(marks))
-    return Found(last.text, "the last box", guesses=_guesses(text, marks), boxes=boxes), last.end
+    return Found(last.text, "the last box", guesses=_guesses(text, last, marks[1:]), boxes=boxes), last.end
 
 
 def _in_tags(text: str, start: int) -> Iterator[Found]:
@@ -177,7 +182,7 @@ def _in_tags(text: str, start: int) -> Iterator[Found]:
         start, limit = text.rfind("<answer>", max(start - 3 * _MAX_GAP, 0), start), start
     if not marks:
         raise Missing("the last <answer> is not closed")
-    content, guesses = marks[0].text, _guesses(text, marks)
+    content, guesses = marks[0].text, _guesses(text, marks[0], marks[1:])
     if guesses:
         yield Found(content, "the <answer> tags", guesses=guesses)
     yield from candidates(content, "marked")
@@ -186,17 +191,25 @@ def _in_tags(text: str, start: int) -> Iterator[Found]:
     yield Found(closing_sentence(content) if worded else content, "the <answer> tags", is_prose=bool(worded))
 
 
-def _in_statements(text: str, mode: str, *, only_final: bool = False) -> Iterator[Found]:
-    marks = list(_statements(text, mode))
-    for index, mark in enumerate(marks):
-        if only_final and mark.place != "the final answer line":
-            continue
+def _overruling(text: str) -> Iterator[Found]:
+    """A "Final answer: 7" that ends the completion, which counts over a box before it."""
+    mark = next(_statements(text, "line"), None)
+    if mark and mark.place == "the final answer line" and len(text) - mark.end < 40 and _BARE_VALUE.match(mark.text):
+        yield next(_in_statements(text, "line"))
+
+
+def _in_statements(text: str, mode: str) -> Iterator[Found]:
+    marks = _statements(text, mode)
+    for _ in range(_MAX_STATEMENTS):
+        if (mark := next(marks, None)) is None:
+            return
+        marks, earlier = tee(marks)
         if mark.place == "the answer line" and _RETRACTION.search(text, mark.end, mark.end + _MAX_GAP):
             return
         inner = _last_box(mark.text, len(mark.text)) if mode != "marked" else -1
         if inner >= 0:
             yield _in_boxes(mark.text, inner)[0]
-        yield Found(mark.text, mark.place, is_prose=True, guesses=_guesses(text, marks[index:]))
+        yield Found(mark.text, mark.place, is_prose=True, guesses=_guesses(text, mark, earlier))
 
 
 def _statements(text: str, mode: str) -> Iterator[_Mark]:
@@ -218,7 +231,7 @@ def _statement(match: re.Match[str], mode: str, limit: int) -> _Mark | None:
     text, start, end = match.string, match.start(), match.end()
     before = text[max(start - 30, 0) : start]
     if match["json"]:
-        value = _JSON_VALUE.match(text, end) if mode != "line" and before.endswith(("a", "A")) else None
+        value = _JSON_VALUE.match(text, end) if mode != "line" and _JSON_KEY.search(before) else None
         return _Mark(start, value.end(), _json_text(value[0]), "the JSON answer") if value else None
     if mode == "json" or (match["heading"] and not _HEADING.search(before)):
         return None
@@ -237,7 +250,8 @@ def _statement(match: re.Match[str], mode: str, limit: int) -> _Mark | None:
 def _json_text(source: str) -> str:
     if source.startswith("["):
         return source[1:-1].replace('"', "").replace("\\\\", "\\") if source.endswith("]") else source
-    try:
-        return str(json.loads(source, strict=False)) if source.startswith('"') else source.strip()
-    except ValueError:  # LaTeX whose backslashes were not doubled
-        return source.strip('"')
+    # LaTeX whose backslashes were not doubled is invalid JSON, or valid with "\f" as a form feed.
+    if source.startswith('"') and not _UNDOUBLED.search(source):
+        with suppress(ValueError):
+            return str(json.loads(source, strict=False))
+    return source.strip("\"' ")

@@ -36,13 +36,24 @@ _OPERATIONS: dict[str, Any] = {
 
 def same(gold: Node, answer: Node) -> bool:
     try:
-        values = [_build(node, {}).doit() for node in (gold, answer)]
+        values = [_build(node, {}).doit(integrals=False) for node in (gold, answer)]
+        if _refuted_by_quadrature(*values):
+            return False
+        values = [value.doit() for value in values]
         # Our own test comes first: Math-Verify's tolerance is absolute, and its proofs of inequality are slow.
         return _agree_numerically(*values) and bool(math_verify.verify(*values, timeout_seconds=None))
     except MemoryError:
         raise
     except Exception:  # sympy refuses an expression with errors of every type
         return False
+
+
+def _refuted_by_quadrature(gold: Any, answer: Any) -> bool:
+    """sympy can search for minutes for an antiderivative that does not exist, and most answers are plainly wrong."""
+    if gold.free_symbols or answer.free_symbols:
+        return False
+    left, right = (side.evalf(8, maxn=8) for side in (gold, answer))
+    return bool(left.is_Float and right.is_Float and abs(left - right) > max(abs(left), 1) / 100)
 
 
 def _agree_numerically(gold: Any, answer: Any) -> bool:

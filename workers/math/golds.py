@@ -43,7 +43,10 @@ _cached = lru_cache(maxsize=2048)(_read)
 
 def _final_answer(text: str) -> str:
     if "\\boxed" in text or "\\fbox" in text:
-        found = next(candidates(text, "boxed"))
+        # Boxes in earlier sentences hold steps of the working.
+        last = max(text.rfind("\\boxed"), text.rfind("\\fbox"))
+        start = max(text.rfind(". ", 0, last), text.rfind(".\n", 0, last), 0)
+        found = next(candidates(text[start:], "boxed"))
         return ", ".join(dict.fromkeys(found.boxes)) or found.text
     if "####" in text:
         return text.rpartition("####")[2]

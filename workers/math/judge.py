@@ -175,7 +175,7 @@ def _judge_choice(check: Choice, completion: str) -> Result:
 def _letters_in(found: Found, text: str, count: int) -> str | None:
     if found.place == "the closing sentence":
         return letters_in_sentence(found.text, text)
-    if count > 1 and len(set(found.boxes)) == count:
+    if count > 1 and len(set(found.boxes)) == count and not (count == 2 and found.guesses):
         return letters_at_start(", ".join(dict.fromkeys(found.boxes)))
     letters = letters_at_start(found.text)
     if letters and any(letters_at_start(guess) not in (letters, None) for guess in found.guesses):

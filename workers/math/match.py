@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
-
 from rewardq import Math
 from workers.math.compare import Comparison
-from workers.math.evaluate import Budget, Evaluator, NeedsAlgebra, OverBudget, TooLarge, Undefined
+from workers.math.evaluate import OverBudget
 from workers.math.read import Reading
-from workers.math.scalars import APPROXIMATIONS, POINTS, Algebra
+from workers.math.scalars import APPROXIMATIONS, Algebra
 from workers.math.simplified import undone_work
-from workers.math.tree import BINDERS, Node, walk
-
-_ALGEBRA_NODES = 60
-_ALGEBRA_BINDERS = 2
-_ALGEBRA_NUMBER = 10**6
-_ALGEBRA_EXPONENT = 12
+from workers.math.tame import is_tame
+from workers.math.tree import Node
 
 
 class Matcher:
@@ -55,7 +49,7 @@ class Matcher:
         return False, remark
 
     def _with_algebra(self, gold: Node, answer: Node) -> bool:
-        if not _is_tame(answer) or (self._simplified and undone_work(gold, answer)):
+        if not is_tame(answer, self._comparison.budget) or (self._simplified and undone_work(gold, answer)):
             self._comparison.note = "it is left unevaluated"
             return False
         self.needs_algebra = self._algebra is None
@@ -69,34 +63,3 @@ def _is_letters(reading: Reading) -> bool:
         and reading.spelling.isalpha()
         and all(len(factor.name) == 1 and not factor.args for factor in reading.trees[0].args)
     )
-
-
-def _is_tame(answer: Node) -> bool:
-    """Whether sympy may see the answer. It computes whatever it is given, and expands every power."""
-    parts = list(walk(answer))
-    if len(parts) > _ALGEBRA_NODES or sum(part.op in BINDERS for part in parts) > _ALGEBRA_BINDERS:
-        return False
-    for part in parts:
-        if part.op == "number" and max(abs(part.value.numerator), part.value.denominator) > _ALGEBRA_NUMBER:
-            return False
-        if part.op == "pow" or part.name in ("factorial", "factorial2", "gamma", "binomial", "exp"):
-            sizes = part.args[1:] if part.op == "pow" else part.args
-            if not all(map(_is_small, sizes)) or (part.op == "pow" and _holds_power_of_sum(part.args[0])):
-                return False
-        if part.op in ("sum", "prod") and not all(map(_is_small, part.args[1:])):
-            return False
-    return True
-
-
-def _holds_power_of_sum(node: Node) -> bool:
-    return any(part.op == "pow" and part.args[0].op in ("add", "pow") for part in walk(node))
-
-
-def _is_small(node: Node) -> bool:
-    evaluator = Evaluator(lambda name: POINTS[1](name) + Fraction(1), Budget())
-    try:
-        return bool(abs(evaluator.value(node)) <= _ALGEBRA_EXPONENT)
-    except Undefined:
-        return True  # infinity, as the bound of a series
-    except (TooLarge, OverBudget, NeedsAlgebra):
-        return False

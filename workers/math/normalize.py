@@ -41,11 +41,12 @@ _UNICODE = str.maketrans(
 _CHINESE = {"根号": r"\sqrt ", "或者": " or ", "或": " or ", "和": " and ", "且": " and "}
 _CHINESE_WORD = re.compile("|".join(_CHINESE))
 
+_UNIT = r"\\(?:text|mathrm)\{[a-zA-Z ]{1,12}\}(?:\^\{?\d\}?)?"
 # Each rewrite runs only on text that holds its first field, which spares plain answers nearly all of them.
 _REWRITES = [
     (trigger, re.compile(pattern), replacement)
     for trigger, pattern, replacement in (
-        ("\\\\", r"\\\\(?=[dt]?frac|sqrt|pi\b|text|left|right|big|cdot|times|infty|boxed|[()])", r"\\"),
+        ("\\\\", r"(?<!\\)\\\\(?=[dt]?frac|sqrt|pi\b|text|left|right|big|cdot|times|infty|boxed)", r"\\"),
         ("<su", r"<sup>([^<]{1,40})</sup>", r"^{\1}"),
         ("<su", r"<sub>([^<]{1,40})</sub>", r"_{\1}"),
         ("**", r"(?<![\w)}\]*])(?<![\w)}\]] )\*\*(?=\S)([^*]{1,200})\*\*", r"\1"),
@@ -56,13 +57,17 @@ _REWRITES = [
         ("\\", r"(?<!\\)\\[()\[\]]", " "),
         (".", r"\b(?:np|numpy|math|sympy|sp)\.(?=[a-z]{2})|(?<=\bsq)\.|(?<=\bcu)\.", ""),
         ("\\circ", r"\^ ?(?:\\circ\b|\{ ?\\circ ?\})|(?<=\d) ?\\circ\b(?! ?[a-z])", r"\\degree "),
-        ("\\degree", r"(?:\{ ?\} ?)?(?:\^\{\\degree ?\}|\^?\\degree) ?", r"\\degree "),
+        ("\\degree", r"(?:\{ ?\} ?)?(?:\^\{\\degree ?\}|\^?\\degree) {0,2}", r"\\degree "),
         ("\\degree", r"\\degree (?:\\[,; ] ?)?(?:\\(?:text|mathrm) ?\{[ ~]?([CF])\}|([CF])\b)", r"\\text{ \1\2}"),
         ("\\prime", r"\^ ?\{ ?\\prime ?\\prime ?\}", "''"),
         ("\\prime", r"\^ ?\{ ?\\prime ?\}|\^? ?\\prime", "'"),
         ("'", r"(?<!\d)(\d{1,3}) ?\\degree (\d\d?) ?'(?!')", r"(\1+\2/60)\\degree "),
         (",", r"(?<=\d)(?:,\\! ?|\{,\} ?|\\, ?)(?=\d{3}(?!\d))", ""),
         ("{,}", r"(?<=\d)\{,\}(?=\d)", "."),
+        ("10^", r"(?<=\d) ?[xX] ?(?=10\^)", r"\\times "),
+        ("\\Omega", r"(?<=\d)(?:\\[,; ]|[ ~]){1,3}\\Omega ?$", r"\\text{ ohm}"),
+        ("\\mu", r"\\mu(?: ?\\(?:text|mathrm) ?\{[ ~]?m\}|(?<=\d \\mu) m ?$)", r"\\text{ um}"),
+        ("frac{\\", rf"\\d?frac\{{({_UNIT})\}}\{{({_UNIT})\}}$", r"\1/\2"),
         ("+/-", r"\+/-", r"\\pm "),
         ("\u0304", "((?:\\d\u0304){1,20})", lambda match: f"\\overline{{{match[1][::2]}}}"),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from workers.math.expressions import ExpressionParser
+from workers.math.expressions import MAX_DEPTH, ExpressionParser
 from workers.math.tokens import Token
 from workers.math.tree import Node, Unreadable
 from workers.math.units import unit_at
@@ -15,11 +15,29 @@ _MAX_SET_OPERATORS = 40
 
 def parse(tokens: list[Token]) -> Node:
     """The tree of all the tokens. Raises `Unreadable` rather than leave one out."""
-    parser = _AnswerParser(tokens)
+    parser = _AnswerParser(tokens if len(tokens) < 2 * MAX_DEPTH else _without_doubled_brackets(tokens))
     node = parser.content()
     if parser.kind:
         raise parser.unexpected()
     return node
+
+
+def _without_doubled_brackets(tokens: list[Token]) -> list[Token]:
+    """`((x))` as `(x)`, so that brackets which say nothing do not count as depth."""
+    openings: list[int] = []
+    closed: dict[int, int] = {}
+    doubled: set[int] = set()
+    for index, (kind, _) in enumerate(tokens):
+        if kind in ("(", "[", "{"):
+            openings.append(index)
+        elif kind in (")", "]", "}") and openings:
+            start = closed[index] = openings.pop()
+            if closed.get(index - 1) == start + 1 and (tokens[start], kind) == (
+                tokens[start + 1],
+                tokens[index - 1].kind,
+            ):
+                doubled |= {start, index} if tokens[start].kind + kind in ("()", "{}") else set()
+    return [token for index, token in enumerate(tokens) if index not in doubled]
 
 
 def _list(items: list[Node], name: str) -> Node:

@@ -7,7 +7,7 @@ import re
 from workers.math.vocabulary import FUNCTIONS, GREEK, NUMBER_WORDS, SCALES, qualifies, unit_named, words
 
 _MAX_SENTENCE = 4000
-_MAX_PIECES = 200
+_MAX_PIECES = 600
 
 _DISPLAYS = (("\\[", "\\]"), ("$$", "$$"), ("```", "```"))
 _LEADING = re.compile(r"[\s:：]*(?:\*\*(?=[\s:：])[\s:：]*)?")
@@ -17,12 +17,13 @@ _FULL_STOP = re.compile(
 _OPTION = re.compile(r"[ *]{0,4}\(?[A-J]\)?")
 _CALCULATOR = re.compile(r"<<[^<>]{0,100}>>")
 _PIECE = re.compile(
-    r"""(?P<math>\$\$[^$]{1,2000}\$\$|(?<!\\)\$(?![\d,.]{1,20}\ [a-z]{2})[^$]{1,500}\$(?!\d)
+    r"""(?P<math>\$\$[^$]{1,2000}\$\$|(?<!\\)\$(?![\d,.*]{1,20}\ [a-z]{2})[^$]{1,500}\$(?!\d)
         |\\[A-Za-z]+(?:\ ?\{[^{}]{0,80}\})?|根号)
     |(?P<open>\\[(\[])|(?P<close>\\[)\]])
-    |(?P<word>(?<![\d^_{A-Za-z])(?:[A-Za-z]{2,}(?:['’][a-z]{1,2})?(?![A-Za-z(^_}])|[aAI](?=\ [a-z]{2}|\ \$?\d))
+    |(?P<word>(?<![\d^_{A-Za-z])(?:[A-Za-z]{2,}(?:['’][a-z]{1,2})?(?![A-Za-z(^_}/]|\*\w)(?:(?<=\bis)|(?!\ [-+*/]\ ))
+        |[aAI](?=\ [a-z]{2}|\ \$?\d))
         |(?:(?!根号)[一-鿿])+|[:：](?![\d(\\]|\ \d{1,9}\ ?:)(?<!\d\ :))
-    |[A-Za-z]+|[\d\ .,]+|.""",
+    |[A-Za-z]+|[-+\d\ .,{}()^_*/=]+|.""",
     re.VERBOSE | re.DOTALL,
 )
 _BOLD = re.compile(r"(?<![\w)}])\*\*([^*\n]{1,200})\*\*(?![\w(])")
@@ -34,8 +35,14 @@ _EXPLANATION = re.compile(
 _COPULA = re.compile(r"\b(?:is|are|was|be)\b:?|[是为]")
 _COPULAS = words("is are was were be equals equal get gets gives obtain has have : ：")
 _TRANSPARENT = words("approximately about around exactly to of a the equal just only indeed therefore thus then simply")
-_HEDGES = words("or either maybe perhaps possibly might between")
-_OPERATORS = words("times by power root square cube from through percent")
+_HEDGES = words("or either maybe perhaps possibly might could between")
+_OPERATORS = words("times square cube")
+_CONNECTORS = _OPERATORS | words("by to through out of the in and power")
+_DENIALS = words("not never cannot can't won't doesn't don't divided multiplied")
+_LATE_QUALIFIER = re.compile(
+    r"^(?:\S+ )?(?:, )?(?:or\b|at (?:least|most)|and (?:a|one|more|above|up)\b|plus|minus|to the|(?:more|less) than \d"
+    r"|(?:is|are) (?:not|wrong|incorrect|false|impossible)|isn't)"
+)
 _UNFINISHED = words("and but so then the which that if when we to of is let with for")
 _MATH_WORDS = frozenset({*FUNCTIONS, *GREEK, *SCALES, *words("pi sqrt infinity oo mod percent degrees")})
 
@@ -94,8 +101,6 @@ def stated_value(sentence: str) -> str | None:
     head = _EXPLANATION.split(sentence, maxsplit=1)[0]
     for clause in dict.fromkeys((head, sentence)):
         pieces = _pieces(clause)
-        if len(pieces) > _MAX_PIECES:
-            return sentence
         spans = [index for index, (is_word, text) in enumerate(pieces) if not is_word and _HAS_VALUE.search(text)]
         if spans:
             hedged = any(word in _HEDGES for word in sentence[len(clause) :].lower().split())
@@ -108,7 +113,7 @@ def _pieces(sentence: str) -> list[tuple[bool, str]]:
     pieces: list[tuple[bool, str]] = []
     delimited = False
     for count, match in enumerate(_PIECE.finditer(sentence)):
-        if count > 4 * _MAX_PIECES:
+        if count > _MAX_PIECES:
             return [(False, sentence)]
         delimited = match.lastgroup == "open" or (delimited and match.lastgroup != "close")
         text = match[0]
@@ -132,41 +137,53 @@ def _pieces(sentence: str) -> list[tuple[bool, str]]:
 
 def _chosen(pieces: list[tuple[bool, str]], spans: list[int]) -> str | None:
     """The run in bold, else the last that a verb such as "is" introduces, else the last."""
-    spoken = [text.lower() for is_word, text in pieces if is_word]
-    if len(spans) > 1 and any(word in _HEDGES or "或" in word for word in spoken):
-        return None
-    bold = [index for index in spans if pieces[index][1].startswith("**")]
-    introduced = [index for index in spans if _is_introduced(pieces, index)]
+    texts = [text.lower() for _, text in pieces]
+    bold = [index for index in spans if texts[index].startswith("**")]
+    introduced = [index for index in spans if "=" in texts[index] or _is_copula(_neighbour(texts, index, -1))]
     index = (bold if len(bold) == 1 else introduced or spans)[-1]
-    before = [text.lower() for is_word, text in pieces[max(index - 4, 0) : index] if is_word]
-    after = [text for _, text in pieces[index + 1 : index + 5]]
-    value = pieces[index][1].lstrip(",，;=≈ ").rstrip(",，;( ")
-    finished = value.endswith((".", "。", "!")) or not after or pieces[-1][1].endswith((".", "。", "!", "**"))
-    if not finished and pieces[-1][1].lower() in _UNFINISHED:
+    # In "the chance of 1 or 2 heads is 3/4", the "or" belongs to the question.
+    scope = texts[index:] if introduced == [index] else texts
+    if len(spans) > 1 and any(word in _HEDGES or "或" in word for word in scope):
         return None
-    previous = _neighbour(pieces, index, -1)
-    if any(map(qualifies, before[-3:])) or (previous in _OPERATORS and (previous != "by" or len(spans) > 1)):
-        return None
-    following = _neighbour(pieces, index, 1)
-    if any(qualifies(word) or word.lower() in NUMBER_WORDS for word in after[:3]) and not unit_named(following):
+    if _is_modified_before(texts, index) or _is_modified_after(texts[index + 1 :]):
         return None
     # "2 times 3", "2 to 3" and "2 out of 3" state neither number.
-    near = [other for other in spans if 0 < abs(other - index) <= 4]
-    for other in near:
-        between = {text.lower() for _, text in pieces[min(index, other) + 1 : max(index, other)]}
-        if between <= _OPERATORS | words("to out of the in and"):
+    for other in spans:
+        if 0 < abs(other - index) <= 5 and _CONNECTORS.issuperset(texts[min(index, other) + 1 : max(index, other)]):
             return None
-    return f"{value} {after[0]}" if after[1:2] in ([], ["."]) and after and unit_named(after[0]) else value
+    value = pieces[index][1].lstrip(",，;=≈ ").rstrip(",，;( ")
+    value = value if value.endswith(("..", "right.")) else value.rstrip(".。")
+    following = pieces[index + 1][1] if index + 1 < len(pieces) else ""
+    # Only a unit that ends the sentence is surely whole: "miles" may go on "per hour".
+    return f"{value} {following}" if unit_named(following) and texts[index + 2 :] in ([], ["."]) else value
 
 
-def _neighbour(pieces: list[tuple[bool, str]], index: int, direction: int) -> str:
-    """The nearest word on one side that is more than filler."""
+def _is_copula(word: str) -> bool:
+    return word in _COPULAS or word.endswith(("是", "为", "得", "得到", "等于"))
+
+
+def _neighbour(texts: list[str], index: int, direction: int) -> str:
+    """The nearest piece on one side that is more than filler."""
     index += direction
-    while 0 <= index < len(pieces) and pieces[index][1].lower() in _TRANSPARENT:
+    while 0 <= index < len(texts) and texts[index] in _TRANSPARENT:
         index += direction
-    return pieces[index][1].lower() if 0 <= index < len(pieces) else ""
+    return texts[index] if 0 <= index < len(texts) else ""
 
 
-def _is_introduced(pieces: list[tuple[bool, str]], index: int) -> bool:
-    previous = _neighbour(pieces, index, -1)
-    return previous in _COPULAS or previous.endswith(("是", "为", "得", "得到", "等于")) or "=" in pieces[index][1]
+def _is_modified_before(texts: list[str], index: int) -> bool:
+    previous = _neighbour(texts, index, -1)
+    if not previous.isascii():
+        return qualifies(previous[-5:])
+    # "Cannot be 5", "does not equal 5", "divided by 5".
+    if (_is_copula(previous) or previous == "by") and index > 1 and texts[index - 2] in _DENIALS:
+        return True
+    return qualifies(previous) or previous in _OPERATORS
+
+
+def _is_modified_after(texts: list[str]) -> bool:
+    if not texts:
+        return False
+    if texts[-1] in _UNFINISHED or qualifies(texts[0][:6] if not texts[0].isascii() else texts[0]):
+        return True
+    near = " ".join(texts[:4])
+    return texts[0] in NUMBER_WORDS or bool(_LATE_QUALIFIER.search(near))

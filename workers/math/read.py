@@ -96,11 +96,16 @@ def _notations(bare: str) -> Iterator[Node]:
         hour, half = int(clock[1]), (clock[3] or "").lower()
         hour = hour % 12 + 12 * (half == "p") if half else hour
         yield Node("clock", name=half and half + "m", value=Fraction(60 * hour + int(clock[2] or 0)))
-    elif (based := _BASE.fullmatch(bare)) and any(map(str.isdigit, based[1])):
+    elif (based := _BASE.fullmatch(bare)) and _is_numeral(based[1], int(based[2])):
         digits = read(based[1]).trees[0] if _PLAIN_NUMBER.fullmatch(based[1]) else Node("word", name=based[1])
         yield Node("unit", (digits,), f"base {int(based[2])}")
     elif _NUMBERED_OPTIONS.fullmatch(bare):
         yield Node("list", tuple(number(int(digit)) for digit in bare if digit.isdecimal()), ",")
+
+
+def _is_numeral(digits: str, base: int) -> bool:
+    """`2A_{16}` is one, but `2A_1` is twice a variable."""
+    return any(map(str.isdigit, digits)) and all(int(digit, 16) < base for digit in digits if digit.isalnum())
 
 
 def _variants(text: str, bare: str, is_gold: bool) -> Iterator[str]:

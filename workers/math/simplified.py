@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from workers.math.relations import is_name
-from workers.math.tree import BINDERS, Node, is_integer, variables, walk
+from workers.math.tree import BINDERS, STRUCTURES, Node, is_integer, variables, walk
 
 _LARGEST_FACTOR_TRIED = 50
 
@@ -17,6 +17,12 @@ def undone_work(gold: Node, answer: Node) -> str | None:
     gold, answer = _result(gold), _result(answer)
     if extra := Counter(_undone(answer)) - Counter(_undone(gold)):
         return min(extra)
+    if (
+        _is_rational(gold)
+        and answer.op not in STRUCTURES | {"unit", "percent", "degrees", "ratio"}
+        and not _is_rational(answer)
+    ):
+        return "arithmetic undone"
     if answer.op == "add" and _is_factored(gold):
         return "a sum unfactored"
     if answer.op == "relation" and len(variables(answer)) == 1 and _is_solved(gold) and not _is_solved(answer):
@@ -25,8 +31,9 @@ def undone_work(gold: Node, answer: Node) -> str | None:
 
 
 def _result(node: Node) -> Node:
-    """The end of a chain such as 2 + 3 = 5."""
-    return node.args[-1] if node.op == "relation" and "<" not in node.name and not variables(node) else node
+    """The value that ends a chain such as x = 2 + 3 = 5."""
+    is_chain = node.op == "relation" and set(node.name.split()) <= {"=", "~"}
+    return node.args[-1] if is_chain and (is_name(node.args[0]) or not variables(node)) else node
 
 
 def _is_solved(node: Node) -> bool:
@@ -52,16 +59,16 @@ def _undone(tree: Node) -> Iterator[str]:
     for node in walk(tree):
         if node.op in BINDERS:
             yield f"a {'product' if node.op == 'prod' else node.op} unevaluated".replace("a i", "an i")
-        elif node.op == "call" and node.name != "root" and not variables(node):
-            yield f"{node.name} unevaluated"
+        elif node.op == "call" and node.name != "root":
+            yield f"{'log' if node.name in ('ln', 'lg') else node.name} unevaluated"
         elif _leaves_arithmetic(node):
             yield "arithmetic undone"
         elif node.op in ("div", "ratio") and _can_be_reduced(node):
             yield "a fraction unreduced"
         elif _leaves_brackets(node):
             yield "brackets unexpanded"
-        elif node.op == "div" and _is_polynomial_sum(node.args[1]):
-            yield "a quotient uncancelled"
+        elif node.op == "div" and node.args[1].op == "add":
+            yield "a sum in a denominator"
 
 
 def _leaves_arithmetic(node: Node) -> bool:

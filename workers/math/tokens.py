@@ -13,7 +13,7 @@ from typing import NamedTuple
 from workers.math.tree import Unreadable
 from workers.math.vocabulary import FUNCTIONS, GREEK, NUMBER_WORDS, SCALES, aliases, unit_named, words
 
-MAX_TOKENS = 2000
+MAX_TOKENS = 1200
 
 
 class Token(NamedTuple):
@@ -64,7 +64,7 @@ _TOKEN = re.compile(
     |(?P<reals>\\math(?:bb|bf)\ ?(?:\{\ ?R\ ?\}|R)|\\R\b)
     |\\(?P<edge>begin|end)\ ?\{(?P<environment>[A-Za-z]{1,12})\*?\}(?:(?<=array\})\ ?\{[lcr|\ ]{1,20}\})?
     |\\(?P<command>[A-Za-z]+|[,;:!])(?P<brace>\ ?\{)?
-    |(?P<letters>[A-Za-z]+(?:'[st]\b)?)
+    |(?P<letters>[A-Za-z]{1,40}(?:'[st]\b)?)
     |(?P<foreign>[^\W\d_A-Za-z]+)
     |\*\*|\.\.\.|=/=|[<>=:~]=|(?<![0-9)])!=|=<|\\.|.""",
     re.VERBOSE,
@@ -89,8 +89,8 @@ def tokenize(text: str) -> list[Token]:
     tokens: list[Token] = []
     # For each open brace: whether its tokens are emitted, and whether it sets its content as text.
     braces: list[tuple[bool, bool]] = []
-    for count, match in enumerate(_TOKEN.finditer(text)):
-        if count > 2 * MAX_TOKENS or len(tokens) > MAX_TOKENS:
+    for match in _TOKEN.finditer(text):
+        if len(tokens) > MAX_TOKENS:
             raise Unreadable(f"has more than {MAX_TOKENS:,} tokens")
         kind, piece = match.lastgroup, match[0]
         as_text = bool(braces) and braces[-1][1]
