@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any, Literal
 
 from rewardq.checks.base import Check, require_seconds
+from rewardq.checks.judges import Checker, Language, require_file_names
 from rewardq.errors import InvalidInput
 
 _MOST_MEMORY_MB = 1 << 20
@@ -69,14 +70,22 @@ class Stdio(CodeCheck, frozen=True, kw_only=True, tag="stdio"):
 
     inputs: list[str]
     outputs: list[str]
-    language: Literal["python", "cpp", "c"] = "python"
+    language: Language = "python"
     compare: Literal["tokens", "tokens_yes_no", "lines", "line_tokens", "exact"] = "tokens"
     float_tolerance: float | None = None
     """Absolute or relative. With 0, numbers are compared by value. Two integers must always be equal."""
+    checker: Checker | None = None
+    """Grades each output, in place of `compare`."""
+    input_file: str | None = None
+    """The file that holds the input. Standard input is then empty."""
+    output_file: str | None = None
+    """The file that the program must write. Standard output is then dropped."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _require_tolerance(self.float_tolerance)
+        for field, name in (("input_file", self.input_file), ("output_file", self.output_file)):
+            require_file_names(field, [] if name is None else [name])
 
 
 def _require_tolerance(value: object) -> None:

@@ -1,0 +1,32 @@
+"""What the readers of contest problems share: their limits."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from rewardq import limits
+from rewardq.errors import InvalidInput
+
+# Peak memory counts the process that starts a program, and for Python the interpreter.
+_LEAST_MEMORY_MB = 32
+_LEAST_TOTAL_SECONDS = 60.0
+
+
+def number(value: Any, name: str) -> float:
+    """A finite number that is not negative, given as itself or as text."""
+    try:
+        if not isinstance(value, bool) and 0 <= float(value) < math.inf:
+            return float(value)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InvalidInput(f"`{name}` must be a number, 0 or more, not {value!r:.60}")
+
+
+def memory_limit_mb(megabytes: float) -> int:
+    return max(math.ceil(megabytes), _LEAST_MEMORY_MB)
+
+
+def total_time_limit(tests: int, seconds_each: float) -> float:
+    """Enough that a solution within the limits of each test is never cut short."""
+    return min(max(tests * seconds_each, _LEAST_TOTAL_SECONDS), float(limits.SECONDS))
