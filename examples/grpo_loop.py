@@ -70,7 +70,8 @@ def main() -> None:
             for _ in range(args.prompts):
                 a, b = random.randint(1, 9), random.randint(1, 9)
                 rollout = generate(model, tokenizer, f"What is {a} + {b}?", args.group_size)
-                rollouts[client.submit(rewardq.Math(gold=a + b), rollout.completions)] = rollout  # returns at once
+                check = rewardq.Math(gold=a + b, simplified=True)  # so that repeating "3 + 4" is not an answer
+                rollouts[client.submit(check, rollout.completions)] = rollout  # returns at once
 
             started = time.monotonic()
             groups = client.gather(list(rollouts), timeout=60)  # only the last group can still be at work

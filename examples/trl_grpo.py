@@ -18,7 +18,7 @@ from rewardq.trainers.trl import reward
 
 
 def sums(count: int) -> Dataset:
-    """Sums that a model of this size gets right about half the time: GRPO learns only from mixed groups."""
+    """Sums that a model of this size gets right some of the time: GRPO learns only from mixed groups."""
     generator = random.Random(0)
     pairs = [(generator.randint(1, 9), generator.randint(1, 9)) for _ in range(count)]
     return Dataset.from_list(
@@ -36,7 +36,7 @@ def main() -> None:
 
     trainer = GRPOTrainer(
         model=args.model,
-        reward_funcs=reward(gold="solution"),
+        reward_funcs=reward(gold="solution", simplified=True),  # so that repeating "3 + 4" is not an answer
         train_dataset=sums(256),
         args=GRPOConfig(
             output_dir=args.output_dir,

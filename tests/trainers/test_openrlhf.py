@@ -33,7 +33,7 @@ def test_one_query_gives_plain_numbers(url):
 
 @pytest.mark.parametrize(
     ("arguments", "why"),
-    [((["a"], ["a"], []), "0 labels"), ((["a"], ["a"], [""]), "label_key"), (([None], ["a"], ["4"]), "text")],
+    [((["a"], ["a"], []), "0 labels"), (([None], ["a"], ["4"]), "text")],
 )
 def test_a_wrong_call_says_why(arguments, why):
     with pytest.raises(rewardq.InvalidInput, match=why):

@@ -86,3 +86,9 @@ def test_advantages_and_dropped_groups_match_trinitys(scale):
     assert ours == pytest.approx([one.advantages.item() for one in process()], abs=1e-5)
     kept = [reward for group in loop.drop_flat(groups) for reward in group.rewards]
     assert kept == [one.reward for one in process(std_threshold=0)]
+
+
+def test_the_reward_function_reports_verdicts_in_trinitys_log(explore, monkeypatch, capsys):
+    monkeypatch.setattr("rewardq.trainers.trinity._digest._every", 0)
+    explore(REWARD_FN, {"answer": "4"}, ["4", "5"])
+    assert "wrong 100.0%; mean latency" in capsys.readouterr().out

@@ -58,6 +58,10 @@ def score(overrides, rows, **columns):
     return asyncio.run(run())
 
 
+def first_of_a_group():
+    return {"uid": [str(uuid.uuid4())], "session_id": [0]}
+
+
 def rewards(outputs):
     return [output["reward_score"] for output in outputs]
 
@@ -119,9 +123,12 @@ def test_the_manager_sees_unnumbered_groups_in_one_actor():
 
 def test_the_manager_raises_when_the_rest_of_the_group_never_comes():
     with pytest.raises(Ungraded, match="rest of its group"):
-        score(
-            [*MANAGER, "+reward.reward_kwargs.timeout=2"], [("math", "4", "")], uid=[str(uuid.uuid4())], session_id=[0]
-        )
+        score([*MANAGER, "+reward.reward_kwargs.timeout=2"], [("check", UNGRADED, NUMBER)], **first_of_a_group())
+
+
+def test_a_bad_gold_makes_the_manager_wait_for_nobody():
+    (output,) = score(MANAGER, [("math", "4", "")], **first_of_a_group())
+    assert (output["reward_score"], output["reward_extra_info"]["verdict"]) == (0, "bad_check")
 
 
 def test_the_manager_puts_each_reward_on_the_last_token():

@@ -1,10 +1,13 @@
 import asyncio
+import pkgutil
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 from rewardq.trainers import Ungraded
 from rewardq.trainers.slime import log_metrics, reward
+from tests.trainers.pages import blocks
 from tests.trainers.samples import DOUBLES, DOUBLING_JSON, NUMBER, UNGRADED
 
 
@@ -69,3 +72,11 @@ def test_verdict_rates_join_slimes_metrics(url):
     assert log_metrics(0, None, [*samples, sample("not scored by us")], metrics, 1.0) is False
     assert metrics["rollout/rewardq/verdict/correct"] == 0.25
     assert metrics["rollout/rewardq/latency_seconds"] > 0
+
+
+def test_the_documented_arguments(url, monkeypatch):
+    monkeypatch.setenv("REWARDQ_URL", url)
+    (arguments,), (config,) = (blocks("docs/trainers/slime.md", language) for language in ("sh", "yaml"))
+    assert list(map(pkgutil.resolve_name, arguments.text.split()[1::2])) == [reward, log_metrics]
+    args = SimpleNamespace(**yaml.safe_load(config.text))
+    assert asyncio.run(reward(args, [sample(r"\boxed{4}"), sample("4")])) == [1, 0]

@@ -95,7 +95,7 @@ def test_reasoning_that_the_prompt_opened_is_no_answer(url):
     assert call(reward(gold="gold", url=url), completions, prompts="2+2? <think>\n", gold=4) == [0, 1]
 
 
-@pytest.mark.parametrize(("scoring", "expected"), [("fraction", [1, 0.75]), ("all", [1, 0])])
+@pytest.mark.parametrize(("scoring", "expected"), [(None, [1, 0.75]), ("all", [1, 0])])
 def test_open_r1_code_rows(url, scoring, expected):
     info = {"language": "python", "test_cases": [{**case, "type": "stdin_stdout"} for case in CASES]}
     assert call(reward(url=url, scoring=scoring), [DOUBLES, FAILS_LAST_THREE], verification_info=info) == expected
@@ -112,11 +112,26 @@ def test_open_r1_codeforces_rows(url, mode, expected):
     assert rewards == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(
+    ("prompt", "start"), [("def inc(x):\n", ""), ([{"role": "user", "content": "Write inc."}], "def inc(x):\n")]
+)
+def test_humaneval_rows_with_their_own_prompt_or_a_chat(url, prompt, start):
+    row = {"entry_point": "inc", "test": "def check(f):\n    assert f(1) == 2\n"}
+    completions = [f"{start}    return x + {step}\n" for step in (1, 2)]
+    assert call(reward(url=url), completions, prompts=prompt, **row) == [1, 0]
+
+
 def test_open_r1_ioi_rows(url):
     grader = '#include <cstdio>\n#include "inc.h"\nint main() { int x; scanf("%d", &x); printf("%d\\n", inc(x)); }'
     row = {
-        "id": "inc", "subtask": "01", "score": 30, "score_precision": 2, "time_limit": 1.0, "memory_limit": 1 << 28,
-        "test_names": ["a"], "test_cases": [["1\n", "2\n"]],
+        "id": "inc",
+        "subtask": "01",
+        "score": 30,
+        "score_precision": 2,
+        "time_limit": 1.0,
+        "memory_limit": 1 << 28,
+        "test_names": ["a"],
+        "test_cases": [["1\n", "2\n"]],
         "grader_files": [["graders/inc.h", "int inc(int);"], ["graders/grader.cpp", grader]],
     }
     completions = [f"```cpp\nint inc(int x) {{ return x + {step}; }}\n```" for step in (1, 2)]
@@ -165,3 +180,8 @@ def test_format_reward_when_the_prompt_opens_the_reasoning():
     completions = ["a</think><answer>4</answer>", "<answer>4</answer>"]
     assert call(format_reward, completions, prompts="2+2? <think>\n") == [1, 0]
     assert format_reward(completions=completions, thinking=True) == [1, 0]
+
+
+def test_a_null_gold_does_not_hide_a_malformed_check():
+    with pytest.raises(rewardq.InvalidInput, match="essay"):
+        call(reward(gold="solution"), ["4"], solution=None, check={"kind": "essay"})

@@ -10,7 +10,8 @@ import pytest
 
 import rewardq
 from rewardq.datasets import _routes
-from rewardq.trainers import Ungraded
+from rewardq.trainers import Ungraded, verl
+from rewardq.trainers._metrics import Digest
 from rewardq.trainers.verl import add_route, compute_score, compute_score_async
 from tests.trainers.samples import DOUBLES, DOUBLING, DOUBLING_JSON, FAILS_LAST_THREE, NUMBER, UNGRADED
 
@@ -110,3 +111,16 @@ def test_a_route_must_give_a_check():
     add_route("my/data", lambda gold: gold)
     with pytest.raises(rewardq.InvalidInput, match="must return a check"):
         compute_score("my/data", "4", "4")
+
+
+def test_training_steps_log_verdict_rates_now_and_then(monkeypatch, caplog):
+    monkeypatch.setattr(verl, "_digest", Digest(verl._log.info, every=3600))
+    for text in "444":
+        compute_score(data_source="math", solution_str=text, ground_truth="4")
+    assert "rewardq scored" not in caplog.text
+    monkeypatch.setattr(verl._digest, "_every", 0)
+    for text in "55":
+        compute_score(data_source="math", solution_str=text, ground_truth="4")
+    first, second = (line for line in caplog.messages if "rewardq scored" in line)
+    assert "correct 75.0%, wrong 25.0%; mean latency" in first
+    assert "scored 1 in" in second

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from rewardq.checks import Check, Choice, Math
-from rewardq.datasets import check_from
+from rewardq.datasets import check_from, livecodebench
 from rewardq.errors import InvalidInput
 
 Route = Callable[[Any], Check]
@@ -57,8 +57,10 @@ _ROUTES: dict[str, Route] = {
         _math,
     ),
     **dict.fromkeys(["choice", "Idavidrein/gpqa"], _choice),
-    **dict.fromkeys(["code", "livecodebench/code_generation_lite", "livecodebench/code_generation"], _code),
+    "livecodebench/code_generation": livecodebench.from_ground_truth,
+    "livecodebench/code_generation_lite": livecodebench.from_ground_truth,
     **dict.fromkeys(["apps", "taco", "codecontests", "codeforces"], _code_fraction),
+    "code": _code,
     "check": _check,
 }
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import threading
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rewardq.results import Result, Verdict
 
@@ -20,3 +22,28 @@ def summary(results: Sequence[Result], seconds: float | None = None, prefix: str
     if seconds is not None:
         metrics["latency_seconds"] = seconds
     return {prefix + name: value for name, value in metrics.items()}
+
+
+class Digest:
+    """A line of verdict rates and latency now and then, where a trainer has no place for a reward's metrics."""
+
+    def __init__(self, log: Callable[[str], None], every: float = 60.0) -> None:
+        self._log = log
+        self._every = every
+        self._lock = threading.Lock()
+        self._since = time.monotonic()
+        self._verdicts: Counter[Verdict] = Counter()
+        self._seconds = 0.0
+
+    def add(self, result: Result, seconds: float) -> None:
+        with self._lock:
+            self._verdicts[result.verdict] += 1
+            self._seconds += seconds
+            elapsed = time.monotonic() - self._since
+            if elapsed < self._every:
+                return
+            verdicts, seconds = self._verdicts, self._seconds
+            self._since, self._verdicts, self._seconds = time.monotonic(), Counter(), 0.0
+        total = verdicts.total()
+        rates = ", ".join(f"{verdict} {count / total:.1%}" for verdict, count in verdicts.most_common())
+        self._log(f"rewardq scored {total} in {elapsed:.0f} s: {rates}; mean latency {seconds / total:.3f} s")

@@ -18,7 +18,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from rewardq.checks import Check, Custom
+from rewardq.checks import Check, Choice, Custom, Math
 from rewardq.client import AsyncClient, Client
 from rewardq.errors import Overloaded, RewardqError, Unavailable, UnknownGroup
 from rewardq.results import Result, Verdict
@@ -156,8 +156,12 @@ class _Call:
             return float(policy)
         if policy == "raise":
             raise _ungraded(result, 'on_ungraded is "raise"')
-        group = await self._seated(sample.group) if isinstance(sample.group, Seat) else groups[sample.group]
-        if sample.group is None or group is None:
+        group = None if sample.group is None else groups[sample.group]
+        # A bad gold is bad for every sample, so there is nothing to learn by waiting for the others.
+        bad_gold = result.verdict == Verdict.BAD_CHECK and isinstance(sample.check, Math | Choice)
+        if isinstance(sample.group, Seat) and not bad_gold:
+            group = await self._seated(sample.group)
+        if group is None:
             raise _ungraded(result, "without the rest of its group no reward is neutral")
         rewards = [self._options.reward_of(sample.check, sibling) for sibling in group]
         if graded := [reward for reward in rewards if reward is not None]:

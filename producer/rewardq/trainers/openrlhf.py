@@ -43,8 +43,6 @@ def _samples(queries: Sequence[str], prompts: Sequence[str], labels: Sequence[An
         )
     if not all(isinstance(text, str) for text in (*queries, *prompts)):
         raise InvalidInput("queries and prompts must be text")
-    if any(isinstance(label, str) and not label for label in labels):
-        raise InvalidInput("a label is empty, as it is when OpenRLHF runs without --data.label_key")
     return [
         Sample(check_for(label, options, prompt), without_end_tokens(without_prompt(query, prompt)))
         for query, prompt, label in zip(queries, prompts, labels, strict=True)

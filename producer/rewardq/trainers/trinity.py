@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 import importlib
+import logging
 from typing import Any
 
 from rewardq.datasets import check_from
 from rewardq.trainers._labels import check_for
+from rewardq.trainers._metrics import Digest
 from rewardq.trainers._options import Options
 from rewardq.trainers._scoring import Sample, score
 
 __all__ = ["RewardFn", "Workflow"]
 
 
-def _base(module: str, name: str) -> Any:
+def _trinitys(module: str, name: str, otherwise: Any = object) -> Any:
     """Trinity insists on its own base classes. Where it is not installed, nothing does."""
     try:
-        return getattr(importlib.import_module(module), name)
+        return getattr(importlib.import_module(f"trinity.{module}"), name)
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] != "trinity":
             raise
-        return object
+        return otherwise
 
 
-class RewardFn(_base("trinity.common.rewards.reward_fn", "RewardFn")):  # type: ignore[misc]
+# Trinity's logger is looked up for each line, as a runner sets its own after this module is imported.
+_digest = Digest(lambda line: _trinitys("utils.log", "get_logger", logging.getLogger)(__name__).info(line))
+
+
+class RewardFn(_trinitys("common.rewards.reward_fn", "RewardFn")):  # type: ignore[misc]
     """Scores one response for any of Trinity's workflows. Its options are `reward_fn_args`."""
 
     def __init__(self, **options: Any) -> None:
@@ -31,11 +37,12 @@ class RewardFn(_base("trinity.common.rewards.reward_fn", "RewardFn")):  # type: 
 
     def __call__(self, response: str, prompt: Any = None, truth: Any = None, **_: Any) -> dict[str, float]:
         """Trinity sums every value into the reward, so there is only one."""
-        sample = Sample(check_for(truth, self._options, prompt), response)
-        return {"accuracy": score([sample], self._options).rewards[0]}
+        scored = score([Sample(check_for(truth, self._options, prompt), response)], self._options)
+        _digest.add(scored.results[0], scored.seconds)
+        return {"accuracy": scored.rewards[0]}
 
 
-class Workflow(_base("trinity.common.workflows.workflow", "SimpleWorkflow")):  # type: ignore[misc]
+class Workflow(_trinitys("common.workflows.workflow", "SimpleWorkflow")):  # type: ignore[misc]
     """Trinity's single-turn workflow, scoring a task's responses together and reporting verdicts as metrics.
 
     Its options are `reward_fn_args`. A task without a truth is graded by `check_from(raw_task)`.

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from rewardq.checks import Check, Custom, Math
 from rewardq.completions import text_of
-from rewardq.datasets import check_from
+from rewardq.datasets import _format_of, _present, check_from
 from rewardq.errors import InvalidInput
 from rewardq.trainers._labels import check_for
 from rewardq.trainers._metrics import summary
@@ -83,10 +83,10 @@ class Reward:
         try:
             if self._gold and row[self._gold] is not None:
                 return check_for(row[self._gold], self._options, prompt)
+            if self._gold and row.get("check") is None and not _format_of(_present(row)):
+                return Math(gold="")  # a bad check: in TRL a null gold means that the reward does not apply
             return self._options.fit(_row_check(row), prompt)
         except InvalidInput as error:
-            if self._gold and row[self._gold] is None:
-                return Math(gold="")  # a bad check: in TRL a null gold means that the reward does not apply
             name = next((f" ({key} {row[key]!r:.60})" for key in ("id", "task_id") if row.get(key) is not None), "")
             raise InvalidInput(f"row {at} of the batch{name}: {error}") from None
 
@@ -119,7 +119,8 @@ class Reward:
 
 
 def _row_check(row: dict[str, Any]) -> Check:
-    check = check_from(row)
+    # HumanEval's `prompt` is code to continue. Chat messages in its place are not.
+    check = check_from(row if isinstance(row.get("prompt"), str) else row | {"prompt": None})
     if isinstance(check, Custom):  # a table pads each row's object with the other rows' keys
         return replace(check, params={name: value for name, value in check.params.items() if value is not None})
     return check

@@ -12,6 +12,7 @@ from typing import Any
 from rewardq.datasets._routes import add_route, route_for
 from rewardq.results import Verdict
 from rewardq.trainers._labels import check_for
+from rewardq.trainers._metrics import Digest
 from rewardq.trainers._options import NAMES, Options
 from rewardq.trainers._scoring import Sample, Scored, Seat, score, score_async
 
@@ -23,6 +24,10 @@ _PRED_LENGTH = 200
 """verl puts each extra in a numpy array, where every string takes the room of the longest."""
 _OPEN_GROUPS = 65_536
 
+_log = logging.getLogger(__name__)
+_log.setLevel(logging.INFO)  # verl sets the root logger to WARNING
+_digest = Digest(_log.info)  # verl reports a reward's extras only at validation
+
 
 def compute_score(*args: Any, **kwargs: Any) -> float | dict[str, Any]:
     """Score `(data_source, solution_str, ground_truth, extra_info=None, **options)`.
@@ -32,14 +37,14 @@ def compute_score(*args: Any, **kwargs: Any) -> float | dict[str, Any]:
     """
     sample, options = _read(args, kwargs)
     scored = score([sample], options)
-    return scored.rewards[0] if args else _extras(scored)
+    return scored.rewards[0] if args else _report(scored)
 
 
 async def compute_score_async(*args: Any, **kwargs: Any) -> float | dict[str, Any]:
     """`compute_score` without a thread for each waiting sample, so that verl's thread pool is no limit."""
     sample, options = await asyncio.to_thread(_read, args, kwargs)
     scored = await score_async([sample], options)
-    return scored.rewards[0] if args else _extras(scored)
+    return scored.rewards[0] if args else _report(scored)
 
 
 class RewardManager:
@@ -59,7 +64,7 @@ class RewardManager:
         item = data[-1:][0]  # of a trajectory's sequences, verl rewards the last
         sample = await asyncio.to_thread(self._sample, item, self._seat(item.non_tensor_batch))
         scored = await score_async([sample], self._options)
-        return {"reward_score": scored.rewards[0], "reward_extra_info": _extras(scored)}
+        return {"reward_score": scored.rewards[0], "reward_extra_info": _report(scored)}
 
     @classmethod
     def assemble_rm_scores(cls, data: Any, scores: list[float]) -> Any:
@@ -108,17 +113,16 @@ def _settings(kwargs: Mapping[str, Any]) -> tuple[Options, Mapping[str, Any]]:
 
 @cache
 def _warn_once(name: str) -> None:
-    logging.getLogger("rewardq.trainers").warning("%r is not an option of rewardq's, and is ignored", name)
+    _log.warning("%r is not an option of rewardq's, and is ignored", name)
 
 
 def _route(data_source: Any, options: Options, routes: Mapping[str, Any]) -> Any:
-    # OmegaConf refuses a numpy string as a key.
-    name = str(data_source) if isinstance(data_source, str) else data_source
-    return route_for(options.route or dict(routes).get(name, name))
+    return route_for(options.route or dict(routes).get(data_source, data_source))
 
 
-def _extras(scored: Scored) -> dict[str, Any]:
+def _report(scored: Scored) -> dict[str, Any]:
     (result,) = scored.results
+    _digest.add(result, scored.seconds)
     return {
         "score": scored.rewards[0],
         "acc": float(result.verdict == Verdict.CORRECT),
