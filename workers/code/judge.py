@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from rewardq.checks import CodeCheck, Stdio
+from rewardq.checks import Asserts, Call, CodeCheck, Stdio
 from rewardq.results import Result
+from workers.code.asserts import judge_asserts
+from workers.code.call import judge_call
 from workers.code.stdio import judge_stdio
 from workers.code.tally import BadCheck
 from workers.sandbox import NoSandbox
@@ -14,6 +16,8 @@ from workers.sandbox import NoSandbox
 __all__ = ["judge"]
 
 _JUDGES: dict[type[CodeCheck], Callable[[Any, str], Result]] = {
+    Asserts: judge_asserts,
+    Call: judge_call,
     Stdio: judge_stdio,
 }
 

@@ -5,27 +5,20 @@ from __future__ import annotations
 import marshal
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from rewardq.results import Verdict
 from workers.code import preload as preloads
 from workers.code.extract import Code
 from workers.code.inside import program, script
+from workers.code.profiles import profile_for
 from workers.code.tally import shorten
 from workers.sandbox import Function, MemoryFile, Outcome, Profile
 
-# Every page that a runner holds makes each fork dearer, so a program gets the smallest runner that has its imports.
-_COMMON = ("atexit", "bisect", "collections", "functools", "heapq", "itertools", "math", "operator", "re", "typing")
-_FURTHER = (
-    *("array", "copy", "dataclasses", "datetime", "decimal", "fractions", "hashlib", "json", "queue", "random"),
-    *("sortedcontainers", "statistics", "string", "threading"),
-)
-_TIERS = (_COMMON, _FURTHER, ("numpy",))
 _WORD = re.compile(r"[A-Za-z_]\w*")
-_IMPORT = re.compile(r"\b(?:import|from)[ \t]([^\n;#]{1,200})")
+_DEFINITION = re.compile(r"^[ \t]{0,16}(?:async def|def|class)[ \t]+(\w+)|^(\w+)[ \t]*=(?!=)", re.MULTILINE)
 _FINALIZERS = frozenset(("open", "fdopen", "io", "__del__", "finalize", "codecs"))
-_SCRIPT = (program.__name__, script.__name__)
 
 
 class PythonProgram:
@@ -38,7 +31,7 @@ class PythonProgram:
         text = "\n".join(part for reading in readings for part in reading)
         words = set(_WORD.findall(text))
         imports = preloads.imports(preload, words)
-        self._imported = set(_WORD.findall(" ".join(_IMPORT.findall(f"{imports}\n{text}"))))
+        self._profile = profile_for(imports, text)
         self._finalize = not words.isdisjoint(_FINALIZERS)
         source = (imports, list(readings), preload != "none", preloads.recursion_limit(preload))
         self._source = MemoryFile(marshal.dumps(source))
@@ -51,10 +44,9 @@ class PythonProgram:
         self._source.close()
         self._compiled.close()
 
-    def profile(self, ship: tuple[str, ...] = _SCRIPT) -> Profile:
+    def profile(self) -> Profile:
         """The profile of the box to run it in."""
-        last = max(index for index, tier in enumerate(_TIERS) if not index or self._imported.intersection(tier))
-        return Profile(preload=sum(_TIERS[: last + 1], ()), ship=ship)
+        return self._profile
 
     def command(self, *argv: str) -> Function:
         """Run it as `python main.py ARGV` would."""
@@ -81,6 +73,11 @@ class PythonProgram:
         if outcome.status == program.OUT_OF_MEMORY:
             return Verdict.MEMORY_LIMIT, f"the program ran out of memory: {said}"
         return outcome.verdict, f"the program {outcome.detail}{': ' if said else ''}{said}"
+
+
+def defines(names: Collection[str]) -> Callable[[str], bool]:
+    """A test of whether a piece of code defines one of `names`, and is not just an example that uses them."""
+    return lambda code: any((match[1] or match[2]) in names for match in _DEFINITION.finditer(code))
 
 
 def _text(message: bytes) -> str:

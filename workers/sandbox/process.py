@@ -16,7 +16,7 @@ from workers.sandbox.errors import RunnerLost
 from workers.sandbox.inside import serve
 from workers.sandbox.outcome import Limit, Limits, Outcome
 from workers.sandbox.runner import Runner
-from workers.sandbox.usage import Meter, Usage
+from workers.sandbox.usage import Meter, Usage, is_ending
 
 _TICK_SECONDS = 0.02
 # A longer gap between readings means that the worker was suspended or starved, perhaps with the program.
@@ -57,7 +57,8 @@ class Process:
     def stop(self) -> None:
         """Kill the process, if it still runs. It must be waited for all the same."""
         if self.outcome is None and not self._stopped:
-            self._stopped = True
+            # Its peers can notice its death before its runner does, and a kill from outside must not pass for ours.
+            self._stopped = not (self._runner.child and is_ending(self._runner.child))
             self._runner.send(serve.STOP)
 
     def _on_message(self) -> None:

@@ -14,7 +14,8 @@ from msgspec import Struct
 _TICKS = os.sysconf("SC_CLK_TCK")
 _PAGE = resource.getpagesize()
 # Fields of /proc/PID/stat, counted from the one after the command's name.
-_STATE, _GROUP, _TIMES, _THREADS, _RESIDENT = 0, 2, slice(11, 15), 17, 21
+_STATE, _GROUP, _FLAGS, _TIMES, _THREADS, _RESIDENT = 0, 2, 6, slice(11, 15), 17, 21
+_PF_EXITING = 4
 
 
 class Usage(Struct):
@@ -97,6 +98,12 @@ class Meter:
                     if stat.S_ISREG(status.st_mode) and not status.st_nlink:
                         sizes[status.st_ino] = status.st_size
         return sum(sizes.values())
+
+
+def is_ending(pid: int) -> bool:
+    """Whether the process's exit status is already settled."""
+    fields = _stat(f"/proc/{pid}")
+    return not fields or (int(fields[_THREADS]) <= 1 and bool(int(fields[_FLAGS]) & _PF_EXITING))
 
 
 def _stat(folder: str) -> list[bytes]:

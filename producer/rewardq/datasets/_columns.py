@@ -1,0 +1,101 @@
+"""Read a row's columns in the forms that tables and JSON files give them."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from rewardq import limits
+from rewardq.datasets import Row
+from rewardq.errors import InvalidInput
+
+_DIGITS_AT_ONCE = 4000  # Python refuses to read more than 4,300 in one piece
+_MOST_DIGITS = 1_000_000
+_LONGEST_LITERAL = 16 * limits.MIB
+_LONG_INTEGER = re.compile(rf"(?<!\d)\d{{{_DIGITS_AT_ONCE}}}")
+
+
+def text(row: Row, column: str, default: str | None = None) -> str:
+    value = row.get(column, default)
+    if not isinstance(value, str):
+        raise InvalidInput(f"`{column}` must be text, not {type_name(value)}")
+    return value
+
+
+def texts(row: Row, column: str) -> list[str]:
+    """A list of strings, which is empty for a column that is missing or blank."""
+    value = structured(row.get(column, ""), column)
+    if value is None:
+        return []
+    if not isinstance(value, (list, tuple)) or not all(isinstance(item, str) for item in value):
+        raise InvalidInput(f"`{column}` must be a list of strings")
+    return list(value)
+
+
+def mapping(value: Any, name: str) -> Row:
+    """An object, less the nulls that a table pads it with."""
+    value = structured(value, name)
+    if not isinstance(value, Mapping):
+        raise InvalidInput(f"`{name}` must be an object, not {type_name(value)}")
+    return {key: item for key, item in value.items() if item is not None}
+
+
+def structured(value: Any, name: str) -> Any:
+    """A list or object, given as itself, as an array, as JSON text, or as Python prints it. None for blank text."""
+    if not isinstance(value, str):
+        return value.tolist() if hasattr(value, "tolist") else value
+    if not value or value.isspace():
+        return None
+    try:
+        return from_json(value, name)
+    except InvalidInput as error:
+        if len(value) > _LONGEST_LITERAL or not value.lstrip().startswith(("{'", "['", '["')):
+            raise
+        try:
+            return ast.literal_eval(value.strip())
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            raise error from None
+
+
+def from_json(source: str, name: str) -> Any:
+    if len(source) > limits.CHECK_BYTES:
+        raise InvalidInput(f"`{name}` is larger than the limit of {limits.CHECK_BYTES // limits.MIB} MiB")
+    try:
+        try:
+            return json.loads(source.removeprefix("\ufeff"))
+        except ValueError:
+            if not _LONG_INTEGER.search(source):
+                raise
+            return json.loads(source, parse_int=_long_integer)
+    except RecursionError:
+        raise InvalidInput(f"`{name}` is nested more than {limits.NESTING} levels deep") from None
+    except ValueError as error:
+        raise InvalidInput(f"`{name}` is not JSON: {error}") from None
+
+
+def stream(value: Any, name: str) -> str:
+    """A test's input or output. A list holds its lines, and Windows line ends would reach `input()`."""
+    if isinstance(value, (list, tuple)):
+        value = "\n".join(" ".join(map(str, line)) if isinstance(line, (list, tuple)) else str(line) for line in value)
+    elif isinstance(value, (int, float)):
+        value = str(value)
+    if not isinstance(value, str):
+        raise InvalidInput(f"`{name}` must be text or a list of lines, not {type_name(value)}")
+    return value.replace("\r\n", "\n")
+
+
+def type_name(value: Any) -> str:
+    return "nothing" if value is None else type(value).__name__
+
+
+def _long_integer(digits: str) -> int:
+    if len(digits) > _MOST_DIGITS:
+        raise ValueError(f"an integer has more than {_MOST_DIGITS:,} digits")
+    if len(digits) <= _DIGITS_AT_ONCE:
+        return int(digits)
+    half = len(digits) // 2
+    low = _long_integer(digits[-half:])
+    return int(_long_integer(digits[:-half]) * 10**half + (-low if digits[0] == "-" else low))

@@ -1,0 +1,171 @@
+"""The types that cross between tests and solution by value, each as a list of simpler parts.
+
+Parts come from the other side, so `build` and `refill` may be given anything; they may raise, but run no foreign code.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable
+from itertools import chain
+from typing import Any, NamedTuple
+
+
+class Kind(NamedTuple):
+    module: str
+    name: str
+    parts: Callable[[Any], list[Any]]
+    build: Callable[..., Any]
+    """Called with the class, then the parts; or, for a mutable kind, the class and then what `head` gave."""
+    refill: Callable[[Any, list[Any]], object] | None = None
+    """Replaces the content of a mutable value."""
+    head: Callable[[Any], list[Any]] = lambda _: []
+
+    @property
+    def type(self) -> Any:
+        __import__(self.module)
+        return getattr(sys.modules[self.module], self.name)
+
+
+def _construct(base: Any) -> Callable[..., Any]:
+    """A stand-in class of a subclass must be built as its base is: calling it would ask the other side."""
+    return lambda cls, *parts: base.__new__(cls, *parts)
+
+
+def _collection(base: Any) -> Kind:
+    return Kind(
+        "builtins",
+        base.__name__,
+        lambda value: list(base.__iter__(value)),
+        lambda cls, *parts: base.__new__(cls, parts),
+    )
+
+
+def _container(base: Any, add: Any, head: Callable[[Any], list[Any]] = lambda _: []) -> Kind:
+    mapping = issubclass(base, dict)
+
+    def parts(value: Any) -> list[Any]:
+        return list(chain.from_iterable(base.items(value)) if mapping else base.__iter__(value))
+
+    def build(cls: Any, *arguments: Any) -> Any:
+        value = base.__new__(cls)
+        base.__init__(value, *arguments)
+        return value
+
+    def refill(value: Any, parts: list[Any]) -> None:
+        base.clear(value)
+        add(value, zip(parts[::2], parts[1::2], strict=True) if mapping else parts)
+
+    return Kind(base.__module__, base.__name__, parts, build, refill, head)
+
+
+def _update_in_order(value: Any, pairs: Any) -> None:
+    for key, item in pairs:
+        OrderedDict.__setitem__(value, key, item)
+
+
+def _fields(module: str, name: str, *fields: str) -> Kind:
+    def build(cls: Any, *parts: Any) -> Any:
+        return cls(*parts)
+
+    return Kind(module, name, lambda value: [getattr(value, field) for field in fields], build)
+
+
+def _text(module: str, name: str) -> Kind:
+    return Kind(module, name, lambda value: [str(value)], lambda cls, text: cls(text))
+
+
+def _view(name: str, build: Callable[[Any], Any]) -> Kind:
+    return Kind("_collections_abc", name, list, lambda _, *parts: build(parts))
+
+
+def _from_bytes(dtype: str, data: bytes) -> Any:
+    # frombuffer refuses the object type, whose bytes would be taken for addresses.
+    return sys.modules["numpy"].frombuffer(data, dtype)
+
+
+def _array_parts(array: Any) -> list[Any]:
+    return list(array.flat) if array.dtype.hasobject else [array.tobytes()]
+
+
+def _refill_array(array: Any, parts: list[Any]) -> None:
+    if array.dtype.hasobject:
+        for index, part in enumerate(parts):
+            array.flat[index] = part
+    elif array.size:
+        array[...] = _from_bytes(array.dtype, *parts).reshape(array.shape)
+
+
+def _array_head(array: Any) -> list[Any]:
+    return [array.shape, array.dtype.descr if array.dtype.names else array.dtype.str]
+
+
+def _replace_slice(value: Any, parts: list[Any]) -> None:
+    value[:] = type(value)(value.typecode, parts)
+
+
+_TIME = ("hour", "minute", "second", "microsecond", "tzinfo")
+KINDS: tuple[Kind, ...] = (
+    _container(list, list.extend),
+    _container(dict, dict.update),
+    _container(set, set.update),
+    _container(bytearray, bytearray.extend),
+    _container(deque, deque.extend, lambda value: [(), value.maxlen]),
+    _container(OrderedDict, _update_in_order),
+    _container(Counter, dict.update),
+    _container(defaultdict, dict.update, lambda value: [value.default_factory]),
+    _collection(tuple),
+    _collection(frozenset),
+    Kind("builtins", "int", lambda value: [hex(int.__int__(value))], lambda cls, text: int.__new__(cls, text, 16)),
+    Kind("builtins", "float", lambda value: [float.__float__(value)], _construct(float)),
+    Kind("builtins", "str", lambda value: [str.__str__(value)], _construct(str)),
+    Kind("builtins", "bytes", lambda value: [str(value, "latin-1"), "latin-1"], _construct(bytes)),
+    Kind("builtins", "complex", lambda value: [value.real, value.imag], _construct(complex)),
+    _fields("builtins", "range", "start", "stop", "step"),
+    _fields("builtins", "slice", "start", "stop", "step"),
+    _fields("types", "EllipsisType"),
+    _fields("types", "NotImplementedType"),
+    _view("dict_keys", lambda keys: dict.fromkeys(keys).keys()),
+    _view("dict_values", lambda values: dict(enumerate(values)).values()),
+    _view("dict_items", lambda pairs: dict(pairs).items()),
+    _fields("fractions", "Fraction", "numerator", "denominator"),
+    _text("decimal", "Decimal"),
+    _text("uuid", "UUID"),
+    _text("pathlib", "PosixPath"),
+    _text("pathlib", "PurePosixPath"),
+    _fields("datetime", "date", "year", "month", "day"),
+    _fields("datetime", "time", *_TIME),
+    _fields("datetime", "datetime", "year", "month", "day", *_TIME),
+    _fields("datetime", "timedelta", "days", "seconds", "microseconds"),
+    Kind("datetime", "timezone", lambda zone: list(zone.__getinitargs__()), lambda cls, *parts: cls(*parts)),
+    Kind("array", "array", list, lambda cls, code: cls(code), _replace_slice, lambda value: [value.typecode]),
+    Kind("numpy", "ndarray", _array_parts, lambda cls, shape, dtype: cls(shape, dtype), _refill_array, _array_head),
+    Kind(
+        "numpy", "generic", lambda value: [value.dtype.str, value.tobytes()], lambda _, *parts: _from_bytes(*parts)[0]
+    ),
+)
+_WITH_SUBCLASSES = 15
+"""How many of the first kinds can be built as a stand-in class. A subclass of any other crosses as its base."""
+
+_found: dict[type, tuple[int, bool] | None] = {}
+
+
+def kind_of(cls: type) -> tuple[int, bool] | None:
+    """The index of the kind that a class crosses as, and whether it has an identity of its own as a subclass."""
+    if cls not in _found:
+        indexes = {getattr(sys.modules.get(kind.module), kind.name, None): index for index, kind in enumerate(KINDS)}
+        base = next((base for base in cls.__mro__ if base in indexes), None)
+        if base is None:
+            _found[cls] = None
+        elif cls.__module__ == "numpy" and not issubclass(cls, sys.modules["numpy"].ndarray):
+            _found[cls] = len(KINDS) - 1, False  # numpy.str_ has `str` ahead of `generic`
+        else:
+            _found[cls] = indexes[base], base is not cls and indexes[base] < _WITH_SUBCLASSES
+    return _found[cls]
+
+
+def prepare_runner() -> None:
+    for kind in KINDS:
+        if kind.module in sys.modules:
+            kind_of(kind.type)

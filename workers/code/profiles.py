@@ -1,0 +1,34 @@
+"""The runners that Python programs and tests are forked from."""
+
+from __future__ import annotations
+
+import re
+
+from workers.sandbox import Profile
+
+_SHIPPED = tuple(
+    f"workers.code.inside.{name}"
+    for name in (
+        *("program", "script", "call", "values", "links", "stand_ins", "encoding", "peer", "solution"),
+        *("guard", "names", "tester"),
+    )
+)
+# Every page that a runner holds makes each fork dearer, so a program gets the smallest runner that has its imports.
+_TIERS = (
+    ("atexit", "bisect", "collections", "functools", "heapq", "itertools", "json", "math", "operator", "re", "typing"),
+    (
+        *("array", "ast", "copy", "dataclasses", "datetime", "decimal", "fractions", "hashlib", "queue", "random"),
+        *("sortedcontainers", "statistics", "string", "threading", "unittest"),
+    ),
+    ("numpy",),
+)
+_PROFILES = [Profile(preload=sum(_TIERS[: index + 1], ()), ship=_SHIPPED) for index in range(len(_TIERS))]
+_IMPORT = re.compile(r"(?:import|from)[ \t]([^\n;#]{1,200})")
+_WORD = re.compile(r"\w+")
+
+PYTEST = Profile(preload=_PROFILES[1].preload, ship=(*_SHIPPED, "workers.code.inside.under_pytest"))
+
+
+def profile_for(*sources: str) -> Profile:
+    imported = {word for source in sources for line in _IMPORT.findall(source) for word in _WORD.findall(line)}
+    return _PROFILES[max((index for index, tier in enumerate(_TIERS) if imported.intersection(tier)), default=0)]
