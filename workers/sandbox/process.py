@@ -117,9 +117,10 @@ class Process:
         return None
 
 
-def wait(*processes: Process, first: bool = False) -> None:
+def wait(*processes: Process, first: bool = False, once: bool = False) -> None:
     """Wait until all of `processes` have an `outcome` or, with `first`, until one more has.
 
+    With `once`, return also after the next reading, some 20 ms on, for a caller that has work to do meanwhile.
     Name all the processes that talk to each other: time counts as sleep only while none of them runs or waits for
     a core, so that one is not blamed for another's wait.
     """
@@ -127,7 +128,7 @@ def wait(*processes: Process, first: bool = False) -> None:
     events = select.poll()
     for fd in running:
         events.register(fd, select.POLLIN)
-    goal = max(len(running) - 1, 0) if first else 0
+    goal = max(len(running) - 1, 0) if first or once else 0
     measured = time.monotonic()
     while len(running) > goal:
         ready = events.poll(max(0.0, measured + _TICK_SECONDS - time.monotonic()) * 1000)
@@ -139,6 +140,8 @@ def wait(*processes: Process, first: bool = False) -> None:
         if not ready:
             before, measured = measured, time.monotonic()
             _tick(list(running.values()), min(measured - before, _LONGEST_GAP_SECONDS))
+            if once:
+                return
 
 
 def _tick(processes: list[Process], seconds: float) -> None:
