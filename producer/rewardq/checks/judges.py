@@ -28,7 +28,7 @@ class Judge(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
 
     source: str
     language: Language = "cpp"
-    headers: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
+    headers: dict[str, str] = {}
     """The files that a C or C++ source includes, such as `testlib.h`, by name."""
     time_limit: float = 10.0
     """CPU seconds for each test."""

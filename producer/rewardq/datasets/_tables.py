@@ -31,17 +31,13 @@ class Tables:
     """Files of tests, one to a row, with a `problem_id` column. Each is indexed when it is first needed."""
 
     def __init__(self, paths: Sequence[str | os.PathLike[str]], *, may_be_empty: bool = False) -> None:
-        files = dict.fromkeys(file for path in paths for file in _files(Path(path), may_be_empty))
-        self.__setstate__(list(files))
-
-    def __getstate__(self) -> tuple[Path, ...]:
-        return tuple(self._files)
-
-    def __setstate__(self, files: Sequence[Path]) -> None:
-        self._files = {file: _contest_of(file) for file in files}
+        self._files = {file: _contest_of(file) for path in paths for file in _files(Path(path), may_be_empty)}
         self._indexes: dict[Path, _Parquet | _Spool] = {}
         self._last: tuple[object, list[tuple[str, ...]]] = (None, [])
         self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[type[Tables], tuple[list[Path]]]:
+        return Tables, (list(self._files),)
 
     def rows(self, problem: str, columns: tuple[str, ...], year: int | None = None) -> list[tuple[str, ...]]:
         """These columns of the problem's tests. The last answer is kept, as a problem's rows tend to come together."""
