@@ -6,12 +6,13 @@ import os
 
 from celery import Celery
 from kombu import Queue
+from msgspec.structs import replace
 
 from rewardq.local.identity import default_address
 from rewardq.settings import Settings
 from rewardq.store.address import Address
 from rewardq.store.records import QUEUES
-from workers import startup, tasks, transport
+from workers import flower, startup, tasks, transport
 
 with startup.refusing():
     settings = Settings.from_environment()
@@ -23,7 +24,7 @@ app = Celery("rewardq")
 app.conf.update(
     rewardq_address=address,
     rewardq_address_was_given=bool(_broker or settings.url),
-    rewardq_settings=settings,
+    rewardq_settings=replace(settings, url=""),  # Flower shows the configuration, and a URL may hold a password
     # Math comes first, and is always served first: it takes milliseconds where a program takes seconds.
     task_queues=[Queue(name, no_declare=True) for name in QUEUES],
     task_default_queue=QUEUES[0],
@@ -46,3 +47,4 @@ app.conf.update(
 transport.configure(app, address)
 tasks.register(app)
 app.steps["worker"].update({startup.Preparation, startup.Rescue})
+flower.extend_if_invoked()

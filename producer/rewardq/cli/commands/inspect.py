@@ -1,0 +1,87 @@
+"""`rewardq inspect`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from rewardq import limits
+from rewardq.cli.operating import (
+    GroupArgument,
+    NamespaceOption,
+    RunningUrlOption,
+    inspector_for,
+    print_json,
+    settings_for,
+)
+from rewardq.cli.terminal import JsonOption
+
+if TYPE_CHECKING:
+    from rewardq.store.inspection import Inspector
+
+_CHECK_BYTES = 16 * limits.MIB
+_TEXT_CHARACTERS = 20_000
+
+
+def command(
+    group: GroupArgument,
+    index: Annotated[
+        int | None, typer.Argument(metavar="[INDEX]", help="Show this completion, counted from 0, with its text.")
+    ] = None,
+    url: RunningUrlOption = None,
+    namespace: NamespaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a group's check, and each completion's result or where it has got to."""
+    settings = settings_for(url, namespace)
+    store = inspector_for(settings)
+    if index is None:
+        _show_group(store, settings.namespace, group, as_json=as_json)
+    else:
+        _show_completion(store, settings.namespace, group, index, as_json=as_json)
+
+
+def _show_group(store: Inspector, namespace: str, group: str, *, as_json: bool) -> None:
+    from rewardq.cli import views, wording
+
+    page = store.group(namespace, group)
+    entries = list(page.entries)
+    while page.next_start:
+        page = store.group(namespace, group, page.next_start)
+        entries += page.entries
+    first = next((entry for entry in entries if entry.check_digest), entries[0])
+    check = wording.check_fields(store.check(first, most_bytes=_CHECK_BYTES))
+    if as_json:
+        print_json({**msgspec.structs.asdict(page), "check": check, "entries": entries})
+        return
+    views.show(
+        views.line(f"Group {group} in namespace {namespace}, submitted {wording.duration(page.seconds)} ago"),
+        views.heading("Check"),
+        views.fields(check),
+        views.heading("Completions", f"{page.done:,} of {page.size:,} scored"),
+        views.entries(entries),
+    )
+
+
+def _show_completion(store: Inspector, namespace: str, group: str, index: int, *, as_json: bool) -> None:
+    from rewardq.cli import views, wording
+
+    entry = store.entry(namespace, group, index)
+    check = wording.check_fields(store.check(entry, most_bytes=_CHECK_BYTES))
+    if as_json:
+        print_json({"namespace": namespace, "id": group, "check": check, **msgspec.structs.asdict(entry)})
+        return
+    outcome = {"state": f"{entry.state.capitalize()}. {wording.progress(entry)}"}
+    if entry.result:
+        outcome = views.result_fields(entry.result) | {"answer": wording.excerpt(entry.result.answer or "", 400)}
+    views.show(
+        views.line(f"Completion {group}[{index}] in namespace {namespace}"),
+        views.heading("Check"),
+        views.fields(check),
+        views.heading("Result"),
+        views.fields(outcome),
+        views.heading("Text", wording.text_note(entry)),
+    )
+    views.show_text(wording.excerpt(entry.text or "", _TEXT_CHARACTERS))

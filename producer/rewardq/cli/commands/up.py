@@ -1,0 +1,28 @@
+"""`rewardq up`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+
+def command(
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, envvar="FLOWER_PORT", help="Flower's port. Default: 5555, or else a free one."),
+    ] = None,
+    address: Annotated[
+        str, typer.Option(envvar="FLOWER_ADDRESS", help="Flower's address. Off loopback, every page needs the login.")
+    ] = "127.0.0.1",
+) -> None:
+    """Run Redis, a worker and Flower in the foreground, until Ctrl-C.
+
+    This is the local cluster that `rewardq.connect()` joins when it is given no URL.
+    """
+    from rewardq.cli.standing import stand
+    from rewardq.files.stopping import unwinding_on_signals
+    from rewardq.settings import Settings
+
+    with unwinding_on_signals():
+        stand(Settings.from_environment(), address, port)

@@ -1,0 +1,162 @@
+"""The store's records as tables for a terminal."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from rewardq.cli import wording
+from rewardq.cli.terminal import plain
+from rewardq.results import Result
+from rewardq.store.address import Address
+from rewardq.store.inspection_records import Entry, GroupSummary, Overview, Running
+from rewardq.store.records import FAILURES
+
+_ROWS = 10
+_STYLES = {"correct": "green", "running": "blue", "retried": "yellow"} | {each.value: "red" for each in FAILURES}
+
+
+def console() -> Console:
+    """Lines that go to a pipe are not wrapped, so that an id can be searched for and copied."""
+    return Console(highlight=False, width=None if sys.stdout.isatty() else 10_000)
+
+
+def show(*parts: RenderableType) -> None:
+    screen = console()
+    with screen.capture() as capture:
+        screen.print(Group(*parts))
+    _print("\n".join(map(str.rstrip, capture.get().splitlines())))
+
+
+def show_text(text: str) -> None:
+    """Neither wrapped nor indented, so that a program can be copied."""
+    _print(plain(text))
+
+
+def line(text: str, style: str = "") -> Text:
+    return Text(plain(text, keep=""), style=style)
+
+
+def heading(title: str, note: str = "") -> Text:
+    return Text.assemble("\n", line(title, "bold"), line(f"  {note}", "dim"))
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> RenderableType:
+    """Only text is given to Rich, which would read markup in a string. Columns that are empty are left out."""
+    cells = [[line(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    used = [place for place in range(len(headers)) if any(row[place] for row in cells)]
+    columns = [Column(headers[place], overflow="fold", header_style="dim") for place in used]
+    made = Table(*columns, box=None, show_header=any(headers), pad_edge=False)
+    for row in cells:
+        made.add_row(*(row[place] for place in used))
+    return Padding.indent(made, 2) if cells else Group()
+
+
+def fields(values: Mapping[str, str]) -> RenderableType:
+    """Labelled texts, which may have many lines."""
+    return table(("", ""), [(line(name, "dim"), Text(plain(value))) for name, value in values.items() if value])
+
+
+def status(address: Address, overview: Overview, groups: list[GroupSummary], open_groups: int) -> RenderableType:
+    queues = [
+        (
+            queue.name,
+            f"{queue.waiting:,}",
+            wording.duration(queue.oldest_wait_seconds) if queue.waiting else "-",
+            str(queue.running),
+            str(queue.slots),
+        )
+        for queue in overview.queues
+    ]
+    workers = [
+        (
+            worker.name,
+            ", ".join(worker.queues) or "stopping",
+            f"{worker.running} of {worker.slots}",
+            worker.sandbox,
+            worker.version,
+            line("" if worker.alive else f"silent for {wording.duration(worker.silent_seconds)}", "red"),
+        )
+        for worker in overview.workers[:_ROWS]
+    ]
+    progress = [
+        (group.id, group.namespace, f"{group.done:,} of {group.size:,}", wording.duration(group.seconds))
+        for group in groups[:_ROWS]
+    ]
+    incidents = [
+        (
+            f"{incident.group}[{incident.index}]",
+            verdict(incident.outcome),
+            wording.duration(round(incident.seconds_ago)),
+            incident.detail,
+        )
+        for incident in overview.incidents[:_ROWS]
+    ]
+    return Group(
+        line(f"Redis at {address}"),
+        *(line(alarm, "bold red") for alarm in wording.alarms(overview)),
+        heading("Queues"),
+        table(("queue", "waiting", "oldest wait", "running", "slots"), queues),
+        heading("Workers", wording.shown(len(overview.workers), _ROWS)),
+        table(("worker", "queues", "busy", "sandbox", "version", ""), workers),
+        heading("Running", wording.shown(len(overview.running), _ROWS)),
+        running(overview.running[:_ROWS]),
+        heading("Open groups", wording.shown(open_groups, _ROWS)),
+        table(("group", "namespace", "scored", "age"), progress),
+        heading("Recent time-outs and failures", wording.shown(len(overview.incidents), _ROWS)),
+        table(("completion", "outcome", "ago", "why"), incidents),
+    )
+
+
+def running(tasks: Sequence[Running]) -> RenderableType:
+    rows = [
+        (
+            task.group + wording.which(task),
+            task.namespace,
+            task.kind,
+            line(wording.duration(task.seconds), "red" if task.is_stuck() else ""),
+            wording.duration(task.hard_limit),
+            wording.node(task.worker),
+            str(task.pid),
+            wording.why_stuck(task),
+        )
+        for task in tasks
+    ]
+    return table(("completion", "namespace", "check", "age", "hard limit", "worker", "pid", ""), rows)
+
+
+def entries(some: Sequence[Entry]) -> RenderableType:
+    rows = [
+        (
+            str(entry.index),
+            verdict(wording.state(entry)),
+            wording.reward(entry.result) if entry.result else "",
+            wording.duration(entry.result.cpu_seconds) if entry.result else "",
+            wording.clipped((entry.result and entry.result.answer) or "", 24),
+            wording.clipped(wording.progress(entry), 300),
+        )
+        for entry in some
+    ]
+    return table(("index", "verdict", "reward", "cpu", "answer", "why"), rows)
+
+
+def result_fields(result: Result) -> dict[str, str]:
+    return {
+        "verdict": f"{result.verdict}, reward {wording.reward(result)}, {wording.duration(result.cpu_seconds)} of CPU",
+        "why": result.detail,
+        "subtasks": wording.tally(result.subtasks),
+        "tests": wording.tally(result.tests),
+    }
+
+
+def verdict(word: str) -> Text:
+    return line(word, _STYLES.get(word, ""))
+
+
+def _print(text: str) -> None:
+    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding), flush=True)

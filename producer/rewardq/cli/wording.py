@@ -1,0 +1,158 @@
+"""How the commands and Flower's pages put the store's records into words. The caller makes them safe to show."""
+
+from __future__ import annotations
+
+import reprlib
+import shlex
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from rewardq.checks import Check, CodeCheck
+from rewardq.results import Result, SubtaskResult, TestResult, Verdict
+
+if TYPE_CHECKING:
+    from rewardq.store.inspection_records import Entry, Overview, Running
+
+UNREMARKABLE = (Verdict.CORRECT, Verdict.SKIPPED)
+"""The verdicts of a test that did not fail."""
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 200
+_BRIEF.maxlevel = 3
+
+
+def duration(seconds: float) -> str:
+    if 0 < seconds < 1:
+        return f"{seconds * 1000:.2g} ms" if seconds < 0.01 else f"{seconds * 1000:.0f} ms"
+    if seconds < 100:
+        return f"{round(seconds, 1):g} s"
+    minutes, rest = divmod(round(seconds), 60)
+    large, unit, small, small_unit = (
+        (minutes, "min", rest, "s") if minutes < 60 else (minutes // 60, "h", minutes % 60, "min")
+    )
+    return f"{large} {unit} {small} {small_unit}" if small else f"{large} {unit}"
+
+
+def size(count: int) -> str:
+    for unit, scale in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if count >= scale:
+            return f"{count / scale:.1f} {unit}"
+    return counted(count, "byte")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shown(count: int, most: int) -> str:
+    """How much of a list is on show."""
+    return f"{most} of {count:,}" if count > most else str(count or "none")
+
+
+def reward(result: Result) -> str:
+    return "none" if result.reward is None else f"{result.reward:g}"
+
+
+def node(worker_id: str | None) -> str:
+    """A worker's Celery node name, without the part of its id that tells one start from the next."""
+    return (worker_id or "").rpartition("/")[0]
+
+
+def which(task: Running) -> str:
+    """What follows the group id in a task's name."""
+    return f"[{task.indexes[0]}]" + (f" and {task.completions - 1:,} more" if task.completions > 1 else "")
+
+
+def why_stuck(task: Running) -> str:
+    """Whatever the age does not already say."""
+    notes = []
+    if task.orphaned:
+        notes.append(f"its worker has been silent for {duration(task.worker_silent_seconds)}")
+    elif task.seconds > task.hard_limit:
+        notes.append("past its hard limit")
+    if task.attempts:
+        notes.append(f"attempt {task.attempts + 1}")
+    return "; ".join(notes)
+
+
+def state(entry: Entry) -> str:
+    return entry.result.verdict.value if entry.result else entry.state
+
+
+def tally(outcomes: Sequence[TestResult | SubtaskResult]) -> str:
+    """For example `8 correct; 2 wrong (3, 7)`."""
+    names: dict[Verdict, list[str]] = {}
+    for outcome in outcomes:
+        names.setdefault(outcome.verdict, []).append(outcome.name)
+    return "; ".join(
+        f"{len(some):,} {verdict}" + ("" if verdict in UNREMARKABLE else f" ({clipped(', '.join(some), 80)})")
+        for verdict, some in names.items()
+    )
+
+
+def progress(entry: Entry) -> str:
+    """The result's detail, or for want of a result where the entry has got to."""
+    if task := entry.running:
+        place = f"For {duration(task.seconds)} on {node(task.worker)}, process {task.pid}"
+        return "; ".join(filter(None, [place, f"killed at {duration(task.hard_limit)}", why_stuck(task)])) + "."
+    return entry.result.detail if entry.result else ""
+
+
+def text_note(entry: Entry) -> str:
+    """The size of its text, or why there is none."""
+    if entry.text_bytes is not None:
+        return size(entry.text_bytes)
+    return "no longer kept; REWARDQ_KEEP_MB on the workers says how much is" if entry.check_digest else "not submitted"
+
+
+def command(name: str, namespace: str, group: str, index: int | None = None) -> str:
+    """A command line that is safe to paste, whatever the id holds."""
+    words = ["rewardq", name, f"--namespace={namespace}", *(["--"] if group.startswith("-") else []), group]
+    return shlex.join(words if index is None else [*words, str(index)])
+
+
+def check_fields(check: Check | int | None) -> dict[str, str]:
+    """For what `Inspector.check` returns: its limits and the fields that are not defaults, each cut short."""
+    if not isinstance(check, Check):
+        return {"check": f"too large to show ({size(check)})" if check else "no longer kept"}
+    shown = {"kind": check.kind, "time_limit": f"{check.time_limit:g} s"}
+    if isinstance(check, CodeCheck):
+        shown["time_limit"] += f" for each test, {check.total_time_limit:g} s in all"
+    for field in msgspec.structs.fields(check):
+        value = getattr(check, field.name)
+        if not field.name.endswith("time_limit") and value != field.default and (value or field.required):
+            count = f" ({len(value):,} in all)" if isinstance(value, list) and len(value) > _BRIEF.maxlist else ""
+            shown[field.name] = excerpt(value, 400) if isinstance(value, str) else brief(value) + count
+    return shown
+
+
+def brief(value: object) -> str:
+    try:
+        return _BRIEF.repr(value)
+    except ValueError:
+        return "(holds an integer too long to print)"
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."
+
+
+def excerpt(text: str, length: int) -> str:
+    """Both ends of a long text: the answer is at the end, and what it answers at the start."""
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}\n[... {len(text) - length:,} characters left out ...]\n{text[-(length // 2) :]}"
+
+
+def alarms(overview: Overview) -> list[str]:
+    """What keeps work from being scored, each with its remedy."""
+    found = [
+        f"No live worker serves the {queue.name} queue, which holds {counted(queue.waiting + queue.running, 'task')}."
+        " Start one: celery -A workers worker"
+        for queue in overview.queues
+        if not queue.slots and queue.waiting + queue.running
+    ]
+    problems = {problem: worker.name for worker in overview.workers if worker.alive for problem in worker.problems}
+    return found + [f"{name}: {problem}" for problem, name in problems.items()]

@@ -1,0 +1,197 @@
+"""An operator's side of the store. It only reads, and no one call holds Redis for long however much is stored."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from rewardq import limits, wire
+from rewardq.checks import Check
+from rewardq.errors import InvalidInput, Unavailable, UnknownGroup
+from rewardq.results import Result
+from rewardq.store.inspection_records import (
+    Entry,
+    GroupPage,
+    GroupSummary,
+    Overview,
+    QueueState,
+    RecentIncident,
+    Running,
+    Server,
+    WorkerState,
+)
+from rewardq.store.link import Link
+from rewardq.store.records import FORMAT
+from rewardq.store.work import DEAD_AFTER_SECONDS
+
+PAGE_ENTRIES = 256
+_SORTED_GROUPS = 1000
+"""Groups are not stored by age, so a listing is the oldest of the first this many that a scan meets."""
+_SCAN_STEPS = 250
+
+
+class Inspector:
+    """Wherever a `namespace` may be None, that means all of them. A `search` is any part of a group id."""
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+
+    def overview(self, namespace: str | None = None, search: str = "") -> Overview:
+        """The filters narrow `running` and `incidents`. The figures are always the whole cluster's."""
+        now, queues, open_groups, totals, counters, stored_incidents = self.link.script("inspect_queues", {})
+        workers, running = self.workers(), self.running()
+        incidents = [
+            msgspec.convert(fields | {"seconds_ago": max(0, now - fields["time"]) / 1000}, RecentIncident)
+            for fields in map(msgspec.json.decode, stored_incidents)
+        ]
+        totals = _numbers(totals)
+        return Overview(
+            queues=[_queue(name.decode(), waiting, waited, workers, running) for name, waiting, waited in queues],
+            workers=workers,
+            running=self.running(namespace, search) if namespace or search else running,
+            incidents=[each for each in incidents if namespace in (None, each.namespace) and search in each.group],
+            open_groups=open_groups,
+            open_bytes=round(sum(size for name, size in totals.items() if name.startswith("open:"))),
+            kept_bytes=round(totals.get("kept", 0)),
+            counters=_numbers(counters),
+        )
+
+    def workers(self) -> list[WorkerState]:
+        workers = [_worker(*reply) for reply in self.link.script("inspect_workers", {})]
+        return sorted(workers, key=lambda worker: (worker.alive, worker.name))
+
+    def running(self, namespace: str | None = None, search: str = "", *, group: str | None = None) -> list[Running]:
+        filters = {"namespace": namespace, "search": search, "group": group}
+        replies = self.link.script("inspect_running", {name: _name(text) for name, text in filters.items() if text})
+        return sorted((msgspec.json.decode(reply, type=Running) for reply in replies), key=lambda each: -each.seconds)
+
+    def groups(self, namespace: str | None = None, search: str = "", *, scored: bool = False) -> list[GroupSummary]:
+        """Open groups, oldest first; or scored ones whose text is still kept, newest first."""
+        found = islice(self._scan(namespace, f"*{_literal(search)}*", scored=scored), _SORTED_GROUPS)
+        distinct = {(group.namespace, group.id): group for group in found}  # a scan may repeat itself
+        return sorted(distinct.values(), key=lambda group: (group.seconds if scored else -group.seconds, group.id))
+
+    def group(self, namespace: str, group: str, start: int = 0, count: int = PAGE_ENTRIES) -> GroupPage:
+        """Up to `count` entries, without their texts. Raises `UnknownGroup`."""
+        return self._page(namespace, group, start, count, texts=False)
+
+    def entry(self, namespace: str, group: str, index: int) -> Entry:
+        """One entry, with its text if that is still kept."""
+        return self._page(namespace, group, index, 1, texts=True).entries[0]
+
+    def check(self, entry: Entry, *, most_bytes: int = limits.CHECK_BYTES) -> Check | int | None:
+        """The entry's check; or its length, if that is over `most_bytes`; or None if it is no longer kept."""
+        key = f"rewardq:check:{entry.check_digest}"
+        length: int = self.link.command("HSTRLEN", key, "body")
+        if length > most_bytes:
+            return length
+        body = self.link.command("HGET", key, "body", size=length)
+        return wire.decode_check(body) if body else None
+
+    def server(self) -> Server | None:
+        """None if Redis answers but will not say, as under an ACL that forbids INFO."""
+        try:
+            info = self.link.command("INFO")
+        except Unavailable:
+            self.link.command("PING")
+            return None
+        return Server(
+            version=str(info.get("redis_version", "0")),
+            policy=info.get("maxmemory_policy", "noeviction"),
+            used_bytes=info.get("used_memory", 0),
+            max_bytes=info.get("maxmemory", 0),
+            append_only=bool(info.get("aof_enabled")),
+        )
+
+    def _scan(self, namespace: str | None, pattern: str, *, scored: bool) -> Iterator[GroupSummary]:
+        request = {"namespace": _literal(namespace or "") or "*", "group": pattern, "most": _SORTED_GROUPS}
+        cursor = b"0"
+        for _ in range(_SCAN_STEPS):
+            cursor, replies = self.link.script(
+                "inspect_groups", request | {"scored": scored, "cursor": cursor.decode()}
+            )
+            yield from (msgspec.json.decode(reply, type=GroupSummary) for reply in replies)
+            if cursor == b"0":
+                return
+
+    def _page(self, namespace: str, group: str, start: int, count: int, *, texts: bool) -> GroupPage:
+        in_range = 0 <= start < limits.GROUP_SIZE
+        request = {"start": start if in_range else 0, "count": count if in_range else 0, "texts": texts}
+        reply = self.link.script("inspect_entries", request | {"namespace": _name(namespace), "group": _name(group)})
+        if reply is None:
+            raise self._unknown(namespace, group)
+        if reply[0] != FORMAT:
+            raise InvalidInput(f"group {group!r} has format version {reply[0]}, and this rewardq reads {FORMAT}")
+        _, size, done, queue, age, entries = reply
+        if not entries:
+            raise InvalidInput(f"group {group!r} has no completion {start}: its indexes are 0 to {size - 1}")
+        running = self.running(namespace, group=group) if done < size else []
+        tasks = {index: task for task in running for index in task.indexes}
+        return GroupPage(
+            namespace=namespace,
+            id=group,
+            size=size,
+            done=done,
+            queue=queue.decode(),
+            seconds=age / 1000,
+            entries=[_entry(index, tasks.get(index), *fields) for index, fields in enumerate(entries, start)],
+        )
+
+    def _unknown(self, namespace: str, group: str) -> UnknownGroup:
+        namesakes = (each for scored in (False, True) for each in self._scan(None, _literal(group), scored=scored))
+        elsewhere = next((each.namespace for each in namesakes if each.id == group), None)
+        why = f"namespace {elsewhere!r} has one" if elsewhere else "it was never submitted, or it has expired"
+        return UnknownGroup(f"there is no group {group!r} in namespace {namespace!r} at {self.link.address}: {why}")
+
+
+def _queue(name: str, waiting: int, waited: int, workers: list[WorkerState], running: list[Running]) -> QueueState:
+    ages = [task.seconds for task in running if task.queue == name]
+    return QueueState(
+        name=name,
+        waiting=waiting,
+        oldest_wait_seconds=waited / 1000,
+        running=len(ages),
+        longest_run_seconds=max(ages, default=0.0),
+        slots=sum(worker.slots for worker in workers if worker.alive and name in worker.queues),
+    )
+
+
+def _worker(id_: bytes, description: bytes | None, silence: int, leases: int) -> WorkerState:
+    fields = {"id": id_.decode(), "name": id_.decode().rpartition("/")[0], **msgspec.json.decode(description or b"{}")}
+    heartbeat = {"alive": silence < DEAD_AFTER_SECONDS * 1000, "silent_seconds": silence / 1000, "running": leases}
+    return msgspec.convert(fields | heartbeat, WorkerState)
+
+
+def _entry(
+    index: int, task: Running | None, digest: bytes | None, length: int | None, result: bytes | None, text: bytes | None
+) -> Entry:
+    return Entry(
+        index=index,
+        state="scored" if result else "running" if task else "waiting" if digest else "not submitted",
+        result=wire.decode_record(result[1:], Result) if result else None,
+        running=None if result else task,
+        check_digest=digest.decode() if digest else None,
+        text_bytes=length,
+        text=None if text is None else wire.decode_text(text),
+    )
+
+
+def _numbers(flat: list[Any]) -> dict[str, float]:
+    return {name.decode(): float(value) for name, value in zip(flat[::2], flat[1::2], strict=True)}
+
+
+def _name(text: str) -> str:
+    if len(text) > limits.GROUP_ID_LENGTH or not text.isprintable():
+        raise InvalidInput(
+            f"an id or a namespace is printable text of at most {limits.GROUP_ID_LENGTH} characters, not {text!r:.60}"
+        )
+    return text
+
+
+def _literal(text: str) -> str:
+    """`text` as a part of a glob that matches only itself."""
+    return re.sub(r"[][*?\\]", r"\\\g<0>", _name(text))

@@ -1,0 +1,21 @@
+"""What `celery -A workers flower` adds to Flower. A worker loads only this file.
+
+application   Flower's own app, with safe defaults and our routes
+access        who may look, and who may act
+pages         the scoring page, and the views of a group and a completion
+metrics       the store's figures on /metrics
+outcomes      a readable result for each task on Flower's own pages
+"""
+
+from __future__ import annotations
+
+import click
+
+
+def extend_if_invoked() -> None:
+    """Celery loads the app after it has picked the subcommand, and before that reads its options."""
+    context = click.get_current_context(silent=True)
+    if context and context.invoked_subcommand == "flower":
+        from workers.flower.application import install
+
+        install()

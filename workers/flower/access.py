@@ -1,0 +1,69 @@
+"""Who may look, and who may act.
+
+There is always a login, so that Flower's own checks, those against cross-site requests among them, are always on. Only
+on loopback, and only with the password that is ours rather than a login set up for Flower, does looking need none.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+import secrets
+from functools import cache
+from typing import Any
+
+from flower.views import BaseHandler
+from flower.views.tasks import TasksDataTable
+from tornado.web import HTTPError, RequestHandler
+
+from rewardq.errors import InvalidInput
+
+USER = "rewardq"
+
+
+class Access:
+    """Completes Flower's `options`."""
+
+    def __init__(self, options: Any) -> None:
+        logins = [login for login in options.basic_auth or () if login]
+        if not all(login.partition(":")[2] for login in logins):
+            raise InvalidInput("each login in --basic-auth or FLOWER_BASIC_AUTH must be user:password, with a password")
+        ours = not (logins or options.auth)
+        password = options.password or secrets.token_urlsafe(12)
+        options.basic_auth = [f"{USER}:{password}"] if ours else logins
+        if not all(login.isascii() for login in options.basic_auth):
+            raise InvalidInput("Flower can check only logins and passwords that are ASCII")
+        self.open_to_look = ours and not options.unix_socket and is_loopback(options.address)
+        shown = "as in FLOWER_PASSWORD" if options.password else password
+        self._login = f"user {USER}, password {shown}" if ours else "the login that Flower was given"
+
+    def __str__(self) -> str:
+        return f"{'To terminate a task' if self.open_to_look else 'To see anything'}, log in with {self._login}"
+
+
+class _Guard(BaseHandler):  # type: ignore[misc]
+    def get_current_user(self) -> Any:
+        looking = self.request.method in ("GET", "HEAD") or isinstance(self, TasksDataTable)
+        # A page elsewhere can point its own name at 127.0.0.1, but its requests still carry that name.
+        if looking and self.application.access.open_to_look and is_loopback(self.request.host_name):
+            return True
+        try:
+            return super().get_current_user()
+        except TypeError:  # Flower cannot compare a password that is not ASCII
+            raise HTTPError(401) from None
+
+    def write_error(self, status_code: int, **details: Any) -> None:
+        if status_code == 401:  # Flower's API leaves this out, and a browser then never asks for the password
+            self.set_header("WWW-Authenticate", 'Basic realm="flower"')
+        super().write_error(status_code, **details)
+
+
+@cache
+def guarded(handler: type[RequestHandler]) -> type[RequestHandler]:
+    return type(handler.__name__, (_Guard, handler), {}) if issubclass(handler, BaseHandler) else handler
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"

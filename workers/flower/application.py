@@ -1,0 +1,99 @@
+"""Flower's own app, with safe defaults and our routes."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import flower.command
+import flower.urls
+from flower.app import Flower
+from tornado import template
+from tornado.options import options
+from tornado.web import StaticFileHandler, url
+
+from rewardq.errors import InvalidInput, Unavailable
+from rewardq.store.inspection import Inspector
+from rewardq.store.link import Link
+from workers.flower import metrics, outcomes, pages
+from workers.flower.access import Access, guarded
+from workers.startup import refusing
+
+_FOLDER = Path(__file__).parent
+_NAVIGATION = '<ul class="app-nav navbar-nav">'
+
+_ROUTES = (
+    url(r"/rewardq", pages.Scoring, name="rewardq"),
+    url(r"/rewardq/group", pages.Group),
+    url(r"/rewardq/completion", pages.Completion),
+    url(r"/rewardq/text", pages.Text),
+    url(r"/rewardq/terminate", pages.Terminate),
+    url(r"/rewardq/static/(.*)", StaticFileHandler, {"path": str(_FOLDER / "static")}),
+    url(r"/metrics", metrics.Metrics),
+)
+
+
+def install() -> None:
+    """Flower's flags, variables and configuration file are read after this, so they override these defaults."""
+    options.define("password", type=str, default="", help="the password of the user rewardq (default: generated)")
+    options.address = "127.0.0.1"
+    options.tasks_columns = "uuid,state,args,result,received,runtime,worker"
+    options.format_task = outcomes.with_outcome
+    options.purge_offline_workers = 600  # or Flower's own metrics would keep a label for every worker there ever was
+    flower.urls.handlers[:0] = _ROUTES
+    flower.command.Flower = _Application
+
+
+class _Application(Flower):  # type: ignore[misc]
+    def __init__(self, *, capp: Any, options: Any, **settings: Any) -> None:
+        self.store = Inspector(Link(capp.conf.rewardq_address))
+        with refusing():
+            self.access = Access(options)
+            self._greet_redis()
+        super().__init__(capp=capp, options=options, template_loader=_Loader(settings["template_path"]), **settings)
+
+    def get_handler_delegate(self, request: Any, target_class: Any, *arguments: Any, **keywords: Any) -> Any:
+        return super().get_handler_delegate(request, guarded(target_class), *arguments, **keywords)
+
+    def start_http_server(self) -> int | None:
+        with refusing():
+            try:
+                port: int | None = super().start_http_server()
+            except OSError as error:
+                raise InvalidInput(
+                    f"Flower cannot listen on {self._place(self.options.port)} ({error.strerror});"
+                    " give it another --port or --address"
+                ) from None
+        page = "" if self.options.unix_socket else self.reverse_url("rewardq")
+        print(f"rewardq: {self.access}", file=sys.stderr)
+        print(f"rewardq: Flower is at {self._place(port)}{page}, watching {self.store.link.address}", file=sys.stderr)
+        return port
+
+    def _place(self, port: int | None) -> str:
+        host = self.options.address or "0.0.0.0"
+        host = f"[{host}]" if ":" in host else host
+        return self.options.unix_socket or f"{'https' if self.ssl_options else 'http'}://{host}:{port}"
+
+    def _greet_redis(self) -> None:
+        """A Redis that is down may just be starting, so only one that refuses us is fatal."""
+        try:
+            self.store.link.verify()
+        except Unavailable as error:
+            if error.lasting:
+                raise
+            print(f"rewardq: {error}", file=sys.stderr)
+
+
+class _Loader(template.Loader):
+    """Flower's templates and ours, with our page in the navigation bar."""
+
+    def resolve_path(self, name: str, parent_path: str | None = None) -> str:
+        return name
+
+    def _create_template(self, name: str) -> template.Template:
+        folder = _FOLDER / "templates" if name.startswith("rewardq/") else Path(self.root)
+        source = (folder / name).read_text("utf-8")
+        if name == "navbar.html":
+            source = source.replace(_NAVIGATION, _NAVIGATION + '{% include "rewardq/tab.html" %}')
+        return template.Template(source, name=name, loader=self)

@@ -1,0 +1,135 @@
+"""Score without Celery or Redis, for `rewardq replay` and `rewardq doctor`: `python -m workers.foreground NAME`.
+
+The question comes on standard input and the answer goes to standard output, both in the wire format. With exit status 2
+the answer is a sentence that says what went wrong.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Iterator
+from typing import IO, Any, NoReturn
+
+import msgspec
+
+from rewardq import wire
+from rewardq.checks import Check, Math, Stdio
+from rewardq.errors import RewardqError
+from rewardq.local.programs import die_with_parent
+from rewardq.results import Result, Verdict
+from rewardq.settings import Settings
+from workers import custom, sandbox, scoring
+from workers.math import judge as math
+from workers.slots import board
+
+_WATCH_SECONDS = 0.05
+_TRIALS: dict[Any, tuple[str, str]] = {
+    "python": ("print(int(input()) + 1)", "Reinstall rewardq."),
+    "cpp": (
+        "#include <iostream>\nint main() { int n; std::cin >> n; std::cout << n + 1; }",
+        "Install g++, if you score C++.",
+    ),
+    "c": (
+        '#include <stdio.h>\nint main(void) { int n; scanf("%d", &n); printf("%d", n + 1); }',
+        "Install gcc, if you score C.",
+    ),
+}
+
+
+def replay(encoded_check: bytes, completion: str) -> Result:
+    check = wire.decode_check(encoded_check)
+    if check.kind == "custom":
+        custom.load(Settings.from_environment())
+    elif isinstance(check, Math):
+        math.warm()  # or loading sympy would count against the check's time
+    return _score(check, completion)
+
+
+def self_test() -> Iterator[dict[str, str]]:
+    """Findings, as `rewardq doctor` lists them."""
+    try:
+        custom.load(Settings.from_environment())
+    except RewardqError as error:
+        yield _finding("problem", "custom checks", f"A worker would refuse to start: {error}", "Mend REWARDQ_CUSTOM.")
+    yield _trial("math", Math(gold="1/2"), r"\boxed{0.5}", "problem", "Reinstall rewardq.")
+    confinement = sandbox.self_test()
+    if confinement.mode == "none":
+        yield _finding("problem", "sandbox", confinement.reason, confinement.remedy)
+        return
+    if confinement.mode == "off":
+        yield _finding("warning", "sandbox", "Programs run unconfined.", "Unset REWARDQ_SANDBOX unless you trust them.")
+    else:
+        yield _finding("ok", "sandbox", f"A trial program was confined by {confinement.mode}.")
+    for language, (program, remedy) in _TRIALS.items():
+        check = Stdio(inputs=["41\n"], outputs=["42\n"], language=language)
+        level = "problem" if language == "python" else "warning"
+        yield _trial(language, check, f"```{language}\n{program}\n```", level, remedy)
+
+
+def _trial(subject: str, check: Check, completion: str, level: str, remedy: str) -> dict[str, str]:
+    result = _score(check, completion)
+    if result.verdict is Verdict.CORRECT:
+        return _finding("ok", subject, "A right completion was scored correct.")
+    return _finding(level, subject, f"A right completion got {result.verdict}: {result.detail}", remedy)
+
+
+def _finding(level: str, subject: str, detail: str, remedy: str = "") -> dict[str, str]:
+    return {"level": level, "subject": f"local {subject}", "detail": detail, "remedy": remedy}
+
+
+def _score(check: Check, completion: str) -> Result:
+    """In a child, which is killed by the rule that a worker's parent applies to one that is stuck in C code."""
+    with tempfile.TemporaryFile() as report:
+        if not (child := os.fork()):
+            _be_the_child(scoring.Job(check, completion), report)
+        while not (ended := os.waitpid(child, os.WNOHANG))[0]:
+            for running in board.running():
+                if running.budget and (overspent := running.budget.overspent(child)):
+                    os.kill(child, signal.SIGKILL)
+                    os.waitpid(child, 0)
+                    return overspent
+            time.sleep(_WATCH_SECONDS)
+        report.seek(0)
+        if written := report.read():
+            return wire.decode_record(written, Result)
+    status = os.waitstatus_to_exitcode(ended[1])
+    how = f"exit status {status}" if status >= 0 else f"signal {-status}"
+    return Result.unscored(f"The process that ran it ended with {how}.")
+
+
+def _be_the_child(job: scoring.Job, report: IO[bytes]) -> NoReturn:
+    try:
+        die_with_parent()
+        board.take_slot(0)
+        with board.holding("foreground", "foreground"):
+            scoring.score([job], has_died=False)
+        assert job.result  # a job that is alone is never put off
+        report.write(wire.encode_record(job.result))
+        report.flush()
+        sandbox.close_runners()
+    except Exception:
+        traceback.print_exc()
+    finally:
+        sys.stdout.flush()
+        os._exit(1)
+
+
+def main() -> None:
+    question = wire.decode(sys.stdin.buffer.read())
+    with os.fdopen(os.dup(1), "wb") as answer:
+        os.dup2(2, 1)  # what a custom function prints
+        try:
+            found = replay(*question) if sys.argv[1] == "replay" else list(self_test())
+        except RewardqError as error:
+            answer.write(str(error).encode(errors="backslashreplace"))
+            sys.exit(2)
+        answer.write(wire.encode(msgspec.to_builtins(found)))
+
+
+if __name__ == "__main__":
+    main()
