@@ -1,3 +1,4 @@
+import json
 import multiprocessing
 import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -121,7 +122,9 @@ def test_humaneval_rows_with_their_own_prompt_or_a_chat(url, prompt, start):
     assert call(reward(url=url), completions, prompts=prompt, **row) == [1, 0]
 
 
-def test_open_r1_ioi_rows(url):
+def test_open_r1_ioi_rows_with_their_tests_in_a_side_table(url, tmp_path):
+    test = {"problem_id": "inc", "test_name": "a", "test_input": "1\n", "test_output": "2\n"}
+    (tmp_path / "tests.jsonl").write_text(json.dumps(test))
     grader = '#include <cstdio>\n#include "inc.h"\nint main() { int x; scanf("%d", &x); printf("%d\\n", inc(x)); }'
     row = {
         "id": "inc",
@@ -131,11 +134,10 @@ def test_open_r1_ioi_rows(url):
         "time_limit": 1.0,
         "memory_limit": 1 << 28,
         "test_names": ["a"],
-        "test_cases": [["1\n", "2\n"]],
         "grader_files": [["graders/inc.h", "int inc(int);"], ["graders/grader.cpp", grader]],
     }
     completions = [f"```cpp\nint inc(int x) {{ return x + {step}; }}\n```" for step in (1, 2)]
-    assert call(reward(url=url), completions, **row) == [1, 0]
+    assert call(pickle.loads(pickle.dumps(reward(url=url, tests=tmp_path))), completions, **row) == [1, 0]
 
 
 @pytest.mark.parametrize("start", ["spawn", "fork"])

@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from rewardq.checks import Check, Custom, Math
 from rewardq.completions import text_of
 from rewardq.datasets import _format_of, _present, check_from
+from rewardq.datasets._side_tables import SideTables
 from rewardq.errors import InvalidInput
 from rewardq.trainers._labels import check_for
 from rewardq.trainers._metrics import summary
@@ -26,23 +27,30 @@ from rewardq.trainers._scoring import Sample, Seat, score
 
 __all__ = ["Reward", "format_reward", "math_reward", "reward", "row_reward"]
 
+_Path = str | os.PathLike[str]
 _NOT_COLUMNS = ("completion_ids", "environments")
 _TAG = re.compile("(</?think>|</?answer>)")
 _TAGS = ["<think>", "</think>", "<answer>", "</answer>"]
 
 
-def reward(gold: str | None = None, *, name: str | None = None, **options: Any) -> Reward:
+def reward(
+    gold: str | None = None, *, name: str | None = None, tests: _Path | Sequence[_Path] = (), **options: Any
+) -> Reward:
     """A function for `reward_funcs`. It grades against the column `gold`, or without one by `check_from(row)`.
 
-    `name` is its name in TRL's logs. docs/trainers/options.md lists the `options`.
+    `name` is its name in TRL's logs. `tests` is where IOI and Codeforces rows have their tests, as for `SideTables`.
+    docs/trainers/options.md lists the `options`.
     """
-    return Reward(gold, name or (f"rewardq_{gold}" if gold else "rewardq"), Options.parse(options))
+    paths = [tests] if isinstance(tests, str | os.PathLike) else tests
+    name = name or (f"rewardq_{gold}" if gold else "rewardq")
+    return Reward(gold, name, SideTables(*paths) if paths else None, Options.parse(options))
 
 
 class Reward:
-    """What `reward` returns. It holds no connection and no state, so it can be pickled and shared by threads."""
+    """What `reward` returns. It holds no connection, and can be pickled and shared by threads."""
 
-    def __init__(self, gold: str | None, name: str, options: Options) -> None:
+    def __init__(self, gold: str | None, name: str, join: SideTables | None, options: Options) -> None:
+        self._join = join
         self._gold = gold
         self._options = options
         self.__name__ = name
@@ -85,7 +93,7 @@ class Reward:
                 return check_for(row[self._gold], self._options, prompt)
             if self._gold and row.get("check") is None and not _format_of(_present(row)):
                 return Math(gold="")  # a bad check: in TRL a null gold means that the reward does not apply
-            return self._options.fit(_row_check(row), prompt)
+            return self._options.fit(_row_check(self._join(row) if self._join else row), prompt)
         except InvalidInput as error:
             name = next((f" ({key} {row[key]!r:.60})" for key in ("id", "task_id") if row.get(key) is not None), "")
             raise InvalidInput(f"row {at} of the batch{name}: {error}") from None
@@ -118,9 +126,9 @@ class Reward:
         return f"{zlib.crc32(text.encode()):08x}"
 
 
-def _row_check(row: dict[str, Any]) -> Check:
+def _row_check(row: Mapping[str, Any]) -> Check:
     # HumanEval's `prompt` is code to continue. Chat messages in its place are not.
-    check = check_from(row if isinstance(row.get("prompt"), str) else row | {"prompt": None})
+    check = check_from(row if isinstance(row.get("prompt"), str) else {**row, "prompt": None})
     if isinstance(check, Custom):  # a table pads each row's object with the other rows' keys
         return replace(check, params={name: value for name, value in check.params.items() if value is not None})
     return check
