@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from rewardq.checks import Asserts, Call, CodeCheck, Stdio
+from rewardq.checks import Asserts, Call, CodeCheck, Contest, Stdio
 from rewardq.results import Result
 from workers.code.asserts import judge_asserts
 from workers.code.call import judge_call
+from workers.code.contest.judge import judge_contest
 from workers.code.stdio import judge_stdio
 from workers.code.tally import BadCheck
 from workers.sandbox import NoSandbox
@@ -19,6 +20,7 @@ _JUDGES: dict[type[CodeCheck], Callable[[Any, str], Result]] = {
     Asserts: judge_asserts,
     Call: judge_call,
     Stdio: judge_stdio,
+    Contest: judge_contest,
 }
 
 

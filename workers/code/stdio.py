@@ -2,40 +2,44 @@
 
 from __future__ import annotations
 
-import re
-
 from msgspec.structs import replace
 
 from rewardq.checks import Stdio
-from rewardq.results import Result, Verdict
-from workers.code.compare import difference
-from workers.code.extract import extract
-from workers.code.python import PythonProgram
-from workers.code.tally import Attempt, count_tests, no_answer, tally
+from rewardq.results import Result
+from workers.code.checkers.grading import GradeOutput, grading
+from workers.code.languages import Program, solution_of
+from workers.code.tally import Attempt, count_tests
 from workers.sandbox import Box, Limits
-
-_READS = re.compile(r"\b(?:input|stdin|open|read|fileinput)\b")
-_WRITES = re.compile(r"\b(?:print|stdout|write)\b")
 
 
 def judge_stdio(check: Stdio, completion: str) -> Result:
     count = count_tests(len(check.inputs), len(check.outputs))
-    if check.language != "python":
-        return Result.unscored(f"This worker cannot run {check.language}.")
-    code = extract(completion, suitable=lambda text: _READS.search(text) and _WRITES.search(text))
-    if code is None:
-        return no_answer(check, count)
-    with PythonProgram(code, check.preload) as program, Box(program.profile()) as box:
-        command = program.command()
+    with grading(check.checker, check.compare, check.float_tolerance) as grade:
 
-        def run_test(index: int, limits: Limits) -> Attempt:
-            expected = check.outputs[index]
-            limits = replace(limits, output_bytes=limits.output_bytes + 2 * len(expected))
-            run = box.run(command, limits, stdin=check.inputs[index])
-            box.empty()
-            if failure := program.failure(run.outcome, run.stderr):
-                return Attempt.of(*failure, run.outcome, run.stdout)
-            fault = difference(expected, run.stdout, check.compare, check.float_tolerance)
-            return Attempt.of(Verdict.WRONG if fault else Verdict.CORRECT, fault or "", run.outcome, run.stdout)
+        def run_test(program: Program, index: int, limits: Limits) -> Attempt:
+            test = check.inputs[index], check.outputs[index]
+            return run_batch(program, test, limits, grade, check.input_file, check.output_file)
 
-        return tally(check, count, run_test, code.text)
+        return solution_of(check, completion).tally(check, count, run_test)
+
+
+def run_batch(
+    program: Program,
+    test: tuple[str, str],
+    limits: Limits,
+    grade: GradeOutput,
+    input_file: str | None = None,
+    output_file: str | None = None,
+) -> Attempt:
+    """Give the program the whole input, and grade its output once it has ended."""
+    given, expected = test
+    room = limits.output_bytes + 2 * len(expected)
+    limits = replace(limits, output_bytes=room, scratch_bytes=max(limits.scratch_bytes, room))
+    with Box(program.profile()) as box:
+        if input_file:
+            box.put(input_file, given)
+        run = box.run(program.command(), limits, stdin="" if input_file else given)
+        output = (box.get(output_file, limit=room + 1) or b"") if output_file else run.stdout
+    if failure := program.failure(run.outcome, run.stderr):
+        return Attempt.of(*failure, run.outcome, output)
+    return grade(given, expected, output).attempt(run.outcome.cpu_seconds, run.outcome.wall_seconds, output)

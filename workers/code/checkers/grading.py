@@ -1,0 +1,102 @@
+"""Grade one test's output, by comparison or with the problem's checker."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from msgspec import Struct
+
+from rewardq.checks.judges import Checker, Judge
+from rewardq.limits import MIB
+from rewardq.results import Verdict
+from rewardq.wire import encode_text
+from workers.code.checkers.protocols import EXPECTED, INPUT, OUTPUT, PROTOCOLS, message
+from workers.code.compare import difference
+from workers.code.languages import Program, program_of
+from workers.code.tally import Attempt, BadCheck, shorten
+from workers.sandbox import Box, Limits, Run
+
+
+class Grade(Struct, frozen=True):
+    score: float
+    detail: str = ""
+    seconds: float = 0.0
+    """What grading took. It counts towards the total time limit, as an output can be made slow to grade."""
+
+    @classmethod
+    def given(cls, role: str, score: float, stderr: bytes, seconds: float = 0.0) -> Grade:
+        said = message(stderr)
+        return cls(score, f"the {role} gave {score:g}{': ' if said else ''}{said}", seconds)
+
+    def attempt(self, cpu_seconds: float, wall_seconds: float, output: bytes) -> Attempt:
+        return Attempt(
+            verdict=Verdict.CORRECT if self.score == 1 else Verdict.PARTIAL if self.score else Verdict.WRONG,
+            detail=self.detail,
+            score=self.score,
+            cpu_seconds=cpu_seconds,
+            wall_seconds=wall_seconds + self.seconds,
+            output=output,
+        )
+
+
+GradeOutput = Callable[[str, str, bytes], Grade]
+"""Takes the input, the expected output and the solution's."""
+
+
+@contextmanager
+def grading(checker: Checker | None, compare: str, tolerance: float | None = None) -> Iterator[GradeOutput]:
+    if checker is None:
+        yield partial(_compare, compare, tolerance)
+    else:
+        with program_of(checker, "checker") as program:
+            yield partial(_check, checker, program)
+
+
+def limits_of(judge: Judge) -> Limits:
+    return Limits(cpu_seconds=judge.time_limit, memory_bytes=2048 * MIB, output_bytes=256 * MIB)
+
+
+def fault_of(role: str, program: Program, run: Run) -> str:
+    """How a checker or manager came to give no verdict, as the rest of a sentence about it."""
+    if not (failure := program.failure(run.outcome, run.stderr)):
+        said = shorten(run.stdout[:200].decode(errors="replace").strip(), 80)
+        return f"printed {said!r}, which is no verdict{': ' if run.stderr.strip() else ''}{message(run.stderr)}"
+    if failure[0] == Verdict.COMPILE_ERROR:  # Python is compiled by its first run
+        raise BadCheck(f"The {role} does not compile: {failure[1]}")
+    return failure[1].removeprefix("the program ")
+
+
+def _compare(rule: str, tolerance: float | None, given: str, expected: str, output: bytes) -> Grade:
+    fault = difference(expected, output, rule, tolerance)
+    return Grade(0.0, fault) if fault else Grade(1.0)
+
+
+def _check(checker: Checker, program: Program, given: str, expected: str, output: bytes) -> Grade:
+    """Many checkers crash on a malformed output, which must not spare a solution its 0.
+
+    So a checker that fails is tried on the expected output, and is blamed only if it fails there too.
+    """
+    wanted = encode_text(expected)
+    score, run = _run(checker, program, given, wanted, output)
+    if score is not None:
+        return Grade.given("checker", score, run.stderr, run.outcome.wall_seconds)
+    control_score, control = _run(checker, program, given, wanted, wanted)
+    if control_score is None:
+        raise BadCheck(f"The checker fails even on the expected output: it {fault_of('checker', program, control)}")
+    detail = f"the checker can grade the expected output, but on this one it {fault_of('checker', program, run)}"
+    return Grade(0.0, detail, run.outcome.wall_seconds + control.outcome.wall_seconds)
+
+
+def _run(checker: Checker, program: Program, given: str, expected: bytes, output: bytes) -> tuple[float | None, Run]:
+    protocol = PROTOCOLS[checker.protocol]
+    with Box(program.profile()) as box:
+        box.put(INPUT, given)
+        box.put(EXPECTED, protocol.prepare(expected))
+        box.put(OUTPUT, protocol.prepare(output))
+        run = box.run(program.command(*protocol.paths), limits_of(checker))
+    failure = program.failure(run.outcome, run.stderr)
+    if failure and (run.outcome.exceeded or failure[0] != Verdict.RUNTIME_ERROR):
+        return None, run
+    return protocol.score(run.outcome.status, run.stdout, run.stderr), run

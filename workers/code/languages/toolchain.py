@@ -1,0 +1,87 @@
+"""Find a language's compiler on this host, and run it confined."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from workers.code.languages.declaration import Compiled
+from workers.sandbox import Box, Limits, NoSandbox, Profile, Run, Tool
+
+# These stand in front of a compiler on PATH, and need a cache or a network that the sandbox does not give.
+_WRAPPERS = frozenset(("ccache", "sccache", "distcc", "icecc"))
+_SYSTEM = ("/usr/bin", "/usr/include", "/usr/libexec", "/usr/local/include", "/etc/alternatives")
+_VERSION_SECONDS = 30
+
+
+class NoToolchain(NoSandbox):
+    """This host cannot build a language. As with no sandbox, the completion is unscored, and the message says why."""
+
+    def __init__(self, language: Compiled, reason: str) -> None:
+        super().__init__(
+            f"This worker cannot build {language.title}: {reason}. Install {language.package}, or put a working"
+            f" {language.compiler} first on the worker's PATH."
+        )
+        self.reason = reason
+
+
+class Toolchain(Struct, frozen=True, kw_only=True):
+    language: Compiled
+    compiler: Path
+    version: str
+    identity: str
+    """Changes whenever the same source could give another program."""
+    folders: tuple[str, ...]
+    """All that the compiler may read, beside the system's libraries."""
+    runtime: tuple[str, ...]
+    """The libraries of a compiler that is not the system's own, which its programs need."""
+
+    def box(self, *readable: str) -> Box:
+        return Box(Profile(readable=(*self.folders, *readable), spawn=True))
+
+    def run(self, box: Box, arguments: Sequence[str], limits: Limits) -> Run:
+        environment = (("PATH", f"{self.compiler.parent}:/usr/bin"), ("LC_ALL", "C"))
+        return box.run(Tool((str(self.compiler), *self.language.flags, "-pipe", *arguments), environment), limits)
+
+
+@cache
+def toolchain_for(language: Compiled) -> Toolchain:
+    """Only success is remembered, so a compiler that is installed later is found."""
+    compiler = _on_path(language)
+    try:
+        command = [str(compiler), "-dumpfullversion", "-dumpversion"]
+        asked = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_VERSION_SECONDS, check=True
+        )
+        status = compiler.stat()
+    except (OSError, subprocess.SubprocessError) as error:
+        raise NoToolchain(language, f"{compiler} does not run ({error})") from None
+    version = f"{language.compiler} {asked.stdout.decode(errors='replace').strip():.40}"
+    prefix = compiler.parent.parent
+    runtime = [] if prefix == Path("/usr") else [prefix / "lib64", prefix / "lib"]
+    own = [compiler.parent, prefix / "include", prefix / "libexec", *prefix.glob("*-linux*"), *runtime]
+    return Toolchain(
+        language=language,
+        compiler=compiler,
+        version=version,
+        identity=repr((str(compiler), version, status.st_size, status.st_mtime_ns, language.flags, language.libraries)),
+        folders=_folders([*own, *map(Path, _SYSTEM)]),
+        runtime=_folders(runtime),
+    )
+
+
+def _on_path(language: Compiled) -> Path:
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        if (found := shutil.which(language.compiler, path=folder)) and Path(found).resolve().name not in _WRAPPERS:
+            return Path(found).resolve()
+    raise NoToolchain(language, f"{language.compiler} is not on PATH")
+
+
+def _folders(paths: Sequence[Path]) -> tuple[str, ...]:
+    return tuple(str(path) for path in dict.fromkeys(paths) if path.is_dir())
