@@ -46,6 +46,14 @@ def test_a_setting_reaches_the_checks_that_have_the_field():
 
 
 @pytest.mark.parametrize(
+    ("found", "solutions"),
+    [("a", ["a"]), (["a", "b"], ["a", "b"]), ('["a"]', ["a"]), ("[]", []), ("", []), ("[0, 1]", ["[0, 1]"])],
+)
+def test_gold_solutions_may_be_one_or_a_list(found, solutions):
+    assert Layout({}).solutions({"check": CHECK, "solutions": found}) == solutions
+
+
+@pytest.mark.parametrize(
     ("row", "message"),
     [
         ({"check": CHECK, "outputs": ["a"]}, r"no `completions` \(it has check, outputs\)"),

@@ -85,7 +85,7 @@ def test_a_pipe_may_trickle(tmp_path, form):
         (b"null", "must be a JSON object"),
         (b"{'id': 1}", "double quotes"),
         (b'{"id": "caf\xe9"}', "byte 0xe9 is not UTF-8"),
-        (b'{"id": ' + b"9" * 5000 + b"}", "too many digits"),
+        (b'{"id": ' + b"9" * 5000 + b"}", "limit of 4,300 digits"),
         (b'{"id": ' + b"[" * 200 + b"]" * 200 + b"}", "limit of 200 levels"),
         (b'{"id": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "limit of 200 levels"),
     ],

@@ -90,6 +90,14 @@ def test_a_named_column_that_no_row_has_is_pointed_out(rewardq):
     assert [line["id"] for line in rewardq.load("out")] == ["a", 2]
 
 
+def test_a_number_may_have_thousands_of_digits(rewardq):
+    digits = "1" + "0" * 5000
+    check = f'{{"kind": "call", "fn_name": "f", "inputs": [[]], "outputs": [{digits}]}}'
+    rewardq.save("in.json", [f'{{"check": {check}, "completions": ["def f(): return 10**5000"]}}'])
+    assert json.loads(rewardq("score", "in.json", "-o", "in.json", "--json").stdout)["verdicts"] == {"correct": 1}
+    assert digits in (rewardq.folder / "in.json").read_text()
+
+
 def test_parquet_output_holds_what_jsonl_does(rewardq):
     program = {"id": "p", "check": {"kind": "asserts", "tests": ["assert x"]}, "completions": ["x = 1"]}
     rewardq.save("in.jsonl", [row(1, 1, "\ud83d", id=7), program, "oops"])

@@ -9,7 +9,7 @@ from typing import Any
 from rewardq import limits
 from rewardq.checks import Check, from_fields
 from rewardq.checks.base import require_seconds
-from rewardq.datasets import Row
+from rewardq.datasets import Row, _columns
 from rewardq.errors import InvalidInput
 from rewardq.results import Result, TestResult, Verdict
 
@@ -78,7 +78,4 @@ def _tests(row: Row) -> list[str]:
 def _texts(row: Row, column: str) -> list[str]:
     if column not in row:
         raise InvalidInput(f"a {method_of(row)} item needs `{column}`")
-    texts = row[column]
-    if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
-        raise InvalidInput(f"`{column}` must be a list of texts, not {texts!r:.60}")
-    return texts
+    return _columns.texts(row, column)

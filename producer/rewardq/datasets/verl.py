@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from rewardq.checks import Check
-from rewardq.datasets import Row
+from rewardq.datasets import Row, _columns
 from rewardq.datasets._routes import check_for
 from rewardq.errors import InvalidInput
 
@@ -22,10 +20,7 @@ def read(row: Row) -> Check:
 
 
 def ground_truth(row: Row) -> Any:
-    reward_model = row["reward_model"]
-    if isinstance(reward_model, str):  # a table keeps a column of mixed objects as JSON text
-        with suppress(ValueError, RecursionError):
-            reward_model = json.loads(reward_model)
+    reward_model = _columns.structured(row["reward_model"], "reward_model")
     if not isinstance(reward_model, Mapping) or "ground_truth" not in reward_model:
         raise InvalidInput(f"`reward_model` must be an object with a `ground_truth`, not {reward_model!r:.60}")
     return reward_model["ground_truth"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
@@ -12,7 +13,7 @@ from msgspec import ValidationError, convert, structs
 
 from rewardq.checks import KINDS, Check, from_fields
 from rewardq.completions import text_of
-from rewardq.datasets import check_from, revid, solutions_from, verl
+from rewardq.datasets import _columns, check_from, revid, solutions_from, verl
 from rewardq.datasets._routes import add_route, route_for
 from rewardq.errors import InvalidInput
 from rewardq.files.rows import Row
@@ -23,6 +24,7 @@ _IDS = ("id", "task_id", "question_id", "problem_id", "uid")
 _GROUPS = ("completions", "responses", "extracted_output")
 _SINGLES = ("completion", "response")
 _SOLUTIONS = ("solutions", "solution")
+_LIST_AS_TEXT = re.compile(r'\[\s*["\]]')  # as APPS keeps its solutions
 
 
 class Layout:
@@ -109,9 +111,12 @@ class Layout:
         if "solutions" not in self._names and (own := solutions_from(columns)):
             return own
         name = next((name for name in _SOLUTIONS if name in columns and name != self._names.get("gold")), None)
-        if name is None or columns[name] == "":
+        if name is None:
             return []
-        return _texts(self._names.get(name, name), _one_or_more(columns[name]))
+        found = columns[name]
+        if isinstance(found, str) and (not found or _LIST_AS_TEXT.match(found)):
+            found = _columns.texts(columns, name)
+        return _texts(self._names.get(name, name), _one_or_more(found))
 
     def _plain_check(self, columns: Columns) -> Check:
         if self._build:

@@ -6,6 +6,7 @@ import codecs
 import io
 import json
 import re
+import sys
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO, Any
@@ -114,4 +115,6 @@ def _fault(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
         near = error.doc[error.pos : error.pos + 20]
         return f"not JSON: {error.msg.removesuffix(' at')} at {repr(near) if near else 'the end'}"
-    return _TOO_DEEP if isinstance(error, RecursionError) else "a number has too many digits; put it in quotes"
+    if isinstance(error, RecursionError):
+        return _TOO_DEEP
+    return f"a number is past the limit of {sys.get_int_max_str_digits():,} digits"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import sys
-from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -37,16 +36,15 @@ def command(
 
     Exit status: 0 all rows are clean, 1 some are not, 2 the input or the call is wrong.
     """
-    from rewardq.client import Client
     from rewardq.files.auditing import audit
     from rewardq.files.columns import Layout
+    from rewardq.files.process import command_client
     from rewardq.files.reading import Inputs
     from rewardq.files.replacing import is_stdout
-    from rewardq.files.stopping import unwinding_on_signals
 
     inputs = Inputs(files)
     layout = Layout({"solutions": solutions, "gold": gold, "id": id_column}, column or (), settings or (), route or ())
-    with unwinding_on_signals(), closing(Client(url)) as client:
+    with command_client(url) as client:
         report = audit(client, inputs, layout, out, ignored=ignore or (), patience=timeout)
     text = json.dumps(report.figures(), indent=2, default=str) if as_json else report.text()
     print(text, file=sys.stderr if out and is_stdout(out) else sys.stdout)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import sys
-from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -41,19 +40,18 @@ def command(
 
     Exit status: 0 all graded, 1 some reward is null, 2 the input or the call is wrong.
     """
-    from rewardq.client import Client
     from rewardq.files.columns import Layout
+    from rewardq.files.process import command_client
     from rewardq.files.reading import Inputs
     from rewardq.files.replacing import is_stdout
     from rewardq.files.scoring import score
-    from rewardq.files.stopping import unwinding_on_signals
     from rewardq.files.verl_function import VerlFunction
 
     inputs = Inputs(files)
     function = VerlFunction(reward_function) if reward_function else None
     names = {"completions": completions, "gold": gold, "id": id_column}
     layout = Layout(names, column or (), settings or (), route or (), function.check if function else None)
-    with unwinding_on_signals(), closing(Client(url)) as client:
+    with command_client(url) as client:
         if function:
             function.require_on_workers(client, timeout or 600)
         summary = score(client, inputs, layout, out, patience=timeout, restart=restart)

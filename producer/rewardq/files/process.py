@@ -1,16 +1,29 @@
-"""End a command tidily when it is told to stop."""
+"""Set up a command's own process, in ways that a library may not."""
 
 from __future__ import annotations
 
 import signal
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+
+from rewardq.client import Client
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_DIGITS = 100_000
 
 
 @contextmanager
-def unwinding_on_signals() -> Iterator[None]:
+def command_client(url: str | None) -> Iterator[Client]:
+    """A client that connects on first use, and is closed however the command ends."""
+    if hasattr(sys, "set_int_max_str_digits"):  # a test's expected value may well pass Python's 4,300
+        sys.set_int_max_str_digits(_DIGITS)
+    with _unwinding_on_signals(), closing(Client(url)) as client:
+        yield client
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
     """Ctrl-C, a scheduler's SIGTERM and a closed terminal all run the `finally` blocks. A second signal does not."""
     # What is ignored stays so: that is how `nohup` works.
     before = {number: handler for number in _SIGNALS if (handler := signal.getsignal(number)) is not signal.SIG_IGN}
