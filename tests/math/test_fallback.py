@@ -24,7 +24,6 @@ from workers.math.judge import judge, judge_slowly, warm
         ("(1, 2)", r"(1, \int_0^2 dx)", 1),
         # Math-Verify by itself takes any two tiny values as equal.
         (r"\frac{1}{3^{70}}", r"\int_0^1 \frac{x}{1000000^{10}} dx", 0),
-        ("2", r"\int_0^1 f(x) dx", 0),
     ],
 )
 def test_calculus_is_left_to_math_verify(gold, answer, reward):

@@ -115,11 +115,11 @@ def test_an_inequality_equals_its_interval_only(low, width, closed):
 
 
 PIECES = r"""
-0 1 2 12 0.5 1,000 1e5 99999999999 . , ; : x y n e i C f( \pi \infty + - * / ^ _ ! % | ( ) [ ] { } \{ \} = < > \le \ne \in
-\approx \pm \mp \cup \setminus \frac \sqrt \binom \log \log_ \sin \tan^{-1} \max \gcd \lfloor \rfloor \overline \dot \ldots
-\sum_{k=1}^ \prod_{k=1}^ \int \int_0^ dx \lim_{x\to \begin{pmatrix} \end{pmatrix} \begin{cases} \end{cases} & \\ ^\circ \bmod
-\pmod \text{ \text{cm} \mathbb{R} \emptyset or and not is per 4:30 pm (A) ² ½ √ ① 或 万 ' $ ** \boxed{ <answer> </answer>
-</think> #### Answer: "answer":
+0 1 2 12 0.5 1,000 1e5 99999999999 . , ; : x y n e i C f( \pi \infty + - * / ^ _ ! % | ( ) [ ] { } \{ \} = < >
+\le \ne \in \approx \pm \mp \cup \setminus \frac \sqrt \binom \log \log_ \sin \tan^{-1} \max \gcd \lfloor
+\rfloor \overline \dot \ldots \sum_{k=1}^ \prod_{k=1}^ \int \int_0^ dx \lim_{x\to \begin{pmatrix} \end{pmatrix}
+\begin{cases} \end{cases} & \\ ^\circ \bmod \pmod \text{ \text{cm} \mathbb{R} \emptyset or and not is per 4:30
+pm (A) ² ½ √ ① 或 万 ' $ ** \boxed{ <answer> </answer> </think> #### Answer: "answer":
 """.split()  # noqa: SIM905
 NOISE = st.lists(st.sampled_from([*PIECES, " ", "\n"]) | st.characters(), max_size=12).map("".join)
 

@@ -28,7 +28,8 @@ _RIVAL = re.compile(
     r"|\b(?:[Oo]r|maybe|perhaps|possibly|also|could be|might be),? (?:option |maybe |perhaps )?\(?[A-J]\b"
 )
 _MENTION = re.compile(
-    r"(?:\b(?:[Oo]ptions?|[Cc]hoices?|is|are|be|choose|pick|select|with):? |选项?|[是为])(?=[(\[]?[A-Z])|(?<!\w)(?=\([A-J]\))"
+    r"(?:\b(?:[Oo]ptions?|[Cc]hoices?|is|are|be|choose|pick|select|with):? |选项?|[是为])(?=[(\[]?[A-Z])"
+    r"|(?<!\w)(?=\([A-J]\))"
 )
 _DENIAL = re.compile(r"\b(?:not|incorrect|wrong|false|eliminat\w+|rule[ds]? out|if)\b|n't|不|错|\?$", re.IGNORECASE)
 _OPENING = re.compile(r"\s{0,9}\*{0,2}\(?[A-J](?:[).]|\*{0,2}\n)")

@@ -9,14 +9,25 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from workers.math.evaluate import Undefined
+from workers.math.arithmetic import Undefined
 from workers.math.regions import describes_region, same_region
 from workers.math.relations import is_asked_quantity, is_name, same_relation
 from workers.math.scalars import Scalars
-from workers.math.tree import DOTS, PI, STRUCTURES, Node, negated, rewrite, substitute, variables, walk
+from workers.math.shapes import (
+    MARKS,
+    as_tuple,
+    coordinates,
+    distributed,
+    is_assignment,
+    members,
+    same_name,
+    tuple_items,
+    united,
+    unmarked,
+    with_golds_parameter,
+)
+from workers.math.tree import DOTS, STRUCTURES, Node, substitute, variables
 
-_MARKS = ("percent", "degrees")
-_COORDINATES = ({"x", "y", "z"}, {"a", "b", "c", "d"})
 _MINUTES_IN_HALF_DAY = 720
 
 
@@ -27,9 +38,9 @@ class Comparison(Scalars):
         if gold == answer:
             return True
         self.budget.spend(2)
-        if self._equal(_distributed(gold), _distributed(answer)):
+        if self._equal(distributed(gold), distributed(answer)):
             return True
-        if gold.op == answer.op == "number":
+        if gold.op not in STRUCTURES and answer.op not in STRUCTURES and "add" not in (gold.op, answer.op):
             return False
         return (describes_region(gold) or describes_region(answer)) and same_region(gold, answer, self)
 
@@ -43,14 +54,14 @@ class Comparison(Scalars):
                 self.same(Node("div", ours), Node("div", theirs))
                 for ours, theirs in zip(pairwise(gold.args), pairwise(answer.args), strict=True)
             )
-        if gold.op == answer.op and gold.op in _MARKS:
+        if gold.op == answer.op and gold.op in MARKS:
             return self.same(gold.args[0], answer.args[0])
-        bare_gold, bare_answer = _unmarked(gold), _unmarked(answer)
+        bare_gold, bare_answer = unmarked(gold), unmarked(answer)
         if bare_gold is not gold and bare_answer is not answer:
             return super().same(gold, answer)
         if bare_gold is not gold or bare_answer is not answer:
             return super().same(gold, answer) or self.same(bare_gold, bare_answer)
-        return super().same(gold, _with_golds_parameter(gold, answer))
+        return super().same(gold, with_golds_parameter(gold, answer))
 
     def _equal(self, gold: Node, answer: Node) -> bool:
         if gold.op not in STRUCTURES and answer.op not in STRUCTURES:
@@ -64,17 +75,16 @@ class Comparison(Scalars):
             vague = any(not time.name and 60 <= time.value < _MINUTES_IN_HALF_DAY + 60 for time in (gold, answer))
             return (gold.value - answer.value) % (_MINUTES_IN_HALF_DAY * (1 if vague else 2)) == 0
         if gold.op == "number" and answer.op == "clock":
-            return bool(answer.name) and 60 * gold.value == (
-                answer.value % _MINUTES_IN_HALF_DAY or _MINUTES_IN_HALF_DAY
-            )
-        if gold.op == answer.op == "union" and self._in_any_order(_united(gold), _united(answer)):
+            hours = (answer.value % _MINUTES_IN_HALF_DAY or _MINUTES_IN_HALF_DAY) / 60
+            return bool(answer.name) and gold.value == hours
+        if gold.op == answer.op == "union" and self._in_any_order(united(gold), united(answer)):
             return True
         if "unit" in (gold.op, answer.op):
             return self._same_quantity(gold, answer)
         if gold.op != answer.op:
-            gold, answer = _as_tuple(gold), _as_tuple(answer)
-            if gold.op == answer.op:
-                answer = replace(answer, name=gold.name) if {gold.name, answer.name} == {"()", "[]"} else answer
+            gold, answer = as_tuple(gold), as_tuple(answer)
+            if {gold.name, answer.name} == {"()", "[]"}:
+                answer = replace(answer, name=gold.name)  # beside a vector, [1, 2] is no interval
         if gold.op != answer.op or (len(gold.args) == 2 and gold.name != answer.name):
             self.note = "the brackets differ" if gold.op == answer.op else "it is another kind of answer"
             return False
@@ -99,7 +109,7 @@ class Comparison(Scalars):
                     if (variables(gold_name) - variables(name)) & variables(value):
                         continue
                     name, value = substitute(name, renamed), substitute(value, renamed)
-                if gold_name and name and not _same_name(gold_name, name):
+                if gold_name and name and not same_name(gold_name, name):
                     self.note = "it gives the value of something else"
                 elif (gold_name or not name or is_name(name) or not variables(gold)) and self.equal(gold_value, value):
                     return True
@@ -125,12 +135,12 @@ class Comparison(Scalars):
         # Otherwise "1 = 2 = 3" would be three guesses.
         if is_gold or all(self._holds(*pair, sign) for pair, sign in zip(pairwise(sides), signs, strict=True)):
             exact = signs.index("~") if "~" in signs else len(signs)
-            yield from ((name, side) for side in (sides if is_gold else sides[exact:]))
+            yield from ((name, side) for side in (sides if is_gold else dict.fromkeys((sides[exact], sides[-1]))))
 
     def _holds(self, left: Node, right: Node, sign: str) -> bool:
         if self.equal(left, right) or (variables(left) and not variables(right)):
             return True
-        decimal = _unmarked(right.args[0] if right.op == "unit" else right)
+        decimal = unmarked(right.args[0] if right.op == "unit" else right)
         if decimal.op == "number" and (decimal.step or sign == "~"):
             with suppress(Undefined):
                 scale = 100 if right.op == "percent" else 1
@@ -140,21 +150,21 @@ class Comparison(Scalars):
     def _equal_collections(self, gold: Node, answer: Node) -> bool:
         if any(node.op == "relation" and node.args[-1].op in ("set", "list") for node in (gold, answer)):
             return self._equal_statements(gold, answer)
-        golds, answers = _items(gold), _items(answer)
-        if _is_assignment(gold) and _is_assignment(answer):
+        golds, answers = members(gold), members(answer)
+        if is_assignment(gold) and is_assignment(answer):
             return self._in_any_order(gold.args, answer.args)
         for ours, theirs in ((gold, answer), (answer, gold)):
-            if ours.op == "list" and (ordered := _tuple_items(theirs)) and len(ordered) == len(ours.args):
-                if _is_assignment(ours) and ordered[0].op == "relation":
+            if ours.op == "list" and (ordered := tuple_items(theirs)) and len(ordered) == len(ours.args):
+                if is_assignment(ours) and ordered[0].op == "relation":
                     return self._in_any_order(*((ours.args, ordered) if ours is gold else (ordered, ours.args)))
-                listed = _coordinates(ours)
+                listed = coordinates(ours)
                 if ours.name != "or" and all(item.op != "brackets" for item in listed):
                     return self._in_order(*((listed, ordered) if ours is gold else (ordered, listed)))
         if DOTS in golds:
             return self._in_order(golds, answers)
-        if _is_assignment(gold) and answer.op == "list" and answer.name != "or":
+        if is_assignment(gold) and answer.op == "list" and answer.name != "or":
             return self._in_order(gold.args, answer.args)
-        if _is_assignment(answer) and len(golds) > 1:
+        if is_assignment(answer) and len(golds) > 1:
             answers = list(answer.args)
         if "set" in (gold.op, answer.op) or (len(golds) == 1 and answer.name == "or"):
             golds, answers = self._distinct(golds), self._distinct(answers, limit=len(golds))
@@ -190,106 +200,3 @@ class Comparison(Scalars):
         if len(golds) != len(answers):
             self.note = f"it has {len(answers)} part{'s' * (len(answers) != 1)}, and the gold has {len(golds)}"
         return len(golds) == len(answers)
-
-
-def count_parts(gold: Node) -> int:
-    """How many boxes the gold could fill."""
-    if gold.op == "relation":
-        return count_parts(gold.args[-1])
-    return len(_tuple_items(gold) or _items(gold))
-
-
-def _united(node: Node) -> list[Node]:
-    return [part for arg in node.args for part in _united(arg)] if node.op == "union" else [node]
-
-
-def _items(node: Node) -> list[Node]:
-    """The members of a set or list. `x = 1, y = 2` stays one member: it is one solution."""
-    if node.op == "set":
-        return list(node.args)
-    if node.op != "list" or _is_assignment(node):
-        return [node]
-    return [item for arg in node.args for item in (_items(arg) if arg.op == "list" else [arg])]
-
-
-def _is_assignment(node: Node) -> bool:
-    """Whether the node gives values to several different unknowns. `x_1 = 1, x_2 = 2` lists the roots of one."""
-    if node.op != "list" or node.name == "or":
-        return False
-    if not all(arg.op == "relation" and arg.name[0] in "=~" and is_name(arg.args[0]) for arg in node.args):
-        return False
-    names = [arg.args[0] for arg in node.args]
-    return len(set(names)) == len(names) and len({_stem(name) for name in names}) > 1
-
-
-def _stem(name: Node) -> Node:
-    """x for x_1."""
-    stem, _, index = name.name.partition("_")
-    return replace(name, name=stem) if name.op == "symbol" and index.isdecimal() else name
-
-
-def _same_name(gold: Node, answer: Node) -> bool:
-    if "word" in (gold.op, answer.op) and gold.op != answer.op:
-        return True
-    if {gold.op, answer.op} == {"symbol", "apply"}:
-        return gold.name == answer.name or "y" in (gold.name, answer.name)
-    return _stem(gold) == _stem(answer) if gold.op == answer.op == "symbol" else gold == answer
-
-
-def _coordinates(listed: Node) -> Sequence[Node]:
-    """The items in the order that a tuple of them would have."""
-    if _is_assignment(listed) and any({arg.args[0].name for arg in listed.args} <= names for names in _COORDINATES):
-        return sorted(listed.args, key=lambda arg: arg.args[0].name)
-    return listed.args
-
-
-def _tuple_items(node: Node) -> Sequence[Node]:
-    """The items of a tuple or vector. Those of `(x, y) = (1, 2)` are `x = 1` and `y = 2`."""
-    if node.op == "relation" and node.name == "=" and is_name(node.args[0]):
-        names, values = node.args[0].args, _tuple_items(node.args[1])
-        if node.args[0].op == "brackets" and len(names) == len(values):
-            return [Node("relation", pair, "=") for pair in zip(names, values, strict=True)]
-        return values
-    node = _as_tuple(node)
-    return node.args if node.op == "brackets" and (node.name == "()" or len(node.args) > 2) else ()
-
-
-def _as_tuple(node: Node) -> Node:
-    """A vector or a named point as a tuple, and any other matrix as a list of lists."""
-    if node.op == "apply" and node.name.isupper() and len(node.args) > 1:
-        return Node("brackets", node.args, "()")
-    if node.op != "matrix":
-        return node
-    if len(node.args) == 1:
-        return node.args[0]
-    if len(node.args[0].args) == 1:
-        return Node("brackets", tuple(row.args[0] for row in node.args), "()")
-    return Node("brackets", tuple(replace(row, name="[]") for row in node.args), "[]")
-
-
-def _distributed(node: Node) -> Node:
-    """A multiple of a matrix as a matrix."""
-    if node.op not in ("mul", "neg") or (matrix := node.args[-1]).op != "matrix":
-        return node
-    rows = [[replace(node, args=(*node.args[:-1], entry)) for entry in row.args] for row in matrix.args]
-    return Node("matrix", tuple(Node("brackets", tuple(row), "()") for row in rows))
-
-
-def _unmarked(node: Node) -> Node:
-    """The node without its percent or degree sign; the node itself if it has none."""
-    if node.op == "neg" and node.args[0].op in _MARKS:
-        return negated(node.args[0].args[0])
-    if node.op in ("add", "mul", "div") and any(arg.op == "degrees" for arg in node.args):
-        return rewrite(node, lambda part: part.args[0] if part.op == "degrees" else part)
-    return node.args[0] if node.op in _MARKS else node
-
-
-def _with_golds_parameter(gold: Node, answer: Node) -> Node:
-    """Rename a letter whose choice is arbitrary: a constant of integration, or the integer in `k pi`."""
-    ours, theirs = variables(gold), variables(answer)
-    if len(ours - theirs) != 1 or len(theirs - ours) != 1:
-        return answer
-    (new,), (old,) = ours - theirs, theirs - ours
-    if ({new, old} == {"c", "C"} and len(ours) > 1) or ({new, old} == {"k", "n"} and PI in walk(gold)):
-        return substitute(answer, {old: Node("symbol", name=new)})
-    return answer

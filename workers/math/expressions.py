@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from workers.math.cursor import Cursor
 from workers.math.numerals import mixed, numeral, product
 from workers.math.tokens import Token
-from workers.math.tree import Node, Unreadable, call, negated, number, rewrite
+from workers.math.tree import Node, Unreadable, call, negated, number, require_shallow, rewrite
 from workers.math.units import unit_at
 from workers.math.vocabulary import FUNCTIONS, NUMBER_WORDS, SCALES, words
 
-MAX_DEPTH = 32
+MAX_DEPTH = 64
 
 _SIGNS = ("+", "-", "pm", "mp")
 _FENCES = {"|": ("|", "abs"), "lfloor": ("rfloor", "floor"), "lceil": ("rceil", "ceil")}
@@ -98,7 +98,7 @@ class ExpressionParser(Cursor, ABC):
     def _descend(self) -> None:
         self._depth += 1
         if self._depth > MAX_DEPTH:
-            raise Unreadable(f"is nested more than {MAX_DEPTH} deep")
+            raise Unreadable("is nested too deeply")
 
     def _factor(self) -> Node:
         depth = self._depth
@@ -268,9 +268,10 @@ class ExpressionParser(Cursor, ABC):
         self.expect("}")
         if kind != "lim":
             bounds.append(self._upper_bound())
+        require_shallow(body := self._term())
         # As an index, i is not the imaginary unit.
         body = rewrite(
-            self._term(), lambda part: replace(part, op="symbol") if part == Node("constant", name=variable) else part
+            body, lambda part: replace(part, op="symbol") if part == Node("constant", name=variable) else part
         )
         return Node("limit" if kind == "lim" else kind, (body, *bounds), variable)
 

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Hashable
 from fractions import Fraction
 
-from workers.math.evaluate import Budget, Evaluator, NeedsAlgebra, TooLarge, Undefined
+from workers.math.arithmetic import Budget, TooLarge, Undefined
+from workers.math.evaluate import Evaluator, NeedsAlgebra
 from workers.math.tree import Node, variables
 
 # A safe prime, so that every base but 0, 1 and -1 has an order above 2**126.

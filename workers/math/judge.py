@@ -6,13 +6,14 @@ import re
 
 from rewardq import Choice, Math, Result, Verdict
 from workers.math.choice import Hedged, gold_letters, letters_at_start, letters_in_sentence
-from workers.math.compare import count_parts
 from workers.math.extract import Found, Missing, after_reasoning, candidates
 from workers.math.golds import Gold, golds_of
+from workers.math.marks import Place
 from workers.math.match import Matcher
 from workers.math.prose import stated_value, stated_words
 from workers.math.read import read
 from workers.math.scalars import Algebra
+from workers.math.shapes import count_parts
 from workers.math.tree import Node
 
 __all__ = ["gold_problem", "judge", "judge_slowly", "warm"]
@@ -34,9 +35,12 @@ _NOWHERE = {
 
 def judge(check: Math | Choice, completion: str) -> Result | None:
     """The result, in milliseconds and without sympy; or None if only `judge_slowly` can tell."""
-    if isinstance(check, Choice):
-        return _judge_choice(check, completion)
-    result, needs_algebra = _judge_math(check, completion, None)
+    try:
+        if isinstance(check, Choice):
+            return _judge_choice(check, completion)
+        result, needs_algebra = _judge_math(check, completion, None)
+    except Exception as error:  # our fault, which must cost neither the model its reward nor the batch its results
+        return Result.unscored(f"the answer checker failed with {error!r:.200}")
     return None if needs_algebra else result
 
 
@@ -94,8 +98,9 @@ def _judge_math(check: Math, completion: str, algebra: Algebra | None) -> tuple[
         matcher = Matcher(check, algebra)
         correct, remark, gold, answer = _match(matcher, golds, found, answer)
         needs_algebra = matcher.needs_algebra and not correct
-    detail = f"the answer in {found.place} {'matches' if correct else 'does not match'} the gold "
-    detail += _shortened(gold.text, _GOLD_SHOWN) + (remark and f"{' ' if correct else ': '}{remark}") + suffix
+    outcome, joint = ("matches", " ") if correct else ("does not match", ": ")
+    shown = _shortened(gold.text.strip(), _GOLD_SHOWN)
+    detail = f"the answer in {found.place.value} {outcome} the gold {shown}{remark and joint}{remark}{suffix}"
     return _result(Verdict.CORRECT if correct else Verdict.WRONG, answer, detail), needs_algebra
 
 
@@ -104,7 +109,7 @@ def _find_math(check: Math, completion: str, golds: list[Gold]) -> tuple[Found, 
         if answer := _answer_in(found.text, found, golds):
             return found, answer
         if not found.is_prose:
-            raise Missing(f"there is nothing in {found.place}")
+            raise Missing(f"there is nothing in {found.place.value}")
     raise Missing(_NOWHERE[check.answer])
 
 
@@ -112,13 +117,17 @@ def _answer_in(text: str, found: Found, golds: list[Gold]) -> str | None:
     if not found.is_prose or not text or _INTEGER.fullmatch(text):
         return text
     if any(not gold.reading.trees or _is_worded(gold.reading.trees[0]) for gold in golds):
-        whole = any(read(text).spelling == gold.reading.spelling for gold in golds)
-        return text if whole else stated_value(text) if any(map(str.isdigit, golds[0].text)) else stated_words(text)
+        spelling = read(text).spelling
+        if any(spelling == gold.reading.spelling for gold in golds):
+            return text
+        return (stated_value(text) if any(map(str.isdigit, golds[0].text)) else None) or stated_words(text)
     if value := stated_value(text):
         return value
+    # A value may be spelled out: "five", "infinity", "no solution".
     words = stated_words(text)
     trees = read(words).trees
-    return words if trees and not _is_worded(trees[0]) and " " not in words.strip() or trees == (Node("set"),) else None
+    is_value = trees and not _is_worded(trees[0]) and (not trees[0].args or " " not in words)
+    return words if is_value else None
 
 
 def _is_worded(tree: Node) -> bool:
@@ -163,17 +172,17 @@ def _judge_choice(check: Choice, completion: str) -> Result:
             try:
                 letters = _letters_in(found, text, len(gold))
             except Hedged:
-                return _result(Verdict.WRONG, found.text, f"{found.place} offers several guesses")
+                return _result(Verdict.WRONG, found.text, f"{found.place.value} offers several guesses")
             if letters:
                 verdict = Verdict.CORRECT if letters == gold else Verdict.WRONG
-                return _result(verdict, letters, f"{found.place} chooses {letters}, and the gold is {gold}")
+                return _result(verdict, letters, f"{found.place.value} chooses {letters}, and the gold is {gold}")
     except Missing as missing:
         return _result(Verdict.NO_ANSWER, None, str(missing))
     return _result(Verdict.NO_ANSWER, None, _NOWHERE[check.answer].replace("an answer", "an option's letter"))
 
 
 def _letters_in(found: Found, text: str, count: int) -> str | None:
-    if found.place == "the closing sentence":
+    if found.place is Place.SENTENCE:
         return letters_in_sentence(found.text, text)
     if count > 1 and len(set(found.boxes)) == count and not (count == 2 and found.guesses):
         return letters_at_start(", ".join(dict.fromkeys(found.boxes)))

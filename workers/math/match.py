@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from rewardq import Math
+from workers.math.arithmetic import OverBudget
 from workers.math.compare import Comparison
-from workers.math.evaluate import OverBudget
 from workers.math.read import Reading
 from workers.math.scalars import APPROXIMATIONS, Algebra
 from workers.math.simplified import undone_work

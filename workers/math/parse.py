@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from workers.math.expressions import MAX_DEPTH, ExpressionParser
 from workers.math.tokens import Token
-from workers.math.tree import Node, Unreadable
+from workers.math.tree import Node, Unreadable, require_shallow
 from workers.math.units import unit_at
 
 _SET_OPERATORS = {"cup": "union", "cap": "intersect", "setminus": "without"}
 _MATRICES = ("matrix", "pmatrix", "bmatrix", "Bmatrix", "smallmatrix", "array", "vmatrix")
 _SYSTEMS = ("cases", "aligned", "align", "gathered")
-_MAX_SET_OPERATORS = 40
 
 
 def parse(tokens: list[Token]) -> Node:
@@ -19,6 +18,7 @@ def parse(tokens: list[Token]) -> Node:
     node = parser.content()
     if parser.kind:
         raise parser.unexpected()
+    require_shallow(node)
     return node
 
 
@@ -73,9 +73,7 @@ class _AnswerParser(ExpressionParser):
 
     def _set_operation(self) -> Node:
         node = self._ratio()
-        for _ in range(_MAX_SET_OPERATORS):
-            if self.kind not in _SET_OPERATORS:
-                break
+        while self.kind in _SET_OPERATORS:
             node = Node(_SET_OPERATORS[self.take()], (node, self._ratio()))
         return node
 

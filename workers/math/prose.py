@@ -7,14 +7,16 @@ import re
 from workers.math.vocabulary import FUNCTIONS, GREEK, NUMBER_WORDS, SCALES, qualifies, unit_named, words
 
 _MAX_SENTENCE = 4000
+_MAX_WORDS_WITHOUT_STOP = 7
 _MAX_PIECES = 600
 
 _DISPLAYS = (("\\[", "\\]"), ("$$", "$$"), ("```", "```"))
-_LEADING = re.compile(r"[\s:：]*(?:\*\*(?=[\s:：])[\s:：]*)?")
+_LEADING = re.compile(r"[\s:：]*(?:\*\*(?=[\s:：])[\s:：]*)?(?:(?<=\n)[-*] (?!\\))?")
 _FULL_STOP = re.compile(
     r"\n|。|[.!?](?<!\.\.)(?<![\d)]!)(?<![ap]\.m\.)(?<!\bsq\.)(?<!right\.)(?<!approx\.)\*{0,2}[ \t]+(?=\S)"
 )
 _OPTION = re.compile(r"[ *]{0,4}\(?[A-J]\)?")
+_BULLET = re.compile(r"^[-*] (?!\\)")
 _CALCULATOR = re.compile(r"<<[^<>]{0,100}>>")
 _PIECE = re.compile(
     r"""(?P<math>\$\$[^$]{1,2000}\$\$|(?<!\\)\$(?![\d,.*]{1,20}\ [a-z]{2})[^$]{1,500}\$(?!\d)
@@ -28,6 +30,7 @@ _PIECE = re.compile(
 )
 _BOLD = re.compile(r"(?<![\w)}])\*\*([^*\n]{1,200})\*\*(?![\w(])")
 _HAS_VALUE = re.compile(r"\d|\\[A-Za-z]|[π∞∅ℝ¼-¾]|^\$.*\$$|^[A-Za-z]$|[a-z] ?[-+*/^=<>] ?[a-z]|\b(?:pi|sqrt)\b")
+_ARITHMETIC = re.compile(r"\d ?(?:[-+*×÷]|\\times|\\cdot|\\div) ?\d(?!0\^)")
 _JOINER = re.compile(r"and|or|和|或者?|且")
 _EXPLANATION = re.compile(
     r",? (?:because|since|which|as (?:shown|required|desired|expected))\b|, (?:as|not)\b| \((?:[a-z]{2,} |i\.e)"
@@ -68,14 +71,14 @@ def closing_sentence(text: str) -> str:
     """The last sentence, or nothing if it is too long to be one."""
     tail = text[-_MAX_SENTENCE:].rstrip()
     for opening, closing in _DISPLAYS:
-        if tail.rstrip(".").endswith(closing) and (start := tail.rfind(opening, 0, tail.rfind(closing))) >= 0:
-            if "\n" in tail[start:]:
-                return tail[start:]
+        start = tail.rfind(opening, 0, tail.rfind(closing)) if tail.rstrip(".").endswith(closing) else -1
+        if start >= 0 and "\n" in tail[start:]:
+            return tail[start:]
     start = tail.rfind("\n") + 1
     for stop in _FULL_STOP.finditer(tail, start, len(tail) - 1):
         if tail[stop.end() : stop.end() + 3].lower() != "or " and not _OPTION.fullmatch(tail, start, stop.start()):
             start = stop.end()
-    return "" if not start and len(text) > _MAX_SENTENCE else tail[start:].strip()
+    return "" if not start and len(text) > _MAX_SENTENCE else _BULLET.sub("", tail[start:].strip())
 
 
 def stated_words(sentence: str) -> str:
@@ -145,6 +148,9 @@ def _chosen(pieces: list[tuple[bool, str]], spans: list[int]) -> str | None:
     scope = texts[index:] if introduced == [index] else texts
     if len(spans) > 1 and any(word in _HEDGES or "或" in word for word in scope):
         return None
+    # "To find 7 + 5, we ..." repeats the question.
+    if len(texts) > 1 and index not in introduced + bold and _ARITHMETIC.search(texts[index]):
+        return None
     if _is_modified_before(texts, index) or _is_modified_after(texts[index + 1 :]):
         return None
     # "2 times 3", "2 to 3" and "2 out of 3" state neither number.
@@ -183,7 +189,8 @@ def _is_modified_before(texts: list[str], index: int) -> bool:
 def _is_modified_after(texts: list[str]) -> bool:
     if not texts:
         return False
-    if texts[-1] in _UNFINISHED or qualifies(texts[0][:6] if not texts[0].isascii() else texts[0]):
+    cut_off = texts[-1] in _UNFINISHED or (len(texts) > _MAX_WORDS_WITHOUT_STOP and texts[-1][-1].isalpha())
+    if cut_off or qualifies(texts[0][:6] if not texts[0].isascii() else texts[0]):
         return True
     near = " ".join(texts[:4])
     return texts[0] in NUMBER_WORDS or bool(_LATE_QUALIFIER.search(near))

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import lru_cache
 from itertools import product
 
 from msgspec import Struct
@@ -20,17 +21,19 @@ from workers.math.tree import INFINITY, REALS, Node, Unreadable, negated, number
 from workers.math.vocabulary import SYNONYMS
 
 MAX_LENGTH = 4000
+_MAX_CACHED_LENGTH = 120
 _MAX_WORDS = 6
 _MAX_FREE_SIGNS = 3
 
 _PLAIN_NUMBER = re.compile(r"(-?)([0-9]+(?:\.[0-9]+)?)")
+_PLAIN_FRACTION = re.compile(r"(-?)\\[dt]?frac\{([0-9]{1,40})\}\{([0-9]{1,40})\}")
 _WRAPPER = re.compile(r"\\(?:text[a-z]{0,6}|math(?:rm|bf)|mbox) ?\{([^{}]{0,200})\}|\\[ ,;!]|\\q?quad|~")
 _FILLER = re.compile(
     r"^(\\text[a-z]{0,2} ?\{ ?)?(?:(?:the )?(?:final )?answer(?: is:?|:)|only|approx(?:imately|\.)?|about|exactly|the"
     r"|\\approx|=|约为?) ?(?<![a-z](?=[a-z]))",
     re.IGNORECASE,
 )
-_NUMBER_SET = r"\\in\s?(?:\\math(?:bb|bf|rm)\s?\{?\s?[ZR]\s?\}?|[ZR])"
+_NUMBER_SET = r"\\in\s?(?:\\math(?:bb|bf|rm)\s?\{?\s?[NZR]\s?\}?|[NZR])(?:[_^]\{?[*+]\}?)?"
 _QUANTIFIER = re.compile(
     rf"""(?:
         (?:for\ (?:all|any|every|some)|\\forall)\ ?(?:(?:positive|real|natural)\ )?(?:(?:integer|number|real)s?\ )?
@@ -49,6 +52,8 @@ _BASE = re.compile(
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
 _GROUPED = re.compile(r"(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)")
 _BARE_UNIT = re.compile(r"(?<=[\d}]) ([mgshLNJKVWA](?:\^\{?[23]\}?)?(/[a-z]{1,3}(?:\^\{?[23]\}?)?)?)$")
+# How Mathpix, which transcribed many datasets, writes a binomial coefficient.
+_STACKED = re.compile(r"\\left\( ?\\begin\{array\}\{[lc]\}([^\\&]{1,40})\\\\([^\\&]{1,40})\\end\{array\} ?\\right\)")
 _MEANINGS = {"nosolution": Node("set"), "inf": INFINITY, "reals": REALS}
 
 
@@ -62,8 +67,17 @@ class Reading(Struct, frozen=True):
 def read(text: str, *, is_gold: bool = False) -> Reading:
     if len(text) > MAX_LENGTH:
         text = " ".join(text.split())
+    # The completions of a group mostly give the same few answers.
+    return (_cached if len(text) <= _MAX_CACHED_LENGTH else _read)(text, is_gold)
+
+
+def _read(text: str, is_gold: bool) -> Reading:
     if len(text) <= MAX_DIGITS and (plain := _PLAIN_NUMBER.fullmatch(text)):
         return Reading(text, (negated(numeral(plain[2])) if plain[1] else numeral(plain[2]),))
+    if fraction := _PLAIN_FRACTION.fullmatch(text):
+        sign, top, bottom = fraction.groups()
+        quotient = Node("div", (number(int(top)), number(int(bottom))))
+        return Reading(f"{sign}frac{{{top}}}{{{bottom}}}", (negated(quotient) if sign else quotient,))
     if len(text) > MAX_LENGTH:
         return Reading(text, problem=f"is longer than {MAX_LENGTH:,} characters")
     text = _FILLER.sub(r"\1", normalize(text))
@@ -87,7 +101,12 @@ def read(text: str, *, is_gold: bool = False) -> Reading:
             trees.append(_with_both_signs(parse(tokens[:] if variant == text else tokenize(variant))))
         except Unreadable as error:
             problem = problem or str(error)
+    if not trees and len(tokens) > 1 and all(token.kind in ("word", "letter", "upright") for token in tokens):
+        trees.append(Node("word", name=spelled))  # "Quadrant I"
     return Reading(spelled, tuple(trees), "" if trees else problem)
+
+
+_cached = lru_cache(maxsize=2048)(_read)
 
 
 def _notations(bare: str) -> Iterator[Node]:
@@ -122,6 +141,8 @@ def _variants(text: str, bare: str, is_gold: bool) -> Iterator[str]:
     yield grouped
     if grouped != text and not re.search(r",0\d\d", text):
         yield text
+    if "{array}" in grouped and (binomials := _STACKED.sub(r"\\binom{\1}{\2}", grouped)) != grouped:
+        yield binomials
     # A gold of "2 m" is as likely twice m, and then 2 would be a false accept.
     if (unit := _BARE_UNIT.search(grouped)) and (not is_gold or unit[2] or "." in grouped):
         yield f"{grouped[: unit.start()]}\\text{{{unit[1]}}}"

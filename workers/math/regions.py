@@ -8,7 +8,7 @@ from __future__ import annotations
 from fractions import Fraction
 from functools import reduce
 
-from workers.math.evaluate import Undefined
+from workers.math.arithmetic import Undefined
 from workers.math.scalars import POINTS, Point, Scalars
 from workers.math.tree import INFINITY, REALS, STRUCTURES, Node, negated, variables, walk
 
@@ -85,19 +85,15 @@ def _region(node: Node, unknowns: set[str]) -> Node:
 
 def _solutions(relation: Node, unknowns: set[str]) -> Node:
     sides, signs = relation.args, relation.name.split()
-    if (
-        len(sides) == 2
-        and sides[0].op == "symbol"
-        and signs[0] in ("in", "=")
-        and sides[1].op in STRUCTURES | {"constant"}
-    ):
-        if signs[0] == "in" or sides[1].op != "constant" or sides[1] == REALS:
-            unknowns.update([sides[0].name] if signs[0] == "in" else [])
-            return _region(sides[1], unknowns)
-    if len(sides) == 2 and sides[0].op != "symbol":
+    if signs == ["in"] and sides[0].op == "symbol":
+        unknowns.add(sides[0].name)
+        return _region(sides[1], unknowns)
+    if signs == ["="] and sides[0].op == "symbol" and (sides[1].op in STRUCTURES or sides[1] == REALS):
+        return _region(sides[1], unknowns)  # the set's name, as in A = (0, 1)
+    if len(sides) == 2 and sides[0].op not in ("symbol", "apply"):
         sides, signs = sides[::-1], [_MIRRORED.get(signs[0], "")]
     unknown = sides[len(sides) - 2]
-    if len(sides) > 3 or unknown.op != "symbol" or not all(sign in _MIRRORED for sign in signs):
+    if len(sides) > 3 or unknown.op not in ("symbol", "apply") or not all(sign in _MIRRORED for sign in signs):
         raise Undefined
     unknowns.add(unknown.name)
     if len(sides) == 2:

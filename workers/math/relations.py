@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from workers.math.evaluate import Undefined
+from workers.math.arithmetic import Undefined
 from workers.math.scalars import POINTS, Scalars
 from workers.math.tree import STRUCTURES, Node, minus, number, substitute, variables, walk
 
@@ -12,11 +12,11 @@ _MIRRORED = {">": "<", ">=": "<="}
 
 
 def is_name(node: Node) -> bool:
-    """Whether `node = value` only names the value: x, f(x), AB, sin(a), |z| or (x, y)."""
+    """Whether `node = value` only names the value: x, f(x), AB, AB:CD, sin(a), |z| or (x, y)."""
     if node.op == "brackets" or (node.op == "call" and node.name != "root"):
         return all(map(is_name, node.args))
-    if node.op == "mul":
-        return all(arg.op in ("symbol", "word") and (arg.name[0].isupper() or len(arg.name) > 1) for arg in node.args)
+    if node.op in ("mul", "div", "ratio"):
+        return all(is_name(arg) and not (len(arg.name) == 1 and arg.name.islower()) for arg in node.args)
     return node.op in ("symbol", "word", "apply") or (node.op == "constant" and node.name in ("e", "i"))
 
 

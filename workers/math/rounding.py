@@ -11,12 +11,19 @@ _GOLD_DIGITS = 3
 _ANSWER_DIGITS = 4
 _TRUNCATED_DIGITS = 6
 _FLOAT_DIGITS = 15
+_FLOAT_NOISE = Fraction(1, 10**_FLOAT_DIGITS)
 
 
 def is_rounding(gold: Node, answer: Node, gold_value: Fraction, answer_value: Fraction) -> bool:
-    if _rounds(gold, answer_value, _GOLD_DIGITS):
+    if not _looks_exact(gold) and _rounds(gold, answer_value, _GOLD_DIGITS):
         return True
     return gold_value.denominator != 1 and _rounds(answer, gold_value, _ANSWER_DIGITS)
+
+
+def _looks_exact(gold: Node) -> bool:
+    """27.0, 12.5 and 0.375 are far likelier exact than rounded."""
+    gold = gold.args[0] if gold.op == "percent" else gold
+    return gold.name != "scientific" and (gold.value * 64).denominator == 1
 
 
 def _rounds(decimal: Node, value: Fraction, fewest_digits: int) -> bool:
@@ -27,11 +34,10 @@ def _rounds(decimal: Node, value: Fraction, fewest_digits: int) -> bool:
         return False
     value *= scale
     digits = abs(decimal.value / decimal.step)
-    # 27.0, 12.5 and 0.375 are far likelier exact than rounded.
-    if digits < 10 ** (fewest_digits - 1) or (not decimal.name and (decimal.value * 64).denominator == 1):
+    if digits < 10 ** (fewest_digits - 1):
         return False
     error = abs(value - decimal.value)
-    if digits >= 10**_FLOAT_DIGITS and digits < 10 ** (_FLOAT_DIGITS + 2):
-        return error * 10**_FLOAT_DIGITS <= abs(value)  # a printed float, whose last digits are noise
+    if 10**_FLOAT_DIGITS <= digits < 10 ** (_FLOAT_DIGITS + 2):
+        return error <= abs(value) * _FLOAT_NOISE  # a printed float, whose last digits are noise
     truncated = digits >= 10 ** (_TRUNCATED_DIGITS - 1) and abs(decimal.value) < abs(value) and error < decimal.step
     return truncated or (2 * error <= decimal.step and error <= _RELATIVE_LIMIT * abs(value))

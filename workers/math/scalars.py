@@ -8,7 +8,8 @@ from fractions import Fraction
 from functools import lru_cache, partial
 from hashlib import blake2b
 
-from workers.math.evaluate import PRECISIONS, Budget, Evaluator, NeedsAlgebra, TooLarge, Undefined, Value
+from workers.math.arithmetic import PRECISIONS, Budget, TooLarge, Undefined, Value
+from workers.math.evaluate import Evaluator, NeedsAlgebra
 from workers.math.huge import same_huge
 from workers.math.rounding import is_rounding
 from workers.math.tree import Node, call, number, rewrite, variables, walk
@@ -58,12 +59,13 @@ class Scalars:
         self.budget = Budget()
         self.note = ""
         """The last thing that is worth telling the user about a match or a mismatch."""
-        self._tolerance = tolerance
+        self._tolerance = None if tolerance is None else Fraction(str(tolerance))
         self._algebra = algebra
 
     def same(self, gold: Node, answer: Node) -> bool:
-        if gold.op == answer.op == "number" and gold.value == answer.value:
-            return True
+        if (left := _literal(gold)) is not None and (right := _literal(answer)) is not None:
+            self.budget.spend(2)
+            return left == right or self._nearly_same(gold, answer, left, right)
         parts = [*walk(gold), *walk(answer)]
         self.budget.spend(len(parts))
         try:
@@ -90,7 +92,7 @@ class Scalars:
 
     def _same(self, gold: Node, answer: Node, parts: list[Node]) -> bool:
         names = variables(gold) | variables(answer)
-        rounded = self._tolerance is not None and any(part.step for part in parts)
+        rounded = self._tolerance is not None and _has_decimal(gold, answer)
         if not names:
             try:
                 return self._same_constant(gold, answer, rounded)
@@ -101,7 +103,7 @@ class Scalars:
         off_reals: list[bool] = []
         for point in points:
             try:
-                evaluator, equal, values = self._at(gold, answer, point)
+                evaluator, equal, values = self._at(gold, answer, point, 1 if agreed >= _FEWEST_POINTS else 2)
             except Undefined:
                 continue
             except TooLarge:
@@ -121,45 +123,62 @@ class Scalars:
         return agreed >= _FEWEST_POINTS or (len(off_reals) >= _ENOUGH_POINTS and all(off_reals))
 
     def _same_constant(self, gold: Node, answer: Node, rounded: bool) -> bool:
-        evaluator, equal, values = self._at(gold, answer, POINTS[0])
+        evaluator, equal, values = self._at(gold, answer, POINTS[0], len(PRECISIONS))
         if equal:
             return True
-        if rounded and self._within_tolerance(evaluator, *values):
-            self.note = _WITHIN_TOLERANCE
-            return True
         if values[0].imag or values[1].imag:
-            return False
-        exact = [evaluator.real(value) for value in values]
-        if self._tolerance is None and is_rounding(gold, answer, *exact):
+            return rounded and self._within_tolerance(evaluator, *values)
+        return self._nearly_same(gold, answer, *map(evaluator.real, values))
+
+    def _nearly_same(self, gold: Node, answer: Node, left: Fraction, right: Fraction) -> bool:
+        """Whether two real constants that differ do so only as a decimal may."""
+        if self._tolerance is None and is_rounding(gold, answer, left, right):
             self.note = _AS_ROUNDED
             return True
+        if (
+            self._tolerance is not None
+            and _has_decimal(gold, answer)
+            and abs(left - right) <= self._tolerance * abs(left)
+        ):
+            self.note = _WITHIN_TOLERANCE
+            return True
         with suppress(OverflowError):
-            gold_text, answer_text = (f"{float(value):.12g}" for value in exact)
+            gold_text, answer_text = f"{float(left):.12g}", f"{float(right):.12g}"
             self.note = f"it is {answer_text}, not {gold_text}" if gold_text != answer_text else "they differ slightly"
         return False
 
-    def _at(self, gold: Node, answer: Node, point: Point) -> tuple[Evaluator, bool, tuple[Value, Value]]:
+    def _at(self, gold: Node, answer: Node, point: Point, tries: int) -> tuple[Evaluator, bool, tuple[Value, Value]]:
         """Both values and whether they are equal, at the first precision that leaves no room for a difference."""
         needed = 0
-        for precision in PRECISIONS:
+        for precision in PRECISIONS[:tries]:
             if precision < needed:
                 continue
             evaluator = Evaluator(point, self.budget, precision)
             values = evaluator.value(gold), evaluator.value(answer)
-            if isinstance(values[0], Fraction) and isinstance(values[1], Fraction) and not evaluator.spread:
+            if isinstance(values[0], Fraction) and isinstance(values[1], Fraction) and evaluator.exact:
                 return evaluator, values[0] == values[1], values
-            lost = evaluator.spread
             left, right = map(evaluator.inexact, values)
             mag = evaluator.mp.mag
             shared = max(mag(left), mag(right)) - mag(left - right) if left != right else precision
             needed = 4 * evaluator.spread + _GUARD_BITS + 64
-            if needed <= precision or shared < precision - 2 * lost - 2 * _GUARD_BITS:
+            if needed <= precision or shared < precision - 2 * evaluator.spread - 2 * _GUARD_BITS:
                 return evaluator, shared >= 2 * evaluator.spread + _GUARD_BITS and needed <= precision, values
         raise TooLarge
 
     def _within_tolerance(self, evaluator: Evaluator, gold: Value, answer: Value) -> bool:
-        allowed = evaluator.multiply(abs(gold), Fraction(str(self._tolerance)))
+        allowed = evaluator.multiply(abs(gold), self._tolerance)
         return evaluator.real(abs(evaluator.add(gold, -answer))) <= evaluator.real(allowed)
+
+
+def _literal(node: Node) -> Fraction | None:
+    """The value of a number or a plain fraction, which most answers are."""
+    if node.op == "div" and node.args[0].op == node.args[1].op == "number" and node.args[1].value:
+        return node.args[0].value / node.args[1].value
+    return node.value if node.op == "number" else None
+
+
+def _has_decimal(*nodes: Node) -> bool:
+    return any(part.step for node in nodes for part in walk(node))
 
 
 def _points(parts: list[Node], names: set[str]) -> tuple[Iterator[Point], bool]:

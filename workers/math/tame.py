@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from workers.math.evaluate import Budget, Evaluator, NeedsAlgebra, OverBudget, TooLarge, Undefined
+from workers.math.arithmetic import Budget, OverBudget, TooLarge, Undefined
+from workers.math.evaluate import Evaluator, NeedsAlgebra
 from workers.math.tree import BINDERS, DOTS, STRUCTURES, Node, walk
 
 _MAX_NODES = 60

@@ -29,14 +29,16 @@ _NAMES = {
     **{name: Token("letter", text) for name, text in GREEK.items()},
     **{name: Token("function", text) for name, text in FUNCTIONS.items()},
     **_table("constant", "pi|Pi inf|infty|infinity|Infinity|oo"),
-    **_table(None, "sqrt|Sqrt cbrt or|OR|Or and|AND mod|bmod degree|degrees|deg|度 %|percent"),
+    **_table(None, "sqrt|Sqrt cbrt or|OR|Or and|AND mod|bmod degree|degrees|deg|度 %|percent|pct"),
 }
 _COMMANDS = {
     **_NAMES,
     **_table("constant", "dots|ldots|cdots|dotsc|dotsb"),
     **_table("sign", "<|lt >|gt <=|le|leq|leqslant|leqq >=|ge|geq|geqslant|geqq !=|ne|neq =|equiv ~|approx|simeq in"),
     **_table("accent", "bar|overline hat|widehat tilde|widetilde dot ddot vec|overrightarrow angle triangle"),
-    **_table(None, "*|cdot|times|ast div frac|dfrac|tfrac|cfrac|nicefrac|sfrac binom|dbinom|tbinom choose over pm mp"),
+    **_table(
+        None, "*|cdot|times|ast|bullet div frac|dfrac|tfrac|cfrac|nicefrac|sfrac binom|dbinom|tbinom choose over pm mp"
+    ),
     **_table(
         None, "forall exists cup cap setminus|backslash emptyset|varnothing lfloor rfloor lceil rceil (|langle )|rangle"
     ),
@@ -57,7 +59,7 @@ _LAYOUT = words(
     "scriptstyle limits nolimits quad qquad enspace thinspace space rm bf it small large Large , ; : !"
 )
 _TEXT = words("text textrm textbf textit textsf texttt textnormal textup mbox hbox mathrm operatorname emph unit si")
-_STYLES = words("mathbf mathit mathsf mathtt mathcal boldsymbol bm pmb boxed fbox framebox underline")
+_STYLES = words("mathbb mathbf mathit mathsf mathtt mathcal boldsymbol bm pmb boxed fbox framebox underline")
 _TOKEN = re.compile(
     r"""(?P<skip>\ |(?<=\})\.(?=[)\]])|\\\ |~(?!=)|\\(?:left|right)\ ?\.|\\(?:hspace|color|phantom)\{[^{}]{0,20}\}|\\$)
     |(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+(?![A-Za-z^.]))?)
@@ -74,7 +76,7 @@ _GLUED = re.compile(
     "({})([A-Za-z]{{1,3}})".format(
         "|".join(
             sorted(
-                {*_NAMES, *words("lceil lfloor cdot times angle leq geq leqslant geqslant")},
+                {*_NAMES, *words("lceil lfloor cdot times angle leq geq leqslant geqslant quad qquad")},
                 key=lambda name: (-len(name), name),
             )
         )
@@ -107,7 +109,7 @@ def tokenize(text: str) -> list[Token]:
         elif kind in ("command", "brace"):
             name = match["command"]
             wrapper = name in _TEXT or name in _STYLES
-            if not wrapper and name not in _LAYOUT:
+            if not wrapper:
                 tokens += _command(name)
             if kind == "brace":
                 shown = not wrapper or (bool(tokens) and tokens[-1].kind in ("^", "_"))
@@ -132,10 +134,12 @@ def spelling(tokens: list[Token]) -> str:
 
 
 def _command(name: str) -> list[Token]:
+    if name in _LAYOUT:
+        return []
     if name in _COMMANDS:
         return [_COMMANDS[name]]
     if glued := _GLUED.fullmatch(name):
-        return [_COMMANDS[glued[1]], *(Token("letter", letter) for letter in glued[2])]
+        return [*_command(glued[1]), *(Token("letter", letter) for letter in glued[2])]
     return [Token("unknown", "\\" + name)]
 
 

@@ -37,6 +37,8 @@ class Node(Struct, frozen=True, cache_hash=True, gc=False):
     step: Fraction | None = None
 
 
+_MAX_HEIGHT = 64
+
 PI = Node("constant", name="pi")
 INFINITY = Node("constant", name="inf")
 REALS = Node("constant", name="reals")
@@ -75,6 +77,15 @@ def walk(node: Node) -> Iterator[Node]:
         node = pending.pop()
         yield node
         pending += node.args
+
+
+def require_shallow(node: Node) -> None:
+    """Refuse a tree that is too deep for the functions that recurse over it."""
+    level = [node]
+    for _ in range(_MAX_HEIGHT):
+        if not (level := [arg for part in level for arg in part.args]):
+            return
+    raise Unreadable("is nested too deeply")
 
 
 def rewrite(node: Node, rule: Callable[[Node], Node]) -> Node:

@@ -21,12 +21,12 @@ FUNCTIONS = aliases(
     "acsc|arccsc sinh cosh tanh coth sech csch asinh|arcsinh|arsinh acosh|arccosh|arcosh atanh|arctanh|artanh "
     "exp ln log lg abs|Abs floor ceil|ceiling sign|sgn max min gcd lcm re|Re im|Im arg factorial binomial|comb det"
 )
-NUMBER_WORDS = {
-    **dict(zip("zero one two three four five six seven eight nine ten".split(), range(11), strict=True)),
-    **dict(zip("eleven twelve thirteen fourteen fifteen sixteen".split(), range(11, 17), strict=True)),
-    **dict(zip("seventeen eighteen nineteen twenty".split(), range(17, 21), strict=True)),
-    **dict(zip("thirty forty fifty sixty seventy eighty ninety".split(), range(30, 100, 10), strict=True)),
-}
+_UP_TO_NINETEEN = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+NUMBER_WORDS = dict(zip(f"{_UP_TO_NINETEEN} {_TENS}".split(), [*range(20), *range(20, 100, 10)], strict=True))
 SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 SCALES |= {"dozen": 12, "万": 10**4, "亿": 10**8}
 
