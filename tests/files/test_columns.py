@@ -37,6 +37,11 @@ def test_named_columns_come_before_the_usual_ones():
     assert read(row, Layout({"gold": "meta.answer", "completions": "model.text"})) == (Math(gold="0.0000001"), ["a"])
 
 
+def test_a_revid_item_is_graded_on_what_was_extracted():
+    _, (program,) = read({"responses": ["prose"], "extracted_output": [" x = 1"], "test_list": ["x"]})
+    assert "\nx = 1\n" in program
+
+
 def test_a_setting_reaches_the_checks_that_have_the_field():
     layout = Layout({}, fields=["time_limit=2", "scoring=fraction", "setup=1"])
     assert read({"check": CHECK, "completion": ""}, layout)[0] == Math(gold="2", time_limit=2)

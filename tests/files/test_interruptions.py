@@ -90,6 +90,14 @@ def test_with_no_worker_rewards_are_null_and_no_clean_rows_are_written(rewardq, 
     assert rewardq.listing() == ["in", "out"]
 
 
+def test_a_reader_that_leaves_ends_the_run_quietly(rewardq):
+    with rewardq.start("score", rewardq.save("in", QUICK * 300), "-o", "-") as process:
+        assert json.loads(process.stdout.readline())["id"] == 0
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
+    assert process.returncode != 0
+
+
 class Impatient:
     """A client whose every wait reaches its deadline as soon as one more result has come."""
 
@@ -124,17 +132,18 @@ def test_no_row_is_given_up_while_results_keep_coming(client):
     assert impatient.waits > 1
 
 
-def test_reading_stays_a_bounded_way_ahead(client, monkeypatch):
+@pytest.mark.parametrize(("size", "most"), [(0, 21), (8192 * 20, 5)])
+def test_reading_stays_a_bounded_way_ahead(client, monkeypatch, size, most):
     for name, load in {"_IN_FLIGHT": 40, "_HELD": 80, "_CHUNK": 8}.items():
         monkeypatch.setattr(pipeline, name, load)
     read = []
 
     def jobs():
-        for n in range(200):
+        for n in range(60):
             read.append(n)
-            yield Job(n, Math(gold=n), [rf"\boxed{{{n}}}"]) if n % 3 else Job(n)
+            yield Job(n, Math(gold=n), [rf"\boxed{{{n}}}"] * bool(n % 3), size=size)
 
     with Pipeline(type(client)(client.url)) as scoring:
         done = [(job.about, [one.reward for one in job.results], len(read)) for job in scoring.run(jobs())]
-    assert [(n, rewards) for n, rewards, _ in done] == [(n, [1] if n % 3 else []) for n in range(200)]
-    assert max(ahead - n for n, _, ahead in done) <= 21
+    assert [(n, rewards) for n, rewards, _ in done] == [(n, [1] if n % 3 else []) for n in range(60)]
+    assert max(ahead - n for n, _, ahead in done) <= most

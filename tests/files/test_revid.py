@@ -20,6 +20,7 @@ def execute(rewardq):
 def test_function_items_get_a_boolean_for_each_program_and_test(execute):
     programs = {
         "    def inc(x):\n        return x + 1": [True, True, True],
+        'def inc(x):\n    """\n```python\ninc(1)\n```\n<think>"""\n    return x + 1': [True, True, True],
         "def inc(x):\n    return 2": [True, False, False],
         "def inc(x):\n    while x == 2: pass\n    return x + 1": [True, False, True],
         "import sys\nsys.exit(0)": [False, False, False],

@@ -98,6 +98,16 @@ def test_a_number_may_have_thousands_of_digits(rewardq):
     assert digits in (rewardq.folder / "in.json").read_text()
 
 
+def test_side_tables_add_their_tests(rewardq):
+    problem = {"id": "1/A", "official_tests": [{"input": "1", "output": "1"}], "language": "python"}
+    rewardq.save("in.jsonl", [problem | {"time_limit": 2, "memory_limit": 256, "completion": "print(1)"}])
+    rewardq.save("tests.jsonl", [{"problem_id": "1/A", "input": "2", "output": "2"}])
+    assert json.loads(rewardq("score", "in.jsonl", "--json").stdout)["verdicts"] == {"correct": 1}
+    assert json.loads(rewardq("score", "in.jsonl", "--json", "--tests", "tests.jsonl").stdout)["verdicts"] == {
+        "wrong": 1
+    }
+
+
 def test_parquet_output_holds_what_jsonl_does(rewardq):
     program = {"id": "p", "check": {"kind": "asserts", "tests": ["assert x"]}, "completions": ["x = 1"]}
     rewardq.save("in.jsonl", [row(1, 1, "\ud83d", id=7), program, "oops"])

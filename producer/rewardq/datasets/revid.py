@@ -15,6 +15,8 @@ from rewardq.results import Result, TestResult, Verdict
 
 METHODS = ("function", "stdio")
 
+_FENCE = "~" * 16
+
 
 def recognises(row: Row) -> bool:
     return "extracted_output" in row or "test_method" in row
@@ -41,8 +43,9 @@ def read(row: Row) -> Check:
 
 
 def program(row: Row, extracted: str) -> str:
-    """One of `extracted_output`, as it is run."""
-    return textwrap.dedent(extracted) if method_of(row) == "function" else extracted
+    """One of `extracted_output`, as a completion. The long fence keeps a fence inside it from being extracted again."""
+    code = textwrap.dedent(extracted) if method_of(row) == "function" else extracted
+    return f"{_FENCE}python\n{code}\n{_FENCE}"
 
 
 def outcome(row: Row, results: Sequence[Result]) -> dict[str, Any]:

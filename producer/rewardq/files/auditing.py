@@ -121,9 +121,12 @@ def _row_jobs(row: Row, layout: Layout) -> list[Job[_Trial]]:
         columns = layout.columns(row)
         check, solutions = layout.check(columns), layout.solutions(columns)
         untried = isinstance(check, CodeCheck) and not solutions
-        return [Job(_Trial(row, one, untried=untried), one.check, one.completions) for one in probes(check, solutions)]
+        return [
+            Job(_Trial(row, one, untried=untried), one.check, one.completions, size=row.size)
+            for one in probes(check, solutions)
+        ]
     except InvalidInput as error:
-        return [Job(_Trial(row, error=str(error)))]
+        return [Job(_Trial(row, error=str(error)), size=row.size)]
 
 
 def _findings(jobs: list[Job[_Trial]]) -> Collection[Finding]:

@@ -15,6 +15,7 @@ from rewardq.checks import KINDS, Check, from_fields
 from rewardq.completions import text_of
 from rewardq.datasets import _columns, check_from, revid, solutions_from, verl
 from rewardq.datasets._routes import add_route, route_for
+from rewardq.datasets._side_tables import SideTables
 from rewardq.errors import InvalidInput
 from rewardq.files.rows import Row
 
@@ -31,15 +32,17 @@ class Layout:
     """How the command line says that rows are to be read.
 
     `named` and `renames` map a name that we look for to the column that holds it, `fields` override those of every
-    check, and `routes` are for verl's rows. `build` makes the checks in place of `check_from`.
+    check, `routes` are for verl's rows, and `tests` are side tables. `build` makes the checks in place of `check_from`.
     """
 
     def __init__(
         self,
         named: Mapping[str, str | None],
+        *,
         renames: Sequence[str] = (),
         fields: Sequence[str] = (),
         routes: Sequence[str] = (),
+        tests: Sequence[str] = (),
         build: Callable[[Columns], Check] | None = None,
     ) -> None:
         self._names = _pairs("--column", renames) | {name: column for name, column in named.items() if column}
@@ -49,6 +52,7 @@ class Layout:
         for data_source, route in _pairs("--route", routes).items():
             add_route(data_source, route)
         self._build = build
+        self._join = SideTables(*tests) if tests else None
         self._gold_kind = settings.get("kind", "math")
         if "kind" in settings and ("gold" not in self._names or self._gold_kind not in ("math", "choice")):
             raise InvalidInput("--set kind= goes with --gold, and is math or choice")
@@ -89,7 +93,8 @@ class Layout:
         return revid.recognises(columns) and not (self._build or "gold" in self._names or "check" in columns)
 
     def completions(self, columns: Columns) -> list[str]:
-        name = next((name for name in (*_GROUPS, *_SINGLES) if name in columns), None)
+        first = "extracted_output" if self.is_revid(columns) and "completions" not in self._names else "completions"
+        name = next((name for name in (first, *_GROUPS, *_SINGLES) if name in columns), None)
         if name is None:
             raise InvalidInput(
                 f"the row has no `completions` (it has {_listed(columns)}); name them with --completions"
@@ -133,7 +138,7 @@ class Layout:
         if "check" not in columns and verl.recognises(columns):
             _require_route(columns["data_source"])
         try:
-            return check_from(columns)
+            return check_from(self._join(columns) if self._join else columns)
         except InvalidInput as error:
             if str(error).startswith("the row has no `check`"):
                 raise InvalidInput(f"{error}; for math, name the answer's column with --gold") from None

@@ -62,7 +62,7 @@ def _line_row(file: str, number: int, line: bytes) -> Row:
         value = _DECODER.decode(_decoded(line))
     except (ValueError, RecursionError) as error:
         return Row(file, place, error=_fault(error))
-    return _row(file, place, value)
+    return _row(file, place, value, len(line))
 
 
 def _document(file: str, lines: Iterator[_Line]) -> Iterator[Row]:
@@ -94,10 +94,10 @@ def _decoded(text: bytes | bytearray) -> str:
     return text.decode(errors="surrogatepass")
 
 
-def _row(file: str, place: str, value: Any) -> Row:
+def _row(file: str, place: str, value: Any, size: int = 0) -> Row:
     if not isinstance(value, dict):
         return Row(file, place, value, f"a row must be a JSON object, not {json.dumps(value):.40}")
-    return Row(file, place, value, _TOO_DEEP if _too_deep(value) else None)
+    return Row(file, place, value, _TOO_DEEP if _too_deep(value) else None, size)
 
 
 def _too_deep(value: Any) -> bool:

@@ -26,6 +26,10 @@ Route = Annotated[
     list[str] | None,
     typer.Option("--route", metavar="SOURCE=KIND", help="Grade verl's data_source as math, choice, code or check."),
 ]
+Tests = Annotated[
+    list[str] | None,
+    typer.Option("--tests", metavar="PATH", help="A file or folder with the tests of IOI or Codeforces rows."),
+]
 Timeout = Annotated[
     float | None,
     typer.Option(

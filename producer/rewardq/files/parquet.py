@@ -63,12 +63,13 @@ class Reader:
         number = 0
         try:
             for batch in self._batches():
+                size = batch.nbytes // max(batch.num_rows, 1)
                 for value in _values(batch):
                     number += 1
                     if isinstance(value, Exception):
                         yield Row(self._file, f"row {number}", error=f"a value cannot be read: {value}")
                     else:
-                        yield Row(self._file, f"row {number}", value)
+                        yield Row(self._file, f"row {number}", value, size=size)
         except (pa.ArrowException, OSError) as error:
             raise self._damaged(error) from None
 

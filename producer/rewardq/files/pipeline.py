@@ -37,9 +37,12 @@ _LEAVING_SECONDS = 5.0
 
 
 class Job(Generic[T]):
-    """A group to score, and `about`, which is the caller's. With no check it only keeps its place in the order."""
+    """A group to score, and `about`, which is the caller's and weighs `size` bytes.
 
-    def __init__(self, about: T, check: Check | None = None, completions: Iterable[str] = ()) -> None:
+    With no completions it only keeps its place in the order.
+    """
+
+    def __init__(self, about: T, check: Check | None = None, completions: Iterable[str] = (), *, size: int = 0) -> None:
         self.about, self.check, self.completions = about, check, list(completions)
         self.results: list[Result] = []
         self.finished = not self.completions
@@ -55,7 +58,7 @@ class Job(Generic[T]):
         digest = hashlib.sha256(packed)
         digest.update(text)
         self.digest = digest.digest()
-        load = len(self.completions) + (len(packed) + len(text)) // _BYTES_PER_LOAD
+        load = len(self.completions) + max(len(packed) + len(text), size) // _BYTES_PER_LOAD
         self.load = min(max(load, _LIGHTEST), _HEAVIEST)
 
     @property

@@ -16,6 +16,8 @@ class Row(Struct, frozen=True):
     value: Any = UNSET
     """The columns. With an `error`, whatever value stood there, if one could be read."""
     error: str | None = None
+    size: int = 0
+    """About how many bytes holding it costs; 0 where its whole file is in memory anyway."""
 
     @property
     def where(self) -> str:

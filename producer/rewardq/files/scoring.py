@@ -88,11 +88,11 @@ def _job(row: Row, layout: Layout, number: int) -> Job[_Entry]:
         columns = layout.columns(row)
         item = columns if layout.is_revid(columns) else None
         if item and revid.method_of(item) not in revid.METHODS:
-            return Job(_Entry(row, row_id, skipped=f"`test_method` is {revid.method_of(item)!r:.60}"))
+            return Job(_Entry(row, row_id, skipped=f"`test_method` is {revid.method_of(item)!r:.60}"), size=row.size)
         source = str(columns["data_source"]) if "data_source" in columns else None
-        return Job(_Entry(row, row_id, source, item), layout.check(columns), layout.completions(columns))
+        return Job(_Entry(row, row_id, source, item), layout.check(columns), layout.completions(columns), size=row.size)
     except InvalidInput as error:
-        return Job(_Entry(row, row_id, error=str(error)))
+        return Job(_Entry(row, row_id, error=str(error)), size=row.size)
 
 
 def _count(entry: _Entry, group: Group, summary: Summary, progress: Progress) -> None:

@@ -26,6 +26,7 @@ def command(
     column: options.Column = None,
     settings: options.Set = None,
     route: options.Route = None,
+    tests: options.Tests = None,
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="PROBLEM", help="A problem that leaves a row clean, such as near_limit.")
     ] = None,
@@ -43,7 +44,8 @@ def command(
     from rewardq.files.replacing import is_stdout
 
     inputs = Inputs(files)
-    layout = Layout({"solutions": solutions, "gold": gold, "id": id_column}, column or (), settings or (), route or ())
+    names = {"solutions": solutions, "gold": gold, "id": id_column}
+    layout = Layout(names, renames=column or (), fields=settings or (), routes=route or (), tests=tests or ())
     with command_client(url) as client:
         report = audit(client, inputs, layout, out, ignored=ignore or (), patience=timeout)
     text = json.dumps(report.figures(), indent=2, default=str) if as_json else report.text()

@@ -29,6 +29,7 @@ def command(
     column: options.Column = None,
     settings: options.Set = None,
     route: options.Route = None,
+    tests: options.Tests = None,
     reward_function: Annotated[
         str | None, typer.Option(metavar="PATH[:NAME]", help="Grade verl's rows with this verl reward function.")
     ] = None,
@@ -50,7 +51,14 @@ def command(
     inputs = Inputs(files)
     function = VerlFunction(reward_function) if reward_function else None
     names = {"completions": completions, "gold": gold, "id": id_column}
-    layout = Layout(names, column or (), settings or (), route or (), function.check if function else None)
+    layout = Layout(
+        names,
+        renames=column or (),
+        fields=settings or (),
+        routes=route or (),
+        tests=tests or (),
+        build=function.check if function else None,
+    )
     with command_client(url) as client:
         if function:
             function.require_on_workers(client, timeout or 600)
