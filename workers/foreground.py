@@ -13,7 +13,7 @@ import tempfile
 import time
 import traceback
 from collections.abc import Iterator
-from typing import IO, Any, NoReturn
+from typing import IO, NoReturn
 
 import msgspec
 
@@ -24,21 +24,11 @@ from rewardq.local.programs import die_with_parent
 from rewardq.results import Result, Verdict
 from rewardq.settings import Settings
 from workers import custom, sandbox, scoring
+from workers.code import languages
 from workers.math import judge as math
 from workers.slots import board
 
 _WATCH_SECONDS = 0.05
-_TRIALS: dict[Any, tuple[str, str]] = {
-    "python": ("print(int(input()) + 1)", "Reinstall rewardq."),
-    "cpp": (
-        "#include <iostream>\nint main() { int n; std::cin >> n; std::cout << n + 1; }",
-        "Install g++, if you score C++.",
-    ),
-    "c": (
-        '#include <stdio.h>\nint main(void) { int n; scanf("%d", &n); printf("%d", n + 1); }',
-        "Install gcc, if you score C.",
-    ),
-}
 
 
 def replay(encoded_check: bytes, completion: str) -> Result:
@@ -56,7 +46,7 @@ def self_test() -> Iterator[dict[str, str]]:
         custom.load(Settings.from_environment())
     except RewardqError as error:
         yield _finding("problem", "custom checks", f"A worker would refuse to start: {error}", "Mend REWARDQ_CUSTOM.")
-    yield _trial("math", Math(gold="1/2"), r"\boxed{0.5}", "problem", "Reinstall rewardq.")
+    yield _trial("math", Math(gold="1/2"), r"\boxed{0.5}")
     confinement = sandbox.self_test()
     if confinement.mode == "none":
         yield _finding("problem", "sandbox", confinement.reason, confinement.remedy)
@@ -65,17 +55,22 @@ def self_test() -> Iterator[dict[str, str]]:
         yield _finding("warning", "sandbox", "Programs run unconfined.", "Unset REWARDQ_SANDBOX unless you trust them.")
     else:
         yield _finding("ok", "sandbox", f"A trial program was confined by {confinement.mode}.")
-    for language, (program, remedy) in _TRIALS.items():
-        check = Stdio(inputs=["41\n"], outputs=["42\n"], language=language)
-        level = "problem" if language == "python" else "warning"
-        yield _trial(language, check, f"```{language}\n{program}\n```", level, remedy)
+    yield _trial("python", Stdio(inputs=["41"], outputs=["42"]), "```python\nprint(int(input()) + 1)\n```")
+    toolchains, _ = languages.survey()
+    for language, fault in languages.self_test().items():
+        if fault:
+            yield _finding("warning", language, "Its programs would be unscored.", fault)
+        else:
+            yield _finding("ok", language, f"{toolchains[language]} built a trial program, and it ran.")
+    sandbox.close_runners()
 
 
-def _trial(subject: str, check: Check, completion: str, level: str, remedy: str) -> dict[str, str]:
+def _trial(subject: str, check: Check, completion: str) -> dict[str, str]:
     result = _score(check, completion)
     if result.verdict is Verdict.CORRECT:
         return _finding("ok", subject, "A right completion was scored correct.")
-    return _finding(level, subject, f"A right completion got {result.verdict}: {result.detail}", remedy)
+    detail = f"A right completion got {result.verdict}: {result.detail}"
+    return _finding("problem", subject, detail, "Reinstall rewardq in a clean environment.")
 
 
 def _finding(level: str, subject: str, detail: str, remedy: str = "") -> dict[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib.metadata
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -12,7 +12,7 @@ from rich.text import Text
 
 from rewardq.cli import views, wording
 from rewardq.cli.worker_program import ask_worker_program
-from rewardq.errors import Unavailable
+from rewardq.errors import RewardqError, Unavailable
 from rewardq.local import identity, programs
 from rewardq.settings import Settings
 from rewardq.store.inspection import Inspector
@@ -115,19 +115,21 @@ def _workers(overview: Overview) -> Iterator[Finding]:
             level: Level = "warning" if live and not queue.waiting + queue.running else "problem"
             yield Finding(level, subject, f"No live worker serves it; {queue.waiting:,} waiting.", _START_A_WORKER)
     ours = importlib.metadata.version("rewardq")
-    for version, names in _by(live, lambda worker: [worker.version]):
+    for version, names in wording.workers_by(live, lambda worker: [worker.version]):
         if version == ours:
             yield Finding("ok", "workers", f"{names}: version {version}.")
         else:
             detail = f"{names}: version {version}, while this is {ours}."
             yield Finding("problem", "workers", detail, "Install one version everywhere.")
-    for abilities, names in _by(live, _abilities):
+    for abilities, names in wording.workers_by(live, _abilities):
         yield Finding("ok", "workers", f"{names}: {abilities}.")
-    for problem, names in _by(live, lambda worker: worker.problems):
-        yield Finding("problem", "workers", f"{names}: {problem}")
+    for problem, names in wording.workers_by(live, lambda worker: worker.problems):
+        # A missing compiler matters only to those who use it; without a sandbox no program can be scored.
+        grave = all(worker.sandbox == "none" for worker in live if problem in worker.problems)
+        yield Finding("problem" if grave else "warning", "workers", f"{names}: {problem}")
     coders = [worker for worker in live if "code" in worker.queues]
     every = {name for worker in coders for name in worker.custom}
-    for name, names in _by(coders, lambda worker: sorted(every.difference(worker.custom))):
+    for name, names in wording.workers_by(coders, lambda worker: sorted(every.difference(worker.custom))):
         detail = f"{names}: no custom check {name!r}, which others have, so some completions will be unscored."
         yield Finding("problem", "workers", detail, "Start every code worker with the same REWARDQ_CUSTOM.")
     for worker in overview.workers:
@@ -140,24 +142,15 @@ def _workers(overview: Overview) -> Iterator[Finding]:
 def _abilities(worker: WorkerState) -> list[str]:
     confined = [f"sandbox {worker.sandbox}"] if worker.sandbox not in ("", "none", "off") else []
     custom = [f"custom checks {', '.join(worker.custom)}"] if worker.custom else []
-    known = [*confined, *(f"{name} {tool}" for name, tool in worker.languages.items()), *custom]
+    tools = [tool for tool in worker.languages.values() if not tool.startswith("missing")]
+    known = [*confined, *tools, *custom]
     return ["; ".join(known)] if known else []
-
-
-def _by(workers: list[WorkerState], facts_of: Callable[[WorkerState], Iterable[str]]) -> Iterator[tuple[str, str]]:
-    """Each fact, with the workers that it is true of: a thousand workers make few lines."""
-    names: dict[str, list[str]] = {}
-    for worker in workers:
-        for fact in facts_of(worker):
-            names.setdefault(fact, []).append(worker.name)
-    for fact, some in names.items():
-        yield fact, ", ".join(some[:3]) + (f" and {len(some) - 3:,} more" if len(some) > 3 else "")
 
 
 def _this_machine(settings: Settings) -> list[Finding]:
     try:
         return ask_worker_program("self-test", settings, None, list[Finding], seconds=_SELF_TEST_SECONDS)
-    except Unavailable as error:
+    except RewardqError as error:
         return [Finding("problem", "this machine", *_sentences(error))]
 
 

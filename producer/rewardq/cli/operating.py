@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import json
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -41,3 +44,12 @@ def inspector_for(settings: Settings) -> Inspector:
 def print_json(report: object, *, one_line: bool = False) -> None:
     """In ASCII, so that nothing a model wrote reaches the terminal."""
     print(json.dumps(msgspec.to_builtins(report), indent=None if one_line else 2), flush=True)
+
+
+@contextmanager
+def sigterm_as_ctrl_c() -> Iterator[None]:
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -8,7 +8,7 @@ import sys
 import msgspec
 
 from rewardq import wire
-from rewardq.checks import Asserts, Call, Check, Choice, CodeCheck, Math, Stdio, from_fields
+from rewardq.checks import Asserts, Call, Check, Choice, CodeCheck, Contest, Math, Stdio, from_fields
 from rewardq.cli import views, wording
 from rewardq.cli.worker_program import ask_worker_program
 from rewardq.errors import InvalidInput
@@ -70,6 +70,9 @@ def _sides(check: Check, place: int, test: TestResult) -> dict[str, str]:
     printed = {"printed": test.output} if test.output else {}
     if isinstance(check, Stdio):
         return {"input": check.inputs[place], "expected": check.outputs[place], "actual": test.output or ""}
+    if isinstance(check, Contest):
+        given, expected = check.tests[test.name]
+        return {"input": given, "expected": expected, "actual": test.output or ""}
     if isinstance(check, Call):
         call = f"{check.fn_name}({', '.join(map(wording.brief, check.inputs[place]))})"
         return {"input": call, "expected": wording.brief(check.outputs[place]), **printed}

@@ -32,7 +32,7 @@ _SERVING = re.compile(r"rewardq: Flower is at (\S+:(\d+)/\S*|\S+), watching .*")
 
 
 def stand(settings: Settings, host: str, port: int | None) -> None:
-    """Never returns."""
+    """Until it is interrupted."""
     membership = Membership(settings)
     with ExitStack() as stack:
         stack.callback(membership.leave)

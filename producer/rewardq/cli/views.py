@@ -100,6 +100,7 @@ def status(address: Address, overview: Overview, groups: list[GroupSummary], ope
     return Group(
         line(f"Redis at {address}"),
         *(line(alarm, "bold red") for alarm in wording.alarms(overview)),
+        *(line(caution, "yellow") for caution in wording.cautions(overview)),
         heading("Queues"),
         table(("queue", "waiting", "oldest wait", "running", "slots"), queues),
         heading("Workers", wording.shown(len(overview.workers), _ROWS)),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import reprlib
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -13,7 +13,7 @@ from rewardq.checks import Check, CodeCheck
 from rewardq.results import Result, SubtaskResult, TestResult, Verdict
 
 if TYPE_CHECKING:
-    from rewardq.store.inspection_records import Entry, Overview, Running
+    from rewardq.store.inspection_records import Entry, Overview, Running, WorkerState
 
 UNREMARKABLE = (Verdict.CORRECT, Verdict.SKIPPED)
 """The verdicts of a test that did not fail."""
@@ -148,11 +148,27 @@ def excerpt(text: str, length: int) -> str:
 
 def alarms(overview: Overview) -> list[str]:
     """What keeps work from being scored, each with its remedy."""
-    found = [
+    return [
         f"No live worker serves the {queue.name} queue, which holds {counted(queue.waiting + queue.running, 'task')}."
         " Start one: celery -A workers worker"
         for queue in overview.queues
         if not queue.slots and queue.waiting + queue.running
     ]
-    problems = {problem: worker.name for worker in overview.workers if worker.alive for problem in worker.problems}
-    return found + [f"{name}: {problem}" for problem, name in problems.items()]
+
+
+def cautions(overview: Overview) -> list[str]:
+    """What live workers say that they cannot do."""
+    live = [worker for worker in overview.workers if worker.alive]
+    return [f"{names}: {problem}" for problem, names in workers_by(live, lambda worker: worker.problems)]
+
+
+def workers_by(
+    workers: Iterable[WorkerState], facts_of: Callable[[WorkerState], Iterable[str]]
+) -> Iterator[tuple[str, str]]:
+    """Each fact, with the workers that it is true of: a thousand workers make few lines."""
+    names: dict[str, list[str]] = {}
+    for worker in workers:
+        for fact in facts_of(worker):
+            names.setdefault(fact, []).append(worker.name)
+    for fact, some in names.items():
+        yield fact, ", ".join(some[:3]) + (f" and {len(some) - 3:,} more" if len(some) > 3 else "")

@@ -11,8 +11,8 @@ from contextlib import suppress
 from typing import TypeVar
 
 from rewardq import wire
+from rewardq.cli.operating import sigterm_as_ctrl_c
 from rewardq.errors import Unavailable
-from rewardq.files.stopping import unwinding_on_signals
 from rewardq.local import programs
 from rewardq.settings import Settings
 
@@ -22,7 +22,7 @@ T = TypeVar("T")
 def ask_worker_program(name: str, settings: Settings, question: object, answer_type: type[T], *, seconds: float) -> T:
     """Run `python -m workers.foreground NAME` from an empty folder, and leave none of its processes behind."""
     with (
-        unwinding_on_signals(),
+        sigterm_as_ctrl_c(),
         tempfile.TemporaryDirectory() as folder,
         tempfile.TemporaryFile() as asked,
         tempfile.TemporaryFile() as answered,

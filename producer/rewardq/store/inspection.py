@@ -104,7 +104,6 @@ class Inspector:
             policy=info.get("maxmemory_policy", "noeviction"),
             used_bytes=info.get("used_memory", 0),
             max_bytes=info.get("maxmemory", 0),
-            append_only=bool(info.get("aof_enabled")),
         )
 
     def _scan(self, namespace: str | None, pattern: str, *, scored: bool) -> Iterator[GroupSummary]:

@@ -131,4 +131,3 @@ class Server(Struct, frozen=True, kw_only=True):
     used_bytes: int
     max_bytes: int
     """0 for no limit."""
-    append_only: bool

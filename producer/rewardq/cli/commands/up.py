@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
+
+from rewardq.cli.operating import sigterm_as_ctrl_c
+from rewardq.settings import Settings
 
 
 def command(
@@ -21,8 +25,6 @@ def command(
     This is the local cluster that `rewardq.connect()` joins when it is given no URL.
     """
     from rewardq.cli.standing import stand
-    from rewardq.files.stopping import unwinding_on_signals
-    from rewardq.settings import Settings
 
-    with unwinding_on_signals():
+    with suppress(KeyboardInterrupt), sigterm_as_ctrl_c():
         stand(Settings.from_environment(), address, port)
