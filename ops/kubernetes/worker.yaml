@@ -1,0 +1,48 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: worker
+spec:
+  # No `replicas`: the autoscaler owns that number.
+  selector:
+    matchLabels: {app: worker}
+  template:
+    metadata:
+      labels: {app: worker}
+    spec:
+      terminationGracePeriodSeconds: 35 # REWARDQ_DRAIN, and time to hand back what is left
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: worker
+          image: rewardq
+          env:
+            - name: REDIS_PASSWORD
+              valueFrom:
+                secretKeyRef: {name: rewardq, key: REDIS_PASSWORD}
+            - name: REWARDQ_URL
+              value: redis://:$(REDIS_PASSWORD)@redis:6379/0
+          readinessProbe: &beating
+            exec:
+              command: [sh, -c, 'rewardq status --require-worker "$(hostname)"']
+            periodSeconds: 30
+            timeoutSeconds: 20
+          livenessProbe:
+            <<: *beating
+            failureThreshold: 10 # it also fails while Redis is away, which a worker rides out
+          resources:
+            # The CPU limit sets the number of slots. Each needs memory for its pool child and for a solution.
+            requests: {cpu: "4", memory: 12Gi}
+            limits: {cpu: "4", memory: 12Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: tmp
+          emptyDir: {}
