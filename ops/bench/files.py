@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import random
 import re
 import subprocess
@@ -75,6 +76,9 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--formats", nargs="+", choices=["jsonl", "parquet"], default=["jsonl", "parquet"])
     arguments = parser.parse_args()
+    # A local cluster is shared by processes with equal settings, and this one must hold nobody else's work.
+    os.environ.pop("REWARDQ_URL", None)
+    os.environ["REWARDQ_BENCHMARK"] = str(os.getpid())
     lines = []
     with tempfile.TemporaryDirectory() as folder:
         for suffix in arguments.formats:

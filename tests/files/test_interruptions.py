@@ -61,7 +61,7 @@ def test_saved_results_can_be_dropped(rewardq, remedy):
 
 def test_ctrl_c_leaves_no_process_of_the_local_cluster(rewardq, gate):
     del rewardq.env["REWARDQ_URL"]
-    rewardq.env["REWARDQ_CUSTOM"] = CUSTOM
+    rewardq.env |= {"REWARDQ_CUSTOM": CUSTOM, "SLURM_JOB_ID": str(rewardq.folder)}  # a cluster that nobody shares
     with rewardq.start("score", rewardq.save("in", [held_by(gate, "1")]), "-o", "out") as process:
         ((_, child),) = gate.wait_for_runs(1)
         supervisor = psutil.Process(child).parent().parent()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ def command_client(url: str | None) -> Iterator[Client]:
     """A client that connects on first use, and is closed however the command ends."""
     if hasattr(sys, "set_int_max_str_digits"):  # a test's expected value may well pass Python's 4,300
         sys.set_int_max_str_digits(_DIGITS)
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # pyarrow's own allocator holds on to what is freed
     with _unwinding_on_signals(), closing(Client(url)) as client:
         yield client
 
