@@ -52,6 +52,8 @@ class Contest(CodeCheck, frozen=True, kw_only=True, tag="contest"):
         require_files("headers", self.headers)
         require_files("graders", self.graders)
         require_file_names("name", [self.name])
+        if "/" in self.name:
+            raise InvalidInput(f"`name` must have no folder in it, as {self.name!r} has")
         require_file_names("graders", {*self.headers, *self.graders})
         if self.score_precision is not None:
             require_whole("score_precision", self.score_precision, range(16))

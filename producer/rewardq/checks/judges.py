@@ -81,5 +81,8 @@ def require_file_names(field: str, names: Collection[str]) -> None:
     for name in names:
         if not isinstance(name, str) or len(name) > _LONGEST_FILE_NAME or not _FILE_NAME.fullmatch(name):
             raise InvalidInput(f"`{field}` has {name!r:.60}, which is not a plain relative file name")
-        if folder := next((str(folder) for folder in PurePosixPath(name).parents if str(folder) in names), None):
-            raise InvalidInput(f"`{field}` has {folder!r} both as a file and as a folder")
+        for folder in PurePosixPath(name).parents:
+            if str(folder) in names:
+                raise InvalidInput(f"`{field}` has '{folder}' both as a file and as a folder")
+            if folder.suffix in (".c", ".cpp"):
+                raise InvalidInput(f"`{field}` has '{folder}', a folder named like a source file")

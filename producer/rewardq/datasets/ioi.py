@@ -19,6 +19,7 @@ from rewardq.limits import MIB
 _CONFIG = "grader_config.json"
 _COMMUNICATION = "task_type_parameters_Communication_"
 _GRADERS = ("grader.cpp", "stub.cpp")
+_PRIVATE = (*_GRADERS, "manager.cpp")
 
 
 def recognises(row: Row) -> bool:
@@ -37,13 +38,15 @@ def read(row: Row) -> Contest:
     if tests and not (checker or manager or any(expected.strip() for _, expected in tests.values())):
         raise InvalidInput("nothing can grade the row: it has no checker, no manager and no expected outputs")
     graders = {file: sources[file] for file in _GRADERS if file in sources}
-    headers = {file: source for file, source in sources.items() if not file.endswith(".cpp")}
+    headers = {file: source for file, source in sources.items() if file not in _PRIVATE}
     # The configuration's limits are the ones that open-r1 enforces.
     limits = {**row, **config}
     check = Contest(
         name=name if f"{name}.h" in headers else name.lower(),
         tests=tests,
-        subtasks=[Subtask(name=str(row.get("subtask", "1")), points=_points(row), tests=list(tests))],
+        subtasks=[
+            Subtask(name=str(row.get("subtask", "1")), points=number(row.get("score", 0), "score"), tests=list(tests))
+        ],
         headers=headers,
         graders=graders,
         checker=checker,
@@ -85,10 +88,6 @@ def join(row: Row, tables: Tables) -> Row:
     return {**row, "test_cases": tests}
 
 
-def _points(row: Row) -> float:
-    return number(row.get("score", 0), "score")
-
-
 def _with_total_time(check: Contest) -> Contest:
     seconds = check.time_limit * (check.manager.processes if check.manager else 1)
     seconds += sum(judge.time_limit for judge in (check.checker, check.manager) if judge)
@@ -113,7 +112,9 @@ def _grader_files(row: Row) -> dict[str, str]:
 
 
 def _folder(files: Mapping[str, str], prefix: str) -> dict[str, str]:
-    return {path.removeprefix(prefix): source for path, source in files.items() if path.startswith(prefix)}
+    """Its files by name, less the hidden ones."""
+    inside = {path.removeprefix(prefix): source for path, source in files.items() if path.startswith(prefix)}
+    return {name: source for name, source in inside.items() if not name.startswith(".")}
 
 
 def _checker(files: dict[str, str]) -> Checker | None:
@@ -131,7 +132,7 @@ def _manager(files: Mapping[str, str], config: Row) -> Manager | None:
         raise InvalidInput("`grader_files` has no graders/manager.cpp, which a Communication task needs")
     return Manager(
         source=files["manager.cpp"],
-        headers={name: source for name, source in files.items() if name not in ("manager.cpp", *_GRADERS)},
+        headers={name: source for name, source in files.items() if name not in _PRIVATE},
         solution_io="fifo" if config.get(f"{_COMMUNICATION}user_io") == "fifo_io" else "stdio",
         processes=_whole(config.get(f"{_COMMUNICATION}num_processes", 1), f"{_COMMUNICATION}num_processes"),
         arguments=tuple(text(config, f"{_COMMUNICATION}manager_args", "").split()),

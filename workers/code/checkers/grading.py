@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -16,7 +17,9 @@ from workers.code.checkers.protocols import EXPECTED, INPUT, OUTPUT, PROTOCOLS, 
 from workers.code.compare import difference
 from workers.code.languages import Program, program_of
 from workers.code.tally import Attempt, BadCheck, shorten
-from workers.sandbox import Box, Limits, Run
+from workers.sandbox import Box, Limit, Limits, Run
+
+_SILENCE_SECONDS = 0.25
 
 
 class Grade(Struct, frozen=True):
@@ -54,8 +57,13 @@ def grading(checker: Checker | None, compare: str, tolerance: float | None = Non
             yield partial(_check, checker, program)
 
 
-def limits_of(judge: Judge) -> Limits:
-    return Limits(cpu_seconds=judge.time_limit, memory_bytes=2048 * MIB, output_bytes=256 * MIB)
+def limits_of(judge: Judge, wall: float | None) -> Limits:
+    return Limits(cpu_seconds=judge.time_limit, wall_seconds=wall, memory_bytes=2048 * MIB, output_bytes=256 * MIB)
+
+
+def silence_after(failed: Run) -> float:
+    """The wall limit for a second run, with the solution's side silent: enough to come to the same failure."""
+    return 2 * failed.outcome.cpu_seconds + _SILENCE_SECONDS
 
 
 def fault_of(role: str, program: Program, run: Run) -> str:
@@ -76,26 +84,38 @@ def _compare(rule: str, tolerance: float | None, given: str, expected: str, outp
 def _check(checker: Checker, program: Program, given: str, expected: str, output: bytes) -> Grade:
     """Many checkers crash on a malformed output, which must not spare a solution its 0.
 
-    So a checker that fails is tried on the expected output, and is blamed only if it fails there too.
+    So a checker that fails is tried on the expected output, and is blamed only if it fails there too. A test may have
+    none, when many answers are right: the checker is then blamed only if it fails before it asks for the output.
     """
     wanted = encode_text(expected)
     score, run = _run(checker, program, given, wanted, output)
     if score is not None:
         return Grade.given("checker", score, run.stderr, run.outcome.wall_seconds)
-    control_score, control = _run(checker, program, given, wanted, wanted)
-    if control_score is None:
-        raise BadCheck(f"The checker fails even on the expected output: it {fault_of('checker', program, control)}")
-    detail = f"the checker can grade the expected output, but on this one it {fault_of('checker', program, run)}"
+    if wanted.strip():
+        score, control = _run(checker, program, given, wanted, wanted)
+        sound, when = score is not None, "even on the expected output"
+    else:
+        score, control = _run(checker, program, given, wanted, None, silence_after(run))
+        sound, when = score is not None or control.outcome.exceeded is Limit.WALL, "before it reads the output"
+    if not sound:
+        raise BadCheck(f"The checker fails {when}: it {fault_of('checker', program, control)}")
+    detail = f"on this output the checker {fault_of('checker', program, run)}"
     return Grade(0.0, detail, run.outcome.wall_seconds + control.outcome.wall_seconds)
 
 
-def _run(checker: Checker, program: Program, given: str, expected: bytes, output: bytes) -> tuple[float | None, Run]:
+def _run(
+    checker: Checker, program: Program, given: str, expected: bytes, output: bytes | None, wall: float | None = None
+) -> tuple[float | None, Run]:
+    """With no `output`, a checker that opens it waits there."""
     protocol = PROTOCOLS[checker.protocol]
     with Box(program.profile()) as box:
         box.put(INPUT, given)
         box.put(EXPECTED, protocol.prepare(expected))
-        box.put(OUTPUT, protocol.prepare(output))
-        run = box.run(program.command(*protocol.paths), limits_of(checker))
+        if output is None:
+            os.mkfifo(box.path / OUTPUT, 0o600)
+        else:
+            box.put(OUTPUT, protocol.prepare(output))
+        run = box.run(program.command(*protocol.paths), limits_of(checker, wall))
     failure = program.failure(run.outcome, run.stderr)
     if failure and (run.outcome.exceeded or failure[0] != Verdict.RUNTIME_ERROR):
         return None, run

@@ -5,14 +5,12 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from rewardq.checks.judges import Manager
-from workers.code.checkers.grading import Grade, GradeOutput, fault_of, limits_of
+from workers.code.checkers.grading import Grade, GradeOutput, fault_of, limits_of, silence_after
 from workers.code.checkers.protocols import cms_score
 from workers.code.contest.conversation import Conversation
 from workers.code.languages import Program
 from workers.code.tally import Attempt, BadCheck
 from workers.sandbox import Limit, Limits, Run
-
-_SILENCE_SECONDS = 0.25
 
 
 class Communication:
@@ -28,7 +26,7 @@ class Communication:
         # When both sides wait for each other, it is the solution that must run out of time.
         patience = self._manager.time_limit + limits.wall + 1
         with Conversation(self._manager, self._program) as conversation:
-            managed, runs = conversation.hold(given, self._limits(patience), solution, limits)
+            managed, runs = conversation.hold(given, limits_of(self._manager, patience), solution, limits)
         if not runs and not self._has_verdict(managed):
             raise BadCheck(f"The manager never opened the solution's input: it {self._fault(managed)}")
         outcomes = [run.outcome for run in (*runs, managed)]
@@ -55,7 +53,7 @@ class Communication:
         So a manager that fails is run again and told nothing, and is blamed only if it fails then too.
         """
         with Conversation(self._manager, self._program) as conversation:
-            control = conversation.hold_in_silence(given, self._limits(managed.outcome.cpu_seconds + _SILENCE_SECONDS))
+            control = conversation.hold_in_silence(given, limits_of(self._manager, silence_after(managed)))
         if not self._has_verdict(control) and control.outcome.exceeded is not Limit.WALL:
             raise BadCheck(f"The manager fails before it has heard from the solution: it {self._fault(control)}")
         return Grade(
@@ -64,9 +62,6 @@ class Communication:
 
     def _has_verdict(self, run: Run) -> bool:
         return not run.outcome.verdict and (bool(self._checker) or cms_score(0, run.stdout, run.stderr) is not None)
-
-    def _limits(self, wall_seconds: float) -> Limits:
-        return replace(limits_of(self._manager), wall_seconds=wall_seconds)
 
     def _fault(self, run: Run) -> str:
         return fault_of("manager", self._program, run)
