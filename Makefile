@@ -7,6 +7,7 @@ demo: .venv/.installed
 	$(BIN)/rewardq score examples/rollouts.jsonl
 
 test: .venv/.installed
+	$(BIN)/python -m compileall -q producer workers  # tests start many interpreters, which may not write bytecode
 	$(BIN)/pytest
 
 test-trainers:
@@ -19,7 +20,7 @@ lint: .venv/.installed
 	$(BIN)/lint-imports
 
 bench: .venv/.installed
-	$(BIN)/pip install --quiet --constraint constraints.txt '.[bench]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m ops.bench
 
 chaos: .venv/.installed

@@ -1,8 +1,8 @@
 """Time limits that do not depend on load, for a check that runs in the pool child's own process.
 
-A completion is out of time when it has spent its CPU budget, or when its wall time, less its waits for a CPU, has passed
-the wall limit. A signal interrupts Python code; Celery's hard limit kills a child that is stuck in C, and the parent
-then applies the same rule.
+A completion is out of time when it has spent its CPU budget, or when its wall time, less its waits for a CPU, has
+passed the wall limit. A signal interrupts Python code; Celery's hard limit kills a child that is stuck in C, and the
+parent then applies the same rule.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ class Usage(NamedTuple):
     @classmethod
     def of(cls, pid: int) -> Usage:
         try:
-            waited = int(_read(f"/proc/{pid}/schedstat").split()[1]) / 1e9
+            waited = int(Path(f"/proc/{pid}/schedstat").read_bytes().split()[1]) / 1e9
         except FileNotFoundError:  # a kernel without scheduler statistics
             waited = 0.0
         if pid == os.getpid():
@@ -107,8 +107,4 @@ def is_alive(pid: int) -> bool:
 
 def _stat(pid: int) -> list[bytes]:
     """The fields after the command's name, which may itself hold spaces and brackets."""
-    return _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
-
-
-def _read(path: str) -> bytes:
-    return Path(path).read_bytes()
+    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()

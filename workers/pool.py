@@ -25,10 +25,13 @@ child_ended = Signal(name="child_ended")
 billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_INTERVAL = 0.002
 billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_LIMIT = 15_000
 # Billiard unlinks its shared-memory files at once, but a folder of its own for them would outlive a killed worker.
-current_process()._config["tempdir"] = tempfile.gettempdir()
+multiprocessing.current_process()._config["tempdir"] = tempfile.gettempdir()  # type: ignore[attr-defined]
 
 
-class _Pool(asynpool.AsynPool):
+_AsynPool: Any = asynpool.AsynPool  # its stubs leave out the private methods that are extended here
+
+
+class _Pool(_AsynPool):  # type: ignore[misc]
     @property
     def timers(self) -> dict[Any, float]:
         """For a child whose exit makes no event, because a process that it forked holds its pipe open."""
@@ -63,7 +66,7 @@ def kill_child(pid: int) -> None:
 @signals.worker_process_init.connect
 def _prepare_child(**_: object) -> None:
     os.setpgid(0, 0)  # billiard then kills the whole group at a hard limit
-    board.take_slot(current_process().index)
+    board.take_slot(current_process().index)  # type: ignore[attr-defined]
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("500")  # the kernel should pick a child before the parent
     multiprocessing.current_process().daemon = False  # or a custom function could not start processes

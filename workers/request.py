@@ -19,19 +19,19 @@ class Request(request.Request):
 
     @property
     def _rescuer(self) -> Rescuer:
-        rescuer: Rescuer = self.app.conf.rewardq_rescuer
+        rescuer: Rescuer = self.task.app.conf.rewardq_rescuer
         return rescuer
 
     def on_timeout(self, soft: bool, timeout: float) -> None:
         if not soft:
             self._reason = f"Killed at its hard time limit of {timeout:g} s."
-            self._rescuer.foresee(self.worker_pid, lambda running: at_hard_limit(running, timeout))
+            self._rescuer.foresee(int(self.worker_pid or 0), lambda running: at_hard_limit(running, timeout))
             super().on_timeout(soft, timeout)
 
     def terminate(self, pool: Any, signal: Any = None) -> None:
         """Flower's Terminate button. Whatever signal it asks for, only SIGKILL is sure."""
         why = Interruption(cause="terminated", detail=_TERMINATED, result=Result.unscored(_TERMINATED))
-        self._rescuer.foresee(self.worker_pid, lambda _: why)
+        self._rescuer.foresee(int(self.worker_pid or 0), lambda _: why)
         super().terminate(pool, signals.SIGKILL)
 
     def revoked(self) -> bool:

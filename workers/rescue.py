@@ -68,7 +68,7 @@ class Rescuer:
     def start(self) -> None:
         self._thread.start()
 
-    def foresee(self, pid: int | None, why: Callable[[Running], Interruption]) -> None:
+    def foresee(self, pid: int, why: Callable[[Running], Interruption]) -> None:
         """Note why a child is about to be killed."""
         for running in board.running():
             if running.pid == pid:

@@ -19,6 +19,7 @@ from rewardq.store.link import Link
 from rewardq.store.records import QUEUES, Worker, token
 from rewardq.store.work import Work
 from workers import custom, pool, sandbox
+from workers.code import languages
 from workers.math import judge as math
 from workers.rescue import Rescuer
 from workers.slots import board
@@ -32,7 +33,7 @@ def refusing() -> Iterator[None]:
     try:
         yield
     except RewardqError as error:
-        print(f"rewardq: {error}", file=sys.__stderr__)
+        _say(str(error))
         sys.exit(2)
 
 
@@ -69,6 +70,7 @@ class Rescue(bootsteps.StartStopStep):
             log.warning("%s", problem)
         pool.child_ended.connect(self._rescuer.child_ended, weak=False)
         signals.worker_shutting_down.connect(self._on_signal, weak=False)
+        signals.worker_ready.connect(self._on_ready, weak=False)
         self._rescuer.start()
 
     def stop(self, worker: Any) -> None:
@@ -78,6 +80,11 @@ class Rescue(bootsteps.StartStopStep):
     def terminate(self, worker: Any) -> None:
         self._rescuer.drain(0)
         self._rescuer.wait_until_drained()
+
+    def _on_ready(self, **_: object) -> None:
+        worker = self._describe()
+        slots = f"{worker.slots} slot{'s' * (worker.slots != 1)}"
+        _say(f"ready, with {slots} for {' and '.join(worker.queues)} at {self._worker.app.conf.rewardq_address}")
 
     def _on_signal(self, how: str, **_: object) -> None:
         self._rescuer.drain(self._drain if how == "Warm" and not board.stopping else 0)
@@ -96,11 +103,16 @@ class Rescue(bootsteps.StartStopStep):
         )
 
 
+def _say(words: str) -> None:
+    """At any log level. Celery sends `sys.stderr` to its log."""
+    print(f"rewardq: {words}", file=sys.__stderr__, flush=True)
+
+
 def _require_time_limits(worker: Any) -> None:
     if not issubclass(worker.pool_cls, prefork.TaskPool):
         name = worker.pool_cls.__module__.rpartition(".")[2]
         raise InvalidInput(
-            f"the {name} pool ignores time limits, so one stuck check would hang the worker; leave out --pool to use prefork"
+            f"the {name} pool ignores time limits, so one stuck check would hang the worker; leave out --pool"
         )
     if worker.pool_start_method != "fork":
         raise InvalidInput(
@@ -114,7 +126,7 @@ def _greet_redis(conf: Any) -> None:
     """A Redis that is down may just be starting, so only one that refuses us is fatal."""
     address = conf.rewardq_address
     if not conf.rewardq_address_was_given:
-        print(f"rewardq: no URL was given; for clients, export REWARDQ_URL={address}", file=sys.__stderr__)
+        _say(f"no URL was given; for clients, export REWARDQ_URL={address}")
     link = Link(address)
     try:
         link.verify()
@@ -143,4 +155,6 @@ def _abilities(queues: list[str]) -> dict[str, Any]:
             found["problems"].append(f"Code checks will be unscored. {confinement.reason} {confinement.remedy}")
         elif confinement.mode == "off":
             found["problems"].append("REWARDQ_SANDBOX=off: programs run unconfined. Unset it unless you trust them.")
+        found["languages"], problems = languages.survey()
+        found["problems"] += problems
     return found

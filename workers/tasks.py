@@ -47,7 +47,7 @@ def score(self: Task[..., str], task_id: str) -> str:
         try:
             claim = _persist(partial(work.claim, lease, os.getpid()), _CLAIM_SECONDS)
             if isinstance(claim, Claim):
-                return _run(work, checks, claim, hard_limit=self.request.timelimit[0])  # type: ignore[index]
+                return _run(work, checks, claim, hard_limit=self.request.timelimit[0])  # type: ignore[arg-type, index]
             return _not_run(task_id, claim)
         except Exception as error:
             why = _interruption(error)

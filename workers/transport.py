@@ -9,6 +9,7 @@ from __future__ import annotations
 import logging
 import ssl
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import kombu
@@ -57,7 +58,7 @@ class _Message(Struct, rename="kebab"):
 def _fault_in(message: Any) -> str | None:
     headers = message.get("headers") if isinstance(message, dict) else None
     if isinstance(headers, dict) and headers.get("format", FORMAT) != FORMAT:
-        return f"it has format version {headers['format']!a:.20} and this worker knows {FORMAT}; run one version everywhere"
+        return f"it has format version {headers['format']!a:.20}, not this worker's {FORMAT}; upgrade to one version"
     try:
         msgspec.convert(message, _Message)
     except (ValueError, TypeError) as error:
@@ -71,13 +72,21 @@ class _Hardy:
     do_restore = False  # at shutdown; the rescuer sends again whatever was not claimed
     ResponseError: type[Exception]
 
+    # Declaring a queue takes transactions, which a full Redis refuses. Only remote control and events declare any, and
+    # they work from their subscriptions alone.
     def _queue_bind(self, *arguments: Any) -> None:
+        self._unless_full(super()._queue_bind, *arguments)  # type: ignore[misc]
+
+    def _size(self, queue: str) -> int:
+        return self._unless_full(super()._size, queue) or 0  # type: ignore[misc]
+
+    def _unless_full(self, method: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            super()._queue_bind(*arguments)  # type: ignore[misc]
+            return method(*arguments)
         except self.ResponseError as error:
-            # Only remote control and events bind, and they work from the subscription alone.
             if "maxmemory" not in str(error):
                 raise
+            return None
 
     def _brpop_read(self, **options: Any) -> Any:
         try:
@@ -90,7 +99,7 @@ class _Hardy:
 class _Screening:
     """For both of kombu's Redis transports."""
 
-    def _deliver(self, message: Any, queue: str) -> None:
+    def _deliver(self, message: Any, queue: Any) -> None:
         if queue in QUEUES:
             if fault := _fault_in(message):
                 log.error("dropped a message from the %s queue: %s", queue, fault)
@@ -126,6 +135,8 @@ class Consumer(consumer.Consumer):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         """Workers have nothing to tell each other; listening costs a second at start and grows with their square."""
         super().__init__(*arguments, **{**options, "without_mingle": True, "without_gossip": True})
+        # At every reconnection Celery would announce that a later version will cancel running tasks.
+        warnings.filterwarnings("ignore", message=r"(?s).*worker_cancel_long_running_tasks_on_connection_loss")
 
 
 def configure(app: Celery, address: Address) -> None:
@@ -133,8 +144,6 @@ def configure(app: Celery, address: Address) -> None:
         redis=f"{__name__}:Transport", rediss=f"{__name__}:Transport", sentinel=f"{__name__}:SentinelTransport"
     )
     app.amqp_cls = f"{__name__}:AMQP"
-    # Celery announces that it may one day cancel running tasks when a connection drops. Their leases say otherwise.
-    warnings.filterwarnings("ignore", message=r"(?s).*worker_cancel_long_running_tasks_on_connection_loss")
     options: dict[str, Any] = {
         "ack_emulation": False,
         "priority_steps": [0],
@@ -155,5 +164,6 @@ def configure(app: Celery, address: Address) -> None:
         broker_transport_options=options,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
+        worker_cancel_long_running_tasks_on_connection_loss=False,  # their leases outlive the connection
         broker_channel_error_retry=True,  # a master that becomes a replica answers with one
     )

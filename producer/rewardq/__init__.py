@@ -1,8 +1,11 @@
 """Score math and code completions for GRPO on Celery workers."""
 
 from rewardq.checks import Asserts, Call, Check, Choice, Contest, Custom, Math, Stdio
+from rewardq.checks.contest import Subtask
+from rewardq.checks.judges import Checker, Manager
 from rewardq.client import AsyncClient, Client, connect
 from rewardq.datasets import check_from
+from rewardq.datasets._side_tables import SideTables
 from rewardq.errors import GroupConflict, InvalidInput, Overloaded, RewardqError, Unavailable, UnknownGroup
 from rewardq.results import Group, Result, SubtaskResult, TestResult, Verdict
 
@@ -11,6 +14,7 @@ __all__ = [
     "AsyncClient",
     "Call",
     "Check",
+    "Checker",
     "Choice",
     "Client",
     "Contest",
@@ -18,11 +22,14 @@ __all__ = [
     "Group",
     "GroupConflict",
     "InvalidInput",
+    "Manager",
     "Math",
     "Overloaded",
     "Result",
     "RewardqError",
+    "SideTables",
     "Stdio",
+    "Subtask",
     "SubtaskResult",
     "TestResult",
     "Unavailable",

@@ -26,7 +26,10 @@ def from_fields(fields: Mapping[str, Any]) -> Check:
     kind = fields.get("kind")
     if not isinstance(kind, str) or kind not in KINDS:
         raise InvalidInput(f"`kind` must be one of {', '.join(KINDS)}, not {kind!r:.60}")
+    present = {name: value for name, value in fields.items() if value is not None}
+    if isinstance(memory := present.get("memory_limit_mb"), float) and memory.is_integer():
+        present["memory_limit_mb"] = int(memory)  # and pandas makes floats of the integers that it pads
     try:
-        return msgspec.convert({name: value for name, value in fields.items() if value is not None}, KINDS[kind])
+        return msgspec.convert(present, KINDS[kind])
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InvalidInput(f"bad {kind} check: {str(error).replace('`$.', '`')}") from None

@@ -21,7 +21,7 @@ T = TypeVar("T")
 def connect(url: str | None = None, *, namespace: str | None = None) -> Client:
     """A client of the Redis at `url`, else at $REWARDQ_URL, else of this machine's local cluster, started if need be.
 
-    Raises `Unavailable` within seconds if Redis cannot be reached. `Client(url)` is the same, but connects on first use.
+    Raises `Unavailable` within seconds if Redis cannot be reached. `Client(url)` connects on first use instead.
     """
     client = Client(url, namespace=namespace)
     client._session()

@@ -20,11 +20,8 @@ class Endpoint:
     """Can be pickled, forked and shared by threads. After closing it connects again if it is used."""
 
     def __init__(self, url: str | None = None, *, namespace: str | None = None) -> None:
-        settings = Settings.from_environment()
-        self._settings = Settings(
-            **msgspec.structs.asdict(settings)
-            | {"url": url or settings.url, "namespace": namespace or settings.namespace}
-        )
+        given: dict[str, Any] = {name: value for name, value in (("url", url), ("namespace", namespace)) if value}
+        self._settings = Settings(**{**msgspec.structs.asdict(Settings.from_environment()), **given})
         self._address = Address.parse(self._settings.url) if self._settings.url else None
         # By process id: a forked child has neither the parent's threads nor a usable copy of its lock.
         self._sessions: dict[int, Session] = {}

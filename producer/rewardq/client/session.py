@@ -1,7 +1,7 @@
 """The two threads that talk to Redis for all of a client's callers.
 
-Callers only post requests and wait, so their deadlines hold whatever Redis does, and requests that arrive together share
-a round trip. One thread sends and owns all state; the other waits for finished groups and posts them to the first.
+Callers only post requests and wait, so their deadlines hold whatever Redis does, and requests that arrive together
+share a round trip. One thread sends and owns all state; the other waits for finished groups and posts them to it.
 """
 
 from __future__ import annotations
@@ -198,7 +198,7 @@ class Session:
         remembered, unserved = self._groups.pulse()
         self._pulse_at = time.monotonic() + min(_PULSE_SECONDS, self._settings.retention / 4)
         self._in_doubt |= not remembered
-        self._tracker.to_watch |= self._tracker.lost
+        self._tracker.to_watch |= dict.fromkeys(self._tracker.lost)
         unserved &= self._tracker.queues_older_than(_NO_WORKER_SECONDS) if unserved else unserved
         for name in sorted(unserved - self._unserved):
             log.warning(
@@ -210,7 +210,7 @@ class Session:
         self._unserved = unserved
 
     def _conclude(self, call: Call, reason: Result, cancel: bool) -> None:
-        if not self.trouble and not self._tracker.to_watch.isdisjoint(call.waits_for):
+        if not self.trouble and not call.waits_for.isdisjoint(self._tracker.to_watch):
             # The deadline came before Redis was even asked, and an unknown id must still raise.
             with suppress(Unavailable):
                 self._send_watches()

@@ -56,7 +56,8 @@ class Tracker:
         # A little short, so that nothing is ever brought back after Redis has expired it.
         self._lifetime = settings.retention - 0.5
         self.unsent: deque[Outgoing] = deque()
-        self.to_watch: set[str] = set()
+        self.to_watch: dict[str, None] = {}
+        """In the order asked, so that finished groups come out in that order."""
         self.lost: set[str] = set()
         """Groups that Redis had and lost, and that only their submitter can send again."""
         self._watched: dict[str, _Watched] = {}
@@ -94,7 +95,7 @@ class Tracker:
     def gather(self, call: Call, ids: list[str]) -> None:
         for id_ in ids:
             self._wait(call, id_)
-        self.to_watch.update(ids)
+        self.to_watch.update(dict.fromkeys(ids))
 
     def withdraw(self, call: Call) -> list[str]:
         """Stop serving a call, and return the groups that it was still waiting for."""
@@ -142,7 +143,7 @@ class Tracker:
             elif in_doubt:
                 # Another process may bring the group back with only its own part, which we could not tell.
                 self._restore([part for part in watched.parts if len(part.texts) < part.size], replace=False)
-        self.to_watch.update(self._watched)
+        self.to_watch.update(dict.fromkeys(self._watched))
 
     # What Redis said.
 
@@ -164,10 +165,10 @@ class Tracker:
         return bool(waiting)
 
     def watched(self, ids: list[str], outcomes: list[Status | Refusal | None]) -> None:
-        self.to_watch.difference_update(ids)
         self.lost.difference_update(ids)
         finished = []
         for id_, outcome in zip(ids, outcomes, strict=True):
+            del self.to_watch[id_]
             if (watched := self._watched.get(id_)) is None:
                 continue
             if isinstance(outcome, Refusal):

@@ -40,7 +40,7 @@ def celery_command(*arguments: str) -> list[str]:
 
 
 def environment(settings: Settings) -> dict[str, str]:
-    """This process's environment, made to mean the same from another folder, without a host program's Celery settings."""
+    """This process's environment, made to mean the same from another folder, less any Celery settings."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("CELERY_", "FLOWER_"))}
     python_path = _folders(variables.get("PYTHONPATH", ""))
     shadowing = [folder for folder in python_path if _has_other_workers(Path(folder))]

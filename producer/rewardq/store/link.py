@@ -6,6 +6,7 @@ import hashlib
 import logging
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -25,6 +26,7 @@ log = logging.getLogger("rewardq")
 OLDEST_REDIS = (6, 0)
 _TIMEOUT = 3.0
 _SLOWEST_BYTES_PER_SECOND = 4_000_000
+_TOO_LARGE_TO_REPEAT = 1_000_000  # should Redis not know a script by its digest yet
 
 
 class _Refused(Unavailable):
@@ -58,11 +60,11 @@ class Link:
     def script(self, name: str, request: Mapping[str, Any], blobs: Iterable[bytes] = (), *, size: int = 0) -> Any:
         """Run `lua/NAME.lua`. It sees `request` as a table, and `blobs` from `ARGV[2]` on."""
         source, digest = _script(name)
-        arguments = (0, msgspec.json.encode(request), *blobs)
-        try:
-            return self.command("EVALSHA", digest, *arguments, size=size)
-        except NoScriptError:
-            return self.command("EVAL", source, *arguments, size=size)
+        arguments: tuple[int | bytes, ...] = (0, msgspec.json.encode(request), *blobs)
+        if size < _TOO_LARGE_TO_REPEAT:
+            with suppress(NoScriptError):
+                return self.command("EVALSHA", digest, *arguments, size=size)
+        return self.command("EVAL", source, *arguments, size=size)
 
     def verify(self) -> None:
         """Raise unless this Redis answers and is recent enough, and warn if it may evict our records."""
@@ -121,8 +123,8 @@ def _client(address: Address, timeout: float) -> redis.Redis:
         return redis.Redis(unix_socket_path=address.path, **login)
     if address.scheme == "sentinel":
         to_sentinels = {**common, "socket_timeout": 1, "password": address.options.get("sentinel_password")}
-        sentinels = Sentinel(address.hosts, sentinel_kwargs=to_sentinels, **login)  # type: ignore[no-untyped-call]
-        master: redis.Redis = sentinels.master_for(address.options["master_name"])  # type: ignore[no-untyped-call]
+        sentinels = Sentinel(address.hosts, sentinel_kwargs=to_sentinels, **login)
+        master: redis.Redis = sentinels.master_for(address.options["master_name"])
         return master
     host, port = address.hosts[0]
     return redis.Redis(host, port, ssl=address.scheme == "rediss", socket_keepalive=True, **login, **address.tls)

@@ -137,7 +137,7 @@ class Work:
             **({"detail": why.detail} if why.detail else {}),
         }
         reply = self.link.script("recover", request, [encode_result(result)])
-        return reply and (msgspec.json.decode(reply[0], type=Task), result if reply[1] else None)  # type: ignore[no-any-return]
+        return reply and (msgspec.json.decode(reply[0], type=Task), result if reply[1] else None)
 
     def beat(self, worker: Worker, running: Iterable[Lease], counts: Mapping[str, float], *, leaving: bool) -> Beat:
         request = {

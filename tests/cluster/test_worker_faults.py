@@ -1,0 +1,158 @@
+"""Children and workers that die, freeze or are told to stop. `python -m ops.chaos` measures how soon work resumes."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+import rewardq
+from rewardq import Custom, Math, Stdio
+from rewardq.store.work import DEAD_AFTER_SECONDS, RETRIES
+from tests.processes import wait_for
+
+EVALUATE = Custom(name="evaluate")
+RIGHT = r"\boxed{1}"
+
+
+def test_killed_child_loses_no_completion(start_worker, own_client, gate):
+    worker = start_worker("-c", "1")
+    id_ = own_client.submit(gate.check, ["0.5", "1"])
+    ((_, child),) = gate.wait_for_runs(1)
+    os.kill(child, signal.SIGKILL)
+    gate.wait_for_runs(2)
+    gate.open()
+    assert own_client.gather([id_])[0].rewards == [0.5, 1.0]
+    assert worker.alive
+
+
+def test_killed_runner_is_not_the_program_s_fault(start_worker, own_client, redis_server):
+    worker = start_worker("-c", "1")
+    check = Stdio(inputs=[""], outputs=["1"], time_limit=30)
+    assert own_client.score(check, ["print(1)"]).rewards == [1.0]
+    (runner,) = worker.children()[0].children()
+    id_ = own_client.submit(check, ["import time; time.sleep(3); print(1)"])
+    wait_for(lambda: redis_server.redis.keys("rewardq:leases:*") and runner.children(), "the program to start")
+    runner.kill()
+    assert own_client.gather([id_])[0].rewards == [1.0]
+
+
+def test_a_batch_whose_child_is_killed_is_split_and_scored(start_worker, own_client, redis_server):
+    worker = start_worker("-c", "1")
+    (child,) = worker.children()
+    # Long sums of distinct terms take a while each, so the child is all but always in the middle of a batch.
+    terms = "+".join(f"\\sqrt{{{n}}}" for n in range(2, 60))
+    groups = [(Math(gold=f"{terms}+{gold}"), [f"\\boxed{{{n}+{terms}}}" for n in range(64)]) for gold in range(16)]
+    ids = own_client.submit_many(groups)
+
+    def frozen_with_a_lease():
+        child.suspend()
+        return redis_server.redis.keys("rewardq:leases:*") or child.resume()
+
+    wait_for(frozen_with_a_lease, "a batch to start")
+    child.kill()
+    assert [group.rewards for group in own_client.gather(ids)] == [[n == gold for n in range(64)] for gold in range(16)]
+
+
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
+def test_another_worker_takes_over_from_one_that_dies_or_freezes(start_worker, own_client, redis_server, gate, fault):
+    first = start_worker("-c", "1")
+    id_ = own_client.submit(gate.check, ["0.5"])  # it has a ten-minute limit
+    gate.wait_for_runs(1)
+    second = start_worker("-c", "1")
+    first.signal_all(fault)
+    assert gate.wait_for_runs(2)[1][1] in [child.pid for child in second.children()]
+    if fault == signal.SIGSTOP:
+        first.signal_all(signal.SIGCONT)
+        wait_for(lambda: not psutil.pid_exists(gate.runs[0][1]), "the thawed worker to give its copy up")
+    gate.open()
+    assert own_client.gather([id_])[0].rewards == [0.5]
+    assert redis_server.counter("verdicts:custom:partial") == 1
+
+
+def test_a_long_healthy_task_runs_once_even_across_a_redis_freeze(start_worker, own_client, redis_server, gate):
+    start_worker("-c", "2")
+    start_worker("-c", "1")
+    id_ = own_client.submit(gate.check, ["1"])
+    gate.wait_for_runs(1)
+    redis_server.signal_all(signal.SIGSTOP)
+    assert own_client.gather([id_], timeout=DEAD_AFTER_SECONDS)[0].rewards == [None]
+    redis_server.signal_all(signal.SIGCONT)
+    assert not own_client.gather([id_], timeout=DEAD_AFTER_SECONDS + 2)[0].complete
+    gate.open()
+    assert own_client.gather([id_])[0].rewards == [1.0]
+    assert len(gate.runs) == 1
+
+
+def test_on_sigterm_a_worker_finishes_what_it_runs_and_takes_no_more(start_worker, own_client, gate):
+    worker = start_worker("-c", "1", REWARDQ_DRAIN=600)
+    running, waiting = own_client.submit(gate.check, ["1"]), own_client.submit(gate.check, ["0"])
+    gate.wait_for_runs(1)
+    worker.process.terminate()
+    wait_for(lambda: "Warm shutdown" in worker.log, "the worker to begin stopping")
+    gate.open()
+    assert worker.process.wait() == 0
+    assert [group.rewards for group in own_client.gather([running, waiting], timeout=0.5)] == [[1.0], [None]]
+    start_worker("-c", "1")
+    assert own_client.gather([waiting])[0].rewards == [0.0]
+
+
+def test_a_hand_back_on_sigterm_uses_no_attempt(start_worker, own_client, redis_server, gate):
+    id_ = own_client.submit(gate.check, ["1"])
+    for turn in range(RETRIES + 1):
+        as_slurm_does = turn % 2  # to every process at once
+        worker = start_worker("-c", "1", REWARDQ_DRAIN=600 if as_slurm_does else 0)
+        gate.wait_for_runs(turn + 1)
+        worker.signal_all(signal.SIGTERM) if as_slurm_does else worker.process.terminate()
+        assert worker.process.wait() == 0
+        assert redis_server.counter("interruptions:handed_back") == turn + 1
+    gate.open()
+    start_worker("-c", "1")
+    assert own_client.gather([id_])[0].rewards == [1.0]
+
+
+def test_a_completion_that_crashes_its_process_gets_bounded_attempts(start_worker, own_client, redis_server):
+    worker = start_worker("-c", "1")
+    crashes = ["os._exit(0)", "os.kill(os.getpid(), 11)"]
+    group = own_client.score(EVALUATE, [*crashes, "bytearray(1 << 60)", "1"])
+    assert [result.verdict for result in group.results] == ["unscored", "unscored", "bad_check", "correct"]
+    assert f"after {RETRIES + 1} attempts" in group.results[0].detail
+    assert "MemoryError" in group.results[2].detail
+    assert redis_server.counter("interruptions:child_died") == len(crashes) * (RETRIES + 1)
+    assert worker.alive
+
+
+def test_four_busy_processes_for_each_core_change_no_verdict(start_worker, own_client):
+    start_worker("-c", "2")
+    spin = "any(time.process_time() > start + {} for start in [time.process_time()] for _ in iter(int, 1)) and 1"
+    program = "import time\nwhile time.process_time() < {}: pass\nprint(1)"
+    checks = [Custom(name="evaluate", time_limit=1)] * 3 + [Stdio(inputs=[""], outputs=["1"], time_limit=1)] * 2
+    completions = [spin.format(0.8), spin.format(1.2), "sum(range(10**12))", program.format(0.7), program.format(1.3)]
+    hogs = [
+        subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(4 * len(os.sched_getaffinity(0)))
+    ]
+    try:
+        results = own_client.score_each(checks, completions, timeout=250)
+    finally:
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
+    assert [result.verdict for result in results] == ["correct", "time_limit", "time_limit", "correct", "time_limit"]
+
+
+def test_a_flood_of_slow_code_holds_up_neither_math_nor_another_run(start_worker, own_client, redis_server):
+    start_worker("-c", "2")
+    own_client.submit(EVALUATE, ["time.sleep(1) or 0"] * 2000)
+    wait_for(lambda: redis_server.counter("verdicts:custom:wrong"), "the flood to start")
+
+    def slow_tasks_during(action):
+        before = redis_server.counter("verdicts:custom:wrong")
+        assert set(action()) == {1.0}
+        return redis_server.counter("verdicts:custom:wrong") - before
+
+    step = [f"{number} \\boxed{{1}}" for number in range(4096)]
+    assert slow_tasks_during(lambda: own_client.score(Math(gold=1), step).rewards) <= 8
+    with rewardq.connect(redis_server.url, namespace="another run") as other:
+        assert slow_tasks_during(lambda: other.score(EVALUATE, ["1"] * 32).rewards) <= 8
