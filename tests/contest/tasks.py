@@ -1,8 +1,7 @@
 """Small problems, and the ways in which a solution can go. They include little, to compile quickly."""
 
 import rewardq
-from rewardq.checks.contest import Subtask
-from rewardq.checks.judges import Checker
+from rewardq import Checker, Subtask
 
 
 def fenced(code, tag="cpp"):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rewardq
-from rewardq.checks.judges import Checker
+from rewardq import Checker
 from tests.contest.tasks import FAULTS, NEAR, main, only, outcomes, sums
 from workers.code.checkers.protocols import PROTOCOLS
 

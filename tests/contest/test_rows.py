@@ -15,9 +15,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rewardq import InvalidInput, check_from, wire
+from rewardq import InvalidInput, SideTables, check_from, wire
 from rewardq.datasets import ioi
-from rewardq.datasets._side_tables import SideTables
 from tests.contest.tasks import ADD, GRADER, NEAR, fenced, main, only, twice
 
 FILES = [

@@ -3,8 +3,7 @@
 import pytest
 
 import rewardq
-from rewardq.checks.contest import Subtask
-from rewardq.checks.judges import Checker, Manager
+from rewardq import Checker, Manager, Subtask
 from tests.contest.tasks import FAULTS, GRADER, NEAR, doubling, fenced, only, outcomes, twice
 from workers.code.contest import judge as contest
 
