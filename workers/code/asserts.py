@@ -64,7 +64,6 @@ def judge_asserts(check: Asserts, completion: str) -> Result:
 
 
 def _count(check: Asserts) -> int:
-    """Faults in any test are found before the first runs, so that every completion of a group is treated alike."""
     for number, test in enumerate(check.tests, 1):
         if not test.strip() or (check.framework == "pytest" and not _PYTEST_TEST.search(test)):
             raise BadCheck(f"Test {number} tests nothing.")

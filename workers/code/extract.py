@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Callable, Collection, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 PYTHON_TAGS = ("python", "python3", "py", "py3", "python2", "pypy", "pypy3")
 
 # A fence may follow a tag or a sentence on its line, but not code: `print("```")` opens nothing.
-_FENCE = re.compile(r"(?<![`~])(`{3,20}|~{3,20})[ \t]{0,8}([^\s`~\"'()]{0,40})(?:[ \t][^\n`]{0,200})?$", re.MULTILINE)
+_FENCE = re.compile(r"(`{3,20}|~{3,20})[ \t]{0,8}([^\s`~\"'()]{0,40})(?:[ \t][^\n`]{0,200})?$", re.MULTILINE)
+_MARKS = re.compile(r"```+|~~~+")
+_MOST_FENCES = 10_000
 _REASONING_END = re.compile(r"</(?:think|thinking|reasoning)>(?![\"'])")
 _REASONING_START = re.compile(r"\s*<(?:think|thinking|reasoning)>")
 _LEADING_BLANK_LINES = re.compile(r"\A(?:[ \t]*\n)+")
@@ -39,11 +42,12 @@ def extract(
     Blocks with one of `tags` go before untagged ones. Where none is `suitable`, the last is taken all the same.
     """
     answer = _after_reasoning(completion.replace("\r\n", "\n").removeprefix("\ufeff"))
-    blocks = [block for block in _blocks(answer) if block.text.strip()]
+    fenced = list(_blocks(answer))
+    blocks = [block for block in fenced if block.text.strip()]
     tagged = [block.text for block in blocks if block.tag in tags]
     untagged = [block.text for block in blocks if not block.tag]
     if not (tagged or untagged):
-        return Code(answer, fenced=False) if answer.strip() and not blocks else None
+        return Code(answer, fenced=False) if answer.strip() and not fenced else None
     if join:
         return Code("\n".join(tagged or untagged), fenced=True)
     best = next((text for text in (*reversed(tagged), *reversed(untagged)) if suitable(text)), None)
@@ -66,7 +70,8 @@ def _after_reasoning(text: str) -> str:
 def _blocks(text: str) -> Iterator[_Block]:
     opener: re.Match[str] | None = None
     indent, first = 0, True
-    for fence in _FENCE.finditer(text):
+    marks = islice(_MARKS.finditer(text), _MOST_FENCES)
+    for fence in filter(None, (_FENCE.match(text, mark.start()) for mark in marks)):
         before = text[text.rfind("\n", 0, fence.start()) + 1 : fence.start()]
         mark, tag = fence.groups()
         alone = not before.strip()

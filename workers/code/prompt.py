@@ -20,12 +20,16 @@ def readings(prompt: str, code: str, entry_points: Collection[str]) -> list[tupl
 
     A whole program still gets the prompt's imports and helpers, but not its empty entry point.
     """
+    prompt = prompt if prompt.rstrip(" \t").endswith("\n") or code.startswith("\n") else f"{prompt}\n"
     whole = (_without(prompt, tuple(entry_points), classes=True), textwrap.dedent(code))
     body = ("", prompt + code)
     first = next((line for line in code.split("\n") if line.strip() and not line.lstrip().startswith("#")), "")
     if first[:1] not in " \t":
-        indented = ("", prompt + textwrap.indent(code, _body_indent(prompt)))
-        return [whole] if defines(entry_points)(code) else [indented, whole]
+        if defines(entry_points)(code):
+            return [whole]
+        # A body that lost its indentation: all of it or, through `strip`, that of its first line.
+        indent = _body_indent(prompt)
+        return [("", prompt + textwrap.indent(code, indent)), ("", prompt + indent + code.lstrip()), whole]
     if defines(entry_points)(first):
         return [whole, body]
     return [body, ("", prompt + _NEXT_THING.split(code, maxsplit=1)[0])]

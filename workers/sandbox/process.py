@@ -23,6 +23,7 @@ _TICK_SECONDS = 0.02
 _LONGEST_GAP_SECONDS = 0.25
 # Address space is only a backstop between readings: programs reserve far more than they touch, as for thread stacks.
 _SPARE_ADDRESS_SPACE = 2560 * MIB
+_BY_SIGNAL = {int(signal.SIGXFSZ): Limit.OUTPUT, int(signal.SIGXCPU): Limit.CPU}
 _FROM_OUTSIDE = (-signal.SIGKILL, -signal.SIGTERM)
 
 
@@ -39,9 +40,9 @@ class Process:
         self._slept = 0.0
         self._scratch_limit = runner.scratch.used(1 << 62) + limits.scratch_bytes
         rlimits = (
-            (resource.RLIMIT_CPU, math.ceil(limits.cpu_seconds) + 1),
-            (resource.RLIMIT_AS, limits.memory_bytes + _SPARE_ADDRESS_SPACE),
-            (resource.RLIMIT_FSIZE, limits.output_bytes + 1),
+            _soft(resource.RLIMIT_CPU, math.ceil(limits.cpu_seconds) + 1),
+            _soft(resource.RLIMIT_AS, limits.memory_bytes + _SPARE_ADDRESS_SPACE),
+            _soft(resource.RLIMIT_FSIZE, limits.output_bytes + 1),
         )
         job: tuple[object, ...]
         if isinstance(command, Function):
@@ -58,19 +59,14 @@ class Process:
         """Kill the process, if it still runs. It must be waited for all the same."""
         if self.outcome is None and not self._stopped:
             # Its peers can notice its death before its runner does, and a kill from outside must not pass for ours.
-            self._stopped = not (self._runner.child and is_ending(self._runner.child))
+            child = self._runner.child
+            self._stopped = not (child and is_ending(child))
             self._runner.send(serve.STOP)
 
-    def _on_message(self) -> None:
-        kind, *fields = self._runner.receive()
-        if kind == serve.STARTED:
-            self._runner.child = fields[0]
-            return
-        self._runner.child = 0
-        status, cpu_seconds, peak_kib = fields
+    def _finish(self) -> None:
+        _, status, cpu_seconds, peak_kib = self._runner.receive()
         exceeded = self._exceeded or self._first_exceeded(Usage(cpu_seconds=cpu_seconds, memory_bytes=peak_kib << 10))
-        if status == -signal.SIGXFSZ:
-            exceeded = exceeded or Limit.OUTPUT
+        exceeded = exceeded or _BY_SIGNAL.get(-status)
         if status in _FROM_OUTSIDE and not exceeded and not self._stopped:
             raise RunnerLost(f"a confined process was ended from outside, by {signal.Signals(-status).name}")
         self.outcome = Outcome(
@@ -85,10 +81,11 @@ class Process:
 
     def _measure(self) -> Usage:
         runner, limits = self._runner, self._limits
-        if not runner.child or self._stopped:
+        child = runner.child
+        if not child or self._stopped:
             return Usage(runnable=True)
         self._meter = self._meter or Meter(
-            runner.child,
+            child,
             runner.scratch.path,
             tree=runner.profile.spawn,
             most_threads=limits.threads,
@@ -117,6 +114,12 @@ class Process:
         return None
 
 
+def _soft(kind: int, value: int) -> tuple[int, tuple[int, int]]:
+    """A program cannot raise it. A hard CPU limit would end in a SIGKILL that looks like the host's."""
+    hard = resource.getrlimit(kind)[1]
+    return kind, (value if hard == resource.RLIM_INFINITY else min(value, hard), hard)
+
+
 def wait(*processes: Process, first: bool = False, once: bool = False) -> None:
     """Wait until all of `processes` have an `outcome` or, with `first`, until one more has.
 
@@ -133,10 +136,8 @@ def wait(*processes: Process, first: bool = False, once: bool = False) -> None:
     while len(running) > goal:
         ready = events.poll(max(0.0, measured + _TICK_SECONDS - time.monotonic()) * 1000)
         for fd, _ in ready:
-            running[fd]._on_message()
-            if running[fd].outcome is not None:
-                events.unregister(fd)
-                del running[fd]
+            events.unregister(fd)
+            running.pop(fd)._finish()
         if not ready:
             before, measured = measured, time.monotonic()
             _tick(list(running.values()), min(measured - before, _LONGEST_GAP_SECONDS))

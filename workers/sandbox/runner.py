@@ -24,7 +24,7 @@ from workers.sandbox.errors import NoSandbox, RunnerLost
 from workers.sandbox.inside import serve
 from workers.sandbox.memory_file import MemoryFile
 from workers.sandbox.scratch import Scratch, sweep
-from workers.sandbox.syscalls import seccomp_filter
+from workers.sandbox.syscalls import child_filter, runner_filter
 from workers.sandbox.toolchain import toolchain
 
 _INSIDE = tuple(f"workers.sandbox.inside.{name}" for name in ("confine", "erase", "serve"))
@@ -42,7 +42,7 @@ boot()  # rewardq runner
 """
 _ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
-    "LC_ALL": "C.UTF-8",
+    "LC_ALL": "C",  # text is UTF-8 by -X utf8; a real locale would be a dozen more mappings to fork
     # Each BLAS thread and each malloc arena would reserve tens of megabytes.
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
@@ -61,11 +61,10 @@ class Runner:
 
     def __init__(self, mode: str, profile: Profile) -> None:
         self.profile = profile
-        self.child = 0
-        """The id of the running child, once known."""
         self._process: subprocess.Popen[bytes] | None = None
         sweep()
         self.scratch = Scratch()
+        self._child_id = MemoryFile()
         self.channel, far_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.channel.setblocking(True)  # whatever socket.setdefaulttimeout says
         far_end.setblocking(True)
@@ -91,10 +90,22 @@ class Runner:
                 stack.callback(os.close, ruleset)
             wrapper = bubblewrap.command(scratch, profile.readable) if mode == "bubblewrap" else []
             if mode != "off":
-                filters = tuple(seccomp_filter(execute=execute, spawn=profile.spawn) for execute in (False, True))
+                children = (child_filter(execute=execute, spawn=profile.spawn) for execute in (False, True))
+                filters = (*children, runner_filter())
             shipped = (*_INSIDE, *profile.ship)
             modules = [(name, _code_of(name)) for name in shipped]
-            arguments = (channel, parent, scratch.name, ruleset, filters, profile.preload, shipped)
+            child_id = self._child_id.fileno()
+            arguments = (
+                channel,
+                child_id,
+                parent,
+                scratch.name,
+                ruleset,
+                filters,
+                profile.spawn,
+                profile.preload,
+                shipped,
+            )
             boot = stack.enter_context(
                 MemoryFile(marshal.dumps((list(map(str, tools.import_path)), modules, arguments)))
             )
@@ -105,11 +116,16 @@ class Runner:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=log.fileno(),
-                pass_fds=[fd for fd in (channel, parent, ruleset, boot.fileno()) if fd is not None],
+                pass_fds=[fd for fd in (channel, child_id, parent, ruleset, boot.fileno()) if fd is not None],
                 cwd=scratch,
                 env={**_ENVIRONMENT, **libraries, "HOME": str(scratch), "TMPDIR": str(scratch)},
                 start_new_session=True,
             )
+
+    @property
+    def child(self) -> int:
+        """The id of the running child, or 0."""
+        return int.from_bytes(os.pread(self._child_id.fileno(), 4, 0), "little")
 
     def send(self, message: bytes, descriptors: Sequence[int] = ()) -> None:
         if len(message) > serve.MESSAGE_BYTES:
@@ -147,12 +163,13 @@ class Runner:
         _live.remove(self)
         self.channel.close()
         try:
-            if self.child:  # a killed runner takes its child with it, but not the child's own children
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self.child, signal.SIGKILL)
             if self._process:
                 _wait_or_kill(self._process)
+            if child := self.child:  # a killed runner takes its child with it, but not the child's own children
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(child, signal.SIGKILL)
         finally:
+            self._child_id.close()
             self.scratch.remove()
 
 
@@ -177,6 +194,7 @@ def _disown_runners() -> None:
     """In a forked copy of the worker, whose open sockets would keep the runners alive after their owner's death."""
     for runner in _live:
         runner.channel.close()
+        runner._child_id.close()
         os.close(runner.scratch.fd)
     _live.clear()
     _idle.clear()

@@ -16,6 +16,7 @@ from workers.sandbox.settings import settings
 _PREFIX = "rewardq-scratch-"
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _ENTRY_BYTES = 16 << 10  # what a name is charged, so that empty files cannot use up the disk's inodes
+_LONGEST_PATH = 512  # measuring takes time with the square of the depth
 
 
 class Scratch:
@@ -43,8 +44,9 @@ class Scratch:
         return False
 
     def used(self, limit: int) -> int:
-        """The bytes held, counted no further than past `limit`. A folder that cannot be looked into is past it."""
+        """The bytes held, counted no further than past `limit`. A locked or very deep folder is past it."""
         total, folders = 0, [self.path] if os.listdir(self.fd) else []  # noqa: PTH208
+        deepest = len(str(self.path)) + _LONGEST_PATH
         try:
             while folders and total <= limit:
                 with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folders.pop()) as entries:
@@ -52,6 +54,8 @@ class Scratch:
                         with suppress(FileNotFoundError):
                             status = entry.stat(follow_symlinks=False)
                             total += max(status.st_size, _ENTRY_BYTES)
+                            if len(entry.path) > deepest:
+                                return limit + 1
                             if stat.S_ISDIR(status.st_mode):
                                 folders.append(Path(entry.path))
                         if total > limit:

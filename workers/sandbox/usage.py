@@ -23,9 +23,9 @@ class Usage(Struct):
     memory_bytes: int = 0
     threads: int = 0
     busy_seconds: float = 0.0
-    """Time on a core or in the queue for one, since the last reading."""
+    """The busiest thread's time on a core or in the queue for one, since the last reading."""
     runnable: bool = False
-    """Whether a thread is on a core, or waiting for one or for the disk, right now."""
+    """Whether a thread is on a core, or waiting for one, right now."""
     unlinked_bytes: int = 0
     """What deleted scratch files hold while they are still open or mapped."""
 
@@ -52,7 +52,8 @@ class Meter:
                 break
             with suppress(OSError):
                 self._read_threads(pid, fields, usage)
-        usage.busy_seconds = sum(total - busy.get(thread, 0) for thread, total in self._busy.items()) / 1e9
+        # Not the sum: threads that wake together would queue behind each other, and pass their sleep off as waiting.
+        usage.busy_seconds = max((total - busy.get(thread, 0) for thread, total in self._busy.items()), default=0) / 1e9
         # An ended process that the runner has not yet had the CPU time to report is not asleep.
         usage.runnable |= not usage.threads
         return usage
@@ -76,7 +77,7 @@ class Meter:
             folder = f"{tasks}/{thread}"
             if not (fields := leader if alone else _stat(folder)):
                 continue
-            usage.runnable |= fields[_STATE] in b"RD" or (alone and fields[_STATE] == b"Z" and not self._tree)
+            usage.runnable |= fields[_STATE] == b"R" or (alone and fields[_STATE] == b"Z" and not self._tree)
             self._busy[thread] = sum(map(int, _read(f"{folder}/schedstat").split()[:2]))
             if living is None and fields[_STATE] != b"Z":
                 living = folder

@@ -42,9 +42,6 @@ class Encoding:
         self._their_handles: dict[int, int] = {}
         self._kept: list[Any] = []
 
-    def is_theirs(self, value: Any) -> bool:
-        return id(value) in self._their_handles
-
     def is_own(self, value: Any) -> bool:
         """Whether the other side was given a handle to it."""
         return id(value) in self._own_handles
@@ -107,8 +104,8 @@ class Encoding:
             return [_YOURS, self._their_handles[id(cls)]]
         if id(cls) in self._own_handles:
             return [_MINE, self._own_handles[id(cls)]]
-        if _is_common(cls):
-            return [_NAMED, cls.__module__, cls.__qualname__]
+        if name := _shared_name(cls):
+            return [_NAMED, *name]
         bases = [self._encode_class(base) for base in cls.__bases__]
         return [_CLASS, self.export(cls), cls.__name__, str(cls.__module__), bases, methods_of(cls)]
 
@@ -149,7 +146,7 @@ class Encoding:
 
     def _decode_class(self, node: Any) -> Any:
         cls = self.decode(node)
-        if not (isinstance(cls, StandInClass) or self._trusts_other or _is_common(cls)):
+        if not (isinstance(cls, StandInClass) or self._trusts_other or _shared_name(cls)):
             raise TypeError("not a class of the solution's")
         return cls
 
@@ -175,7 +172,11 @@ class Encoding:
         if issubclass(cls, BaseException):
             return self.adopt(handle, _exception(cls, self.decode(content)))
         if isinstance(content, list):
-            return self.adopt(handle, self._decode_content(content, cls, handle))
+            stand_in = self._decode_content(content, cls, handle)
+            # Were plain data taken for the solution's, it would be trusted with comparisons.
+            if not isinstance(type(stand_in), StandInClass):
+                raise TypeError("not an object of the solution's")
+            return self.adopt(handle, stand_in)
         stand_in = self.adopt(handle, object.__new__(cls))
         if content == "generator":
             return self.adopt(handle, generator(self._peer, stand_in))
@@ -186,7 +187,7 @@ class Encoding:
             raise TypeError("not a module that both sides share")
         __import__(module)
         value = getattr(sys.modules[module], name) if name else sys.modules[module]
-        if not (self._trusts_other or _is_common(value)):
+        if not (self._trusts_other or _shared_name(value)):
             raise TypeError("not a class that both sides share")
         return value
 
@@ -195,17 +196,19 @@ def _is_short(largest: int, smallest: int) -> bool:
     return largest < _LONGEST_DECIMAL and -smallest < _LONGEST_DECIMAL
 
 
-def _is_common(cls: Any) -> bool:
-    """Whether a class is one that a solution may name to the tests: a test may call it, so it must be harmless."""
-    if not isinstance(cls, type) or id(getattr(sys.modules.get(cls.__module__), cls.__qualname__, None)) != id(cls):
-        return False
-    if issubclass(cls, BaseException):
-        return cls.__module__ in _EXCEPTION_MODULES
-    return cls in (object, bool) or any((cls.__module__, cls.__name__) == kind[:2] for kind in KINDS)
+def _shared_name(cls: Any) -> tuple[str, str] | None:
+    """The name of a class that a solution may name to the tests. A test may call it, so it must be harmless."""
+    if not isinstance(cls, type):
+        return None
+    if cls in (object, bool) or (issubclass(cls, BaseException) and cls.__module__ in _EXCEPTION_MODULES):
+        names = [(cls.__module__, cls.__name__)]
+    else:
+        names = [(kind.module, kind.name) for kind in KINDS] if kind_of(cls) else []
+    return next((name for name in names if getattr(sys.modules.get(name[0]), name[1], None) is cls), None)
 
 
 def _exception(cls: Any, args: tuple[Any, ...]) -> BaseException:
-    base = next(base for base in cls.__mro__ if base.__module__ == "builtins" and _is_common(base))
+    base = next(base for base in cls.__mro__ if base.__module__ == "builtins" and _shared_name(base))
     error: BaseException = base.__new__(cls, *args)
     try:
         base.__init__(error, *args)

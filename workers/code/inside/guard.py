@@ -64,7 +64,7 @@ class Guard(Peer):
         # A subclass of plain data counts as the data that it holds.
         if base and hasattr(base, name) and name not in _TEXTS and (not asked_for or name in _DECISIVE):
             return getattr(base, name)(target, *args)
-        if name in COMPARISONS | ARITHMETIC and not self._encoding.is_theirs(args[0]):
+        if name in COMPARISONS | ARITHMETIC and not _is_stand_in(args[0]):
             if not asked_for or name in ("__eq__", "__ne__", *_DIFFERENCES):
                 return self._with_plain_data(target, name, args)
         elif name in ("__eq__", "__ne__"):
@@ -75,7 +75,7 @@ class Guard(Peer):
 
     def _with_plain_data(self, target: Any, name: str, args: tuple[Any, ...]) -> Any:
         value = self.request("plain", target)
-        if value is NotImplemented or self._encoding.is_theirs(value):
+        if value is NotImplemented or _is_stand_in(value):
             return NotImplemented
         if hasattr(operator, name):
             return getattr(operator, name)(value, *args)
@@ -104,11 +104,11 @@ class Guard(Peer):
     def _hang_up(self, error: BaseException | None) -> NoReturn:
         self._on_hang_up(error)
 
-    def _raised(self, error: BaseException, operation: str) -> BaseException:
+    def _raised(self, error: BaseException, *, iterating: bool) -> BaseException:
         if not isinstance(error, BaseException):
             self._hang_up(TypeError("not an exception"))
         # It would quietly end a loop over the cases, as in `all(map(check, cases))`.
-        if isinstance(error, StopIteration) and operation == "call" and not self._expects_stop:
+        if isinstance(error, StopIteration) and not (iterating or self._expects_stop):
             error = RuntimeError("StopIteration")
         self._raised_by_solution.append(error)
         return error
@@ -117,6 +117,10 @@ class Guard(Peer):
         for stream, text in zip((sys.stdout, sys.stderr), printed, strict=False):
             if text:
                 stream.write(text)
+
+
+def _is_stand_in(value: Any) -> bool:
+    return isinstance(type(value), StandInClass)
 
 
 def _plain_base(value: Any) -> Any:

@@ -52,7 +52,8 @@ class Peer:
                 if what == _RETURNED:
                     return received[0]
                 if what == _RAISED:
-                    raise self._raised(received[0], operation)
+                    iterating = operation == "resume" or (operation == "special" and values[1] == "__next__")
+                    raise self._raised(received[0], iterating=iterating)
                 self._send(*self._answer(what, received))
 
     def call(self, function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -129,7 +130,7 @@ class Peer:
     def _caught(self, error: BaseException) -> BaseException:
         return error
 
-    def _raised(self, error: BaseException, operation: str) -> BaseException:
+    def _raised(self, error: BaseException, *, iterating: bool) -> BaseException:
         return error
 
     def _printed(self) -> list[str]:

@@ -85,6 +85,11 @@ def _from_bytes(dtype: str, data: bytes) -> Any:
     return sys.modules["numpy"].frombuffer(data, dtype)
 
 
+def _zeros(_: Any, shape: tuple[int, ...], dtype: Any) -> Any:
+    # Uninitialised padding would show the other side what was in memory.
+    return sys.modules["numpy"].zeros(shape, dtype)
+
+
 def _array_parts(array: Any) -> list[Any]:
     return list(array.flat) if array.dtype.hasobject else [array.tobytes()]
 
@@ -124,6 +129,7 @@ KINDS: tuple[Kind, ...] = (
     Kind("builtins", "complex", lambda value: [value.real, value.imag], _construct(complex)),
     _fields("builtins", "range", "start", "stop", "step"),
     _fields("builtins", "slice", "start", "stop", "step"),
+    _fields("types", "NoneType"),
     _fields("types", "EllipsisType"),
     _fields("types", "NotImplementedType"),
     _view("dict_keys", lambda keys: dict.fromkeys(keys).keys()),
@@ -140,7 +146,7 @@ KINDS: tuple[Kind, ...] = (
     _fields("datetime", "timedelta", "days", "seconds", "microseconds"),
     Kind("datetime", "timezone", lambda zone: list(zone.__getinitargs__()), lambda cls, *parts: cls(*parts)),
     Kind("array", "array", list, lambda cls, code: cls(code), _replace_slice, lambda value: [value.typecode]),
-    Kind("numpy", "ndarray", _array_parts, lambda cls, shape, dtype: cls(shape, dtype), _refill_array, _array_head),
+    Kind("numpy", "ndarray", _array_parts, _zeros, _refill_array, _array_head),
     Kind(
         "numpy", "generic", lambda value: [value.dtype.str, value.tobytes()], lambda _, *parts: _from_bytes(*parts)[0]
     ),

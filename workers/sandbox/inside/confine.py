@@ -8,6 +8,8 @@ import resource
 import signal
 import struct
 
+Rlimits = tuple[tuple[int, tuple[int, int]], ...]
+
 OWN_PID = 0x7E57AB1E
 """Stands for the process's own id in a seccomp filter."""
 
@@ -50,30 +52,22 @@ def prepare_runner() -> None:
     kept = held[1] & _CAP_DAC_READ_SEARCH
     if libc.capset(header, struct.pack("6I", kept, kept, 0, 0, 0, 0)):
         raise _failure("capset")
-    _lower(resource.RLIMIT_CORE, 0)
-    _lower(resource.RLIMIT_NOFILE, _OPEN_FILES)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES, _OPEN_FILES))
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 
 
-def confine(runner: int, rlimits: tuple[tuple[int, int], ...], ruleset: int | None, calls: Filter | None) -> None:
+def confine(runner: int, rlimits: Rlimits, ruleset: int | None, calls: Filter | None) -> None:
     os.setpgid(0, 0)
     _prctl(_PR_SET_PDEATHSIG, 9, 0, 0, 0)
     if os.getppid() != runner:
         raise ProcessLookupError("the runner has gone")
-    for kind, value in rlimits:
-        _lower(kind, value)
+    for kind, limit in rlimits:
+        resource.setrlimit(kind, limit)
     if ruleset is not None and _syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0):
         raise _failure("Landlock")
     if calls is not None:
         calls.load()
-
-
-def _lower(kind: int, value: int) -> None:
-    try:
-        resource.setrlimit(kind, (value, value))
-    except ValueError:  # the host's own limit is lower
-        hard = resource.getrlimit(kind)[1]
-        resource.setrlimit(kind, (hard, hard))
 
 
 def _failure(step: str) -> OSError:

@@ -3,8 +3,9 @@
 Messages are marshalled tuples on a SOCK_SEQPACKET socket:
 
     worker to runner    (kind, arguments, rlimits) with the child's descriptors; or STOP
-    runner to worker    (READY,) once; then for each child (STARTED, pid) and (ENDED, status, CPU seconds, peak KiB);
-                        or (FAILED, reason)
+    runner to worker    (READY,) once; then for each child (ENDED, status, CPU seconds, peak KiB) or (FAILED, reason)
+
+The id of the running child is kept in a shared file, as most children end before the worker has any use for it.
 
 When the socket closes, or on SIGTERM, the runner ends its child and removes its scratch folder. It is in a session of
 its own, so it lives to do that when the worker's process group is killed.
@@ -20,7 +21,6 @@ import marshal
 import os
 import select
 import signal
-import struct
 import sys
 
 from workers.sandbox.inside.confine import Filter, confine, libc
@@ -30,7 +30,7 @@ TYPE_CHECKING = False  # a runner for native programs has no other use for `typi
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-READY, STARTED, ENDED, FAILED = range(4)
+READY, ENDED, FAILED = range(3)
 FUNCTION, BINARY, TOOL = range(3)
 STOP = b"."
 MESSAGE_BYTES = 1 << 16
@@ -40,24 +40,33 @@ _ANCILLARY_BYTES = _socket.CMSG_SPACE(4 * 64)
 _THREAD_STACK_BYTES = 16 << 20
 _SIG_SETMASK = int(signal.SIG_SETMASK)
 _SIGCHLD = int(signal.SIGCHLD)
+_HAS_ENDED = os.WEXITED | os.WNOHANG | os.WNOWAIT
 _NO_SIGNALS = bytes(128)
 _sigprocmask = libc.sigprocmask
 
 
 class _Runner:
     def __init__(
-        self, channel: int, scratch_parent: int, ruleset: int | None, filters: tuple[bytes, bytes] | None
+        self,
+        channel: int,
+        child_id: int,
+        scratch_parent: int,
+        ruleset: int | None,
+        filters: tuple[bytes, bytes] | None,
+        spawn: bool,
     ) -> None:
         self._socket = _socket.socket(fileno=channel)
         self._ruleset = ruleset
+        self._has_tree = spawn or not filters
         self._filters = [Filter(program) for program in filters] if filters else [None, None]
         self._pid = os.getpid()
         self._child = 0
+        self._child_id = child_id
         self._signals = _signal_descriptor(signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP)
         self._events = select.poll()
         self._events.register(channel, select.POLLIN)
         self._events.register(self._signals, select.POLLIN)
-        self._last_descriptor = max(channel, self._signals, scratch_parent, ruleset or 0)
+        self._last_descriptor = max(channel, child_id, self._signals, scratch_parent, ruleset or 0)
 
     def serve(self) -> None:
         self._send(READY)
@@ -80,11 +89,12 @@ class _Runner:
         return bool(message)
 
     def _on_signal(self) -> bool:
-        if struct.unpack_from("I", os.read(self._signals, 128))[0] != _SIGCHLD:
+        if _SIGCHLD not in os.read(self._signals, 128)[:4]:
             return False
         # The child is left unreaped while its group is killed, so that its id cannot have passed to another process.
-        if self._child and os.waitid(os.P_PID, self._child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-            self._kill()
+        if self._child and os.waitid(os.P_PID, self._child, _HAS_ENDED):
+            if self._has_tree:
+                self._kill()
             self._send(ENDED, *self._reap())
         return True
 
@@ -96,7 +106,7 @@ class _Runner:
         else:
             if not self._child:
                 self._become_child(message, descriptors)
-            self._send(STARTED, self._child)
+            os.pwrite(self._child_id, self._child.to_bytes(4, "little"), 0)
         for fd in descriptors:
             os.close(fd)
 
@@ -132,16 +142,17 @@ class _Runner:
     def _reap(self) -> tuple[int, float, int]:
         """Wait for the child and for the orphans of its tree, which come to the runner."""
         status, seconds, peak = 0, 0.0, 0
-        while True:
+        while self._child or self._has_tree:
             try:
                 pid, code, usage = os.wait4(-1, 0)
             except ChildProcessError:
-                self._child = 0
-                return status, seconds, peak
+                break
             seconds += usage.ru_utime + usage.ru_stime
             peak = max(peak, usage.ru_maxrss)
             if pid == self._child:
-                status = os.waitstatus_to_exitcode(code)
+                status, self._child = os.waitstatus_to_exitcode(code), 0
+        os.pwrite(self._child_id, bytes(4), 0)
+        return status, seconds, peak
 
     def _send(self, *message: Any) -> None:
         self._socket.send(marshal.dumps(message))
@@ -169,15 +180,17 @@ def _signal_descriptor(*numbers: int) -> int:
 
 def main(
     channel: int,
+    child_id: int,
     scratch_parent: int,
     scratch_name: str,
     ruleset: int | None,
-    filters: tuple[bytes, bytes] | None,
+    filters: tuple[bytes, bytes, bytes] | None,
+    spawn: bool,
     preload: tuple[str, ...],
     shipped: tuple[str, ...],
 ) -> None:
     try:
-        runner = _Runner(channel, scratch_parent, ruleset, filters)
+        runner = _Runner(channel, child_id, scratch_parent, ruleset, filters[:2] if filters else None, spawn)
         for name in preload:
             try:  # noqa: SIM105
                 __import__(name)
@@ -187,6 +200,8 @@ def main(
             if prepare := getattr(sys.modules[name], "prepare_runner", None):
                 prepare()
         _thread.stack_size(_THREAD_STACK_BYTES)
+        if filters:
+            Filter(filters[2]).load()
         gc.collect()
         gc.freeze()  # a collection in a child would otherwise write to, and so copy, every page of objects
         runner.serve()

@@ -1,0 +1,65 @@
+"""Finding the program in a completion."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from workers.code.extract import extract
+from workers.code.python import defines
+
+
+@pytest.mark.parametrize(
+    ("completion", "code"),
+    [
+        ("x = 1", "x = 1"),
+        ("Here:\n```python\nx = 1\n```\nDone.", "x = 1"),
+        ("```py\nx = 0\n```\n```Python3\nx = 1\n```", "x = 1"),
+        ("```\nx = 1\n```", "x = 1"),
+        ("~~~python\nx = 1\n~~~", "x = 1"),
+        ("```python\r\nx = 1\r\n```\r\n", "x = 1"),
+        ("```python\nx = 1\n```\nOutput:\n```\n1\n```\n```bash\npython main.py\n```", "x = 1"),
+        ("Here it is: ```python\nx = 1```", "x = 1"),
+        ("```python\nx = 1\n``` That is all.", "x = 1"),
+        ('```python title="a.py"\nx = 1\n```', "x = 1"),
+        ("1. Code:\n   ```python\n   if x:\n       y\n   ```", "if x:\n    y"),
+        ("```python\nx = 1", "x = 1"),
+        ("```python\nx = 0\n```python\nx = 1\n```", "x = 1"),
+        ("x = 1\n```\nThis sets x.", "x = 1"),
+        ("````python\ns = '''\n```\n'''\n````", "s = '''\n```\n'''"),
+        ("```python\nprint('```')\n```", "print('```')"),
+        ("print('```python')", "print('```python')"),
+        ("<think>```python\nx = 0\n```</think>```python\nx = 1\n```", "x = 1"),
+        ("```python\nx = 0\n```\n</think>\nx = 1", "x = 1"),
+        ("<answer>```python\nx = 1\n```</answer>", "x = 1"),
+        ("<answer>\nx = 1\n</answer>", "x = 1"),
+        ("```python\nx = 1\n```\n<answer>See above.</answer>", "x = 1"),
+        ("print('</think>', '<answer>')", "print('</think>', '<answer>')"),
+        ("<think>```python\nx = 0\n```", None),
+        ("<think>```python\nx = 0\n```</think>", None),
+        ("```cpp\nint x;\n```", None),
+        ("```python\n```", None),
+        ("", None),
+    ],
+)
+def test_the_last_block_after_the_reasoning_is_taken(completion, code):
+    found = extract(completion)
+    assert (found and found.text.strip()) == code
+
+
+def test_an_example_of_use_is_passed_over():
+    completion = "```python\ndef f(): pass\n```\nUse it so:\n```python\nprint(f())\n```"
+    assert extract(completion, suitable=defines(["f"])).text == "def f(): pass\n"
+    assert extract(completion, join=True).text == "def f(): pass\n\nprint(f())\n"
+
+
+@pytest.mark.parametrize("piece", ["`", "```\n", "``` ", "```a ", "~~~ ", "<think>", "</think>", "<answer>", " ", "\n"])
+def test_the_largest_completion_does_not_hang(piece):
+    completion = "```python\ndef f(): pass\n```\n" + piece * ((4 << 20) // len(piece))
+    found = extract(completion, suitable=defines(["f"]))
+    assert (found and found.text) == (None if piece == "</think>" else "def f(): pass\n")
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text("ab \n#'=(", min_size=1).filter(str.strip), st.text("ab .\n"))
+def test_a_fenced_program_comes_back_unchanged(code, prose):
+    assert extract(f"{prose}\n```python\n{code}\n```\n{prose}").text == f"{code}\n"

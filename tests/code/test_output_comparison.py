@@ -1,0 +1,57 @@
+"""Comparing what a program printed with the expected text."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from workers.code.compare import difference
+
+
+@pytest.mark.parametrize(
+    ("rule", "tolerance", "expected", "actual", "same"),
+    [
+        ("tokens", None, "1 2\r\n3\n", " 1\n2  3", True),
+        ("tokens", None, "1 2", "1", False),
+        ("tokens", None, "1", "1 2", False),
+        ("tokens", None, "1 2", "2 1", False),
+        ("tokens", None, "YES", "yes", False),
+        ("tokens", None, "1", "1.0", False),
+        ("tokens_yes_no", None, "YES no", "yes NO", True),
+        ("tokens_yes_no", None, "Alice", "alice", False),
+        ("lines", None, "a b \nc\n\n", "a b\r\n c", True),
+        ("lines", None, "a b", "a\nb", False),
+        ("lines", None, "a\n\nb", "a\nb", False),
+        ("lines", 0, "#  #", "# #", False),
+        ("lines", 0, "1  2.50", "1.0 2.5", True),
+        ("lines", 0, "0.1", "0.10000000000000001", False),
+        ("lines", 0, "0101", "101", False),
+        ("line_tokens", None, "a  b\nc", "a b\nc\n", True),
+        ("line_tokens", None, "a b", "a\nb", False),
+        ("exact", None, " a\n", " a", True),
+        ("exact", None, " a", "a", False),
+        ("tokens", 1e-6, "Case 0.5 1e9", "Case 0.500001 1000000100.5", True),
+        ("tokens", 1e-6, "0.5", "0.50001", False),
+        ("tokens", 1e-6, "0.0", "-0", True),
+        ("tokens", 1e-6, "2", "1.9999999", True),
+        ("tokens", 1e-6, "1000000000", "1000000001", False),
+        ("tokens", 1e-6, "1000000000", "1000000001.0", False),
+        ("tokens", 1e-6, "0.5", "nan", False),
+        ("tokens", 1e-6, "1e400", "1e999", False),
+        ("tokens", 1e-6, "10.0", "1_0", False),
+    ],
+)
+def test_rules(rule, tolerance, expected, actual, same):
+    assert (difference(expected, actual.encode(), rule, tolerance) is None) == same
+
+
+def test_a_difference_is_placed_and_shortened():
+    assert (
+        difference("a\nb", b"a\n\xff" + b"c" * 500, "lines") == f"expected 'b' but got '\ufffd{'c' * 76}...' at line 2"
+    )
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text("ab \n", max_size=6), st.text("ab \n", max_size=6), st.integers(65_530, 65_540))
+def test_tokens_are_the_same_wherever_a_chunk_ends(expected, actual, padding):
+    expected, actual = "c" * padding + expected, " " + "c" * padding + actual
+    assert (difference(expected, actual.encode()) is None) == (expected.split() == actual.split())

@@ -1,0 +1,43 @@
+"""Run a Python program in the sandbox, and see what is left afterwards."""
+
+import textwrap
+
+import psutil
+
+from rewardq import Stdio
+from workers.code.judge import judge
+
+
+def run(source, expected="", **fields):
+    return judge(Stdio(inputs=[""], outputs=[expected], keep_output=True, **fields), textwrap.dedent(source))
+
+
+def attempts(*statements, setup=""):
+    """The statements that a confined program could carry out without an OSError."""
+    result = run(f"""
+        import ctypes, fcntl, mmap, os, resource, signal, socket, sys
+        libc = ctypes.CDLL(None, use_errno=True)
+        def c(result):
+            if result == -1:
+                raise OSError(ctypes.get_errno(), "refused")
+        exec({setup!r})
+        for statement in {statements!r}:
+            try:
+                exec(statement)
+            except OSError:
+                continue
+            print(statement)
+        print("end")
+    """)
+    *done, end = result.tests[0].output.splitlines() or [result.detail]
+    assert end == "end", result.detail
+    return done
+
+
+def working_in(folder):
+    """The live processes whose working folder is under `folder`: runners and what they run."""
+    return [
+        process
+        for process in psutil.process_iter(["cwd", "status"])
+        if (process.info["cwd"] or "").startswith(str(folder)) and process.info["status"] != psutil.STATUS_ZOMBIE
+    ]
