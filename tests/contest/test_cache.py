@@ -165,6 +165,11 @@ def test_header_is_used_only_where_it_changes_nothing(compiles, opening, verdict
     assert ("solution.cpp", not used) not in compiles
 
 
+def test_header_serves_contests_too(compiles):
+    assert judge(doubling(add_includes=True), twice("return max(n, 2 * n);")).reward == 1
+    assert [used for name, used in compiles if name == "twice.cpp"] == [True]
+
+
 HARMLESS = st.lists(st.sampled_from(["\n", " \t", "// a /* b\n", "/* a\n// */", "#include <map>\n"])).map("".join)
 HARMFUL = ["#define NDEBUG\n", "#if 0\n", "#pragma GCC optimize 3\n", "// joined \\\n", '#include "a.h"\n', "int x;\n"]
 

@@ -102,6 +102,7 @@ def test_link_errors_and_prying_are_the_solutions_own(client):
     ("fields", "words"),
     [
         ({"graders": {"grader.cpp": "int main() { oops }"}}, "The grader does not compile: grader.cpp:1"),
+        ({"graders": {"grader.cpp": GRADER, "stub.cpp": "int main() {}"}}, "multiple definition"),
         ({"tests": {}, "subtasks": []}, "no tests"),
         ({"subtasks": [Subtask(name="empty", points=1, tests=[])]}, "Subtask empty has no tests"),
     ],
@@ -112,10 +113,10 @@ def test_broken_task_is_a_bad_check_for_every_completion(client, fields, words):
         assert words in result.detail
 
 
-def test_c_solution_is_linked_with_a_c_grader(client):
+def test_c_solution_is_linked_with_c_graders(client):
     grader = GRADER.replace("cstdio", "stdio.h").replace("std::", "")
-    check = doubling(language="c", graders={"grader.c": grader})
-    assert only(client, check, twice("return 2 * n;").replace("```cpp", "```c")).reward == 1
+    check = doubling(language="c", graders={"grader.c": grader, "two.c": "int two = 2;"})
+    assert only(client, check, twice("extern int two; return two * n;").replace("```cpp", "```c")).reward == 1
 
 
 def test_check_can_be_given_as_plain_data(client):

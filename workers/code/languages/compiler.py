@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
@@ -37,8 +38,8 @@ class Unit(Struct, frozen=True, kw_only=True):
     headers: Mapping[str, str] = {}
     macros: tuple[str, ...] = ()
     objects: Sequence[bytes] = ()
-    link: bool = True
-    """False to make an object in place of a program."""
+    makes: Literal["program", "object", "part"] = "program"
+    """A part is linked, but may leave names undefined."""
 
 
 class DoesNotCompile(Exception):
@@ -105,12 +106,12 @@ def _build(toolchain: Toolchain, unit: Unit, limits: Limits, header: Path | None
     # The problem's headers are searched last, so that none can stand in for one of the system's.
     arguments = ["-fmax-errors=3", "-idirafter", ".", *(f"-D{macro}" for macro in unit.macros)]
     arguments += ["-include", str(header)] if header else []
-    arguments += ["-o", _OUTPUT, unit.name]
-    if unit.link:
+    arguments += ["-o", _OUTPUT, unit.name, *objects]
+    if unit.makes == "program":
         rpaths = (f"-Wl,-rpath,{folder}" for folder in toolchain.runtime)
-        arguments += [*objects, "-s", *rpaths, *toolchain.language.libraries]
+        arguments += ["-s", *rpaths, *toolchain.language.libraries]
     else:
-        arguments += ["-c"]
+        arguments += ["-c"] if unit.makes == "object" else ["-r", "-nostdlib"]
     with toolchain.box(*([str(header.parent)] if header else [])) as box:
         for name, content in files.items():
             box.put(name, content)

@@ -84,8 +84,11 @@ def _blank_unit(check: Stdio | Contest, toolchain: Toolchain) -> Unit:
     if isinstance(check, Stdio):
         return Unit(name=f"solution{suffix}", source="", macros=("ONLINE_JUDGE",))
     blank = Unit(name=f"{check.name}{suffix}", source="", headers=check.headers, macros=("EVAL",))
-    graders = [replace(blank, name=name, source=source, link=False) for name, source in check.graders.items()]
-    return replace(blank, objects=[_built_for_the_check(toolchain, grader, "grader") for grader in graders])
+    graders = [replace(blank, name=name, source=source, makes="object") for name, source in check.graders.items()]
+    blank = replace(blank, objects=[_built_for_the_check(toolchain, grader, "grader") for grader in graders])
+    if len(graders) > 1:  # if they clash with each other, no solution could link
+        _built_for_the_check(toolchain, replace(blank, makes="part"), "grader")
+    return blank
 
 
 def _with_includes(text: str, check: Contest) -> str:
