@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
-from rewardq import Custom, Math
+from rewardq import Client, Custom, Math
 from rewardq.files import pipeline
 from rewardq.files.pipeline import Job, Pipeline
 from tests.processes import CUSTOM, is_running, wait_for
@@ -23,7 +23,8 @@ def held_by(gate, *completions):
 def saved_rows(rewardq, tmp_path):
     """Read from a copy, since the run that writes them takes no locks."""
     for path in rewardq.folder.glob(".out.rewardq-resume*"):
-        (tmp_path / path.name).write_bytes(path.read_bytes())
+        with suppress(FileNotFoundError):
+            (tmp_path / path.name).write_bytes(path.read_bytes())
     with suppress(sqlite3.Error), closing(sqlite3.connect(tmp_path / ".out.rewardq-resume")) as database:
         return database.execute("SELECT count(*) FROM results_v1").fetchone()[0]
 
@@ -90,6 +91,30 @@ def test_with_no_worker_rewards_are_null_and_no_clean_rows_are_written(rewardq, 
     assert rewardq.listing() == ["in", "out"]
 
 
+def test_losing_redis_leaves_the_old_output(rewardq, redis_server):
+    rewardq.save("out", [{"old": True}])
+    with rewardq.start(
+        "score", rewardq.save("in", QUICK), "-o", "out", "--url", redis_server.url, "--timeout", 3
+    ) as run:
+        wait_for(lambda: redis_server.redis.keys("*file-*"), "the groups to be submitted")
+        redis_server.kill()
+        assert b"Redis" in run.stderr.read()
+    assert (run.returncode, rewardq.load("out"), rewardq.listing()) == (2, [{"old": True}], ["in", "out"])
+
+
+def test_a_group_that_expires_while_the_input_is_slow_is_scored_again(redis_server, start_worker, monkeypatch):
+    monkeypatch.setattr(pipeline, "_CHUNK", 1)
+    monkeypatch.setenv("REWARDQ_RETENTION", "2")
+    start_worker("-c", "1")
+
+    def jobs():
+        yield Job(0, Math(gold=1), [r"\boxed{1}"])
+        wait_for(lambda: not redis_server.redis.keys("*file-*"), "the group to expire")
+
+    with Pipeline(Client(redis_server.url)) as scoring:
+        assert [job.results[0].reward for job in scoring.run(jobs())] == [1]
+
+
 def test_a_reader_that_leaves_ends_the_run_quietly(rewardq):
     with rewardq.start("score", rewardq.save("in", QUICK * 300), "-o", "-") as process:
         assert json.loads(process.stdout.readline())["id"] == 0
@@ -143,7 +168,7 @@ def test_reading_stays_a_bounded_way_ahead(client, monkeypatch, size, most):
             read.append(n)
             yield Job(n, Math(gold=n), [rf"\boxed{{{n}}}"] * bool(n % 3), size=size)
 
-    with Pipeline(type(client)(client.url)) as scoring:
+    with Pipeline(Client(client.url)) as scoring:
         done = [(job.about, [one.reward for one in job.results], len(read)) for job in scoring.run(jobs())]
     assert [(n, rewards) for n, rewards, _ in done] == [(n, [1] if n % 3 else []) for n in range(60)]
     assert max(ahead - n for n, _, ahead in done) <= most

@@ -31,6 +31,7 @@ _LIGHTEST = 4
 _HEAVIEST = _IN_FLIGHT // 4
 
 _PATIENCE_SECONDS = 600.0
+_LEAST_CALL_SECONDS = 30.0  # a short patience with the workers leaves time to upload a large check
 _PAUSE_SECONDS = 0.25
 _REFILL_SECONDS = 1.0
 _LEAVING_SECONDS = 5.0
@@ -76,6 +77,7 @@ class Pipeline(Generic[T]):
 
     def __init__(self, client: Client, patience: float | None = None, journal: Journal | None = None) -> None:
         self._client, self._patience, self._journal = client, patience, journal
+        self._call_seconds = max(patience or _PATIENCE_SECONDS, _LEAST_CALL_SECONDS)
         run = secrets.token_hex(4)
         self._ids = (f"file-{run}/{number}" for number in count(1))
         self._held: deque[Job[T]] = deque()
@@ -142,7 +144,7 @@ class Pipeline(Generic[T]):
             connection.enter_context(self._client)
             self._connection = connection
         if groups:
-            self._client.submit_many(groups, timeout=self._patience or _PATIENCE_SECONDS)
+            self._client.submit_many(groups, timeout=self._call_seconds)
 
     def _collect(self, more: bool) -> Iterator[Job[T]]:
         """Take in results until there is room for another chunk, or all are in, or our patience is up."""
@@ -169,7 +171,7 @@ class Pipeline(Generic[T]):
             for group_id in list(self._flying):
                 self._land(group_id)
         # Left to expire, an hour's groups would pile up in Redis. This also cancels those that we gave up on.
-        self._client.forget(self._landed, timeout=patience if progressed else _LEAVING_SECONDS)
+        self._client.forget(self._landed, timeout=self._call_seconds if progressed else _LEAVING_SECONDS)
         self._landed.clear()
 
     def _land(self, group_id: str) -> None:
