@@ -32,6 +32,7 @@ ANSWERS = {
     "integral to a tower": r"\int_0^{9^{9^9}} x dx",
     "limit of a factorial": r"\lim_{x \to 10^5} (x!)!",
     "sum behind an integral": r"\int_0^1 x dx + \sum_{k=1}^{999999} k^k",
+    "integral with no antiderivative": r"\int \sin(\sin(\tan t)) dt",
     "brackets": "(" * 300 + "1" + ")" * 300,
     "braces": "{" * 300 + "1" + "}" * 300,
     "fractions": r"\frac{1}{" * 300 + "2" + "}" * 300,

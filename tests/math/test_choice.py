@@ -18,6 +18,7 @@ CHOOSES_B = [
     "Answer: B, because (A) and (C) fail.",
     "Answer: (B) Both A and C",
     "Answer: Option B",
+    "Answer: B\n\nOption A is incorrect, and C is wrong too.",
     "Answer: [B]",
     "Answer:\nB",
     "The answer is (B).",

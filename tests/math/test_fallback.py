@@ -19,7 +19,8 @@ from workers.math.judge import judge, judge_slowly, warm
         ("1", r"\lim_{x \to 0} \frac{\sin x}{x}", 1),
         ("1", r"\lim_{x \to 0} \frac{|x|}{x}", 0),
         ("2x", r"\frac{d}{dx} x^2", 1),
-        ("2y", r"\frac{d}{dx} x^2", 0),
+        ("3x", r"\frac{d}{dx} x^2", 0),
+        ("2", r"\int_0^1 \sin(\sin(\tan x)) dx", 0),
         ("-2", r"\begin{vmatrix} 1 & 2 \\ 3 & 4 \end{vmatrix}", 1),
         ("(1, 2)", r"(1, \int_0^2 dx)", 1),
         # Math-Verify by itself takes any two tiny values as equal.

@@ -27,9 +27,14 @@ _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _BOX_OPENING = re.compile(r"\\(?:boxed|fbox)(?:\s{0,9}(\{)| ([^\s$]{1,200}))")
 _BARE_VALUE = re.compile(r"(?!\W{0,4}[A-Za-z]{2,12} ).{0,40}\d")
 _WORDS = re.compile(r"[a-z]{2} [a-z]{2}|[一-鿿]{2}")
+_FAREWELL = re.compile(r"(?:Let me know|I hope|Hope this|Feel free|If you have any)\D*$")
 _DIGITS = re.compile(r"-?\d+(?:\.\d+)?|\.$")
 _NUMBER_LINE = re.compile(r"\s{1,4}(?:[-*] )?(-?[\d./]{1,40}) ?(?:\r?\n|$)")
-_RETRACTION = re.compile(r"\b(?:wait|actually|mistake|wrong|incorrect|recheck\w*)\b|不对|错误", re.IGNORECASE)
+_RETRACTION = re.compile(
+    r"\b(?:wait[,.!]|actually,|made a mistake"
+    r"|(?:that|this)(?: is| was|'s) (?:wrong|incorrect|not right|a mistake))|不对",
+    re.IGNORECASE,
+)
 
 
 class Missing(Exception):
@@ -144,6 +149,9 @@ def _in_tags(text: str, start: int) -> Iterator[Found]:
 def _closing(text: str, place: Place) -> Found:
     """The closing sentence. Three in a row that differ only in their numbers are guesses."""
     run = [closing_sentence(text)]
+    if _FAREWELL.match(run[0]):
+        text = text[: text.rfind(run[0])]
+        run = [closing_sentence(text)]
     while len(run) < 3 and run[0] and _DIGITS.sub("0", run[-1]) == _DIGITS.sub("0", run[0]):
         text = text[: text.rfind(run[-1])].rstrip("-* ")
         run.append(closing_sentence(text))

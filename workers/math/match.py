@@ -9,7 +9,7 @@ from workers.math.read import Reading
 from workers.math.scalars import APPROXIMATIONS, Algebra
 from workers.math.simplified import undone_work
 from workers.math.tame import is_tame
-from workers.math.tree import Node
+from workers.math.tree import Node, variables
 
 
 class Matcher:
@@ -49,7 +49,11 @@ class Matcher:
         return False, remark
 
     def _with_algebra(self, gold: Node, answer: Node) -> bool:
-        if not is_tame(answer, self._comparison.budget) or (self._simplified and undone_work(gold, answer)):
+        if (
+            variables(answer) - variables(gold)
+            or not is_tame(answer, self._comparison.budget)
+            or (self._simplified and undone_work(gold, answer))
+        ):
             self._comparison.note = "it is left unevaluated"
             return False
         self.needs_algebra = self._algebra is None

@@ -13,6 +13,7 @@ _SWALLOWED = re.compile(r"\f(?=rac)|\t(?=ext|imes|heta|frac|an\b)|\x08(?=oxed|eg
 _ESCAPES = {"\f": r"\f", "\t": r"\t", "\b": r"\b", "\r": r"\r", "\a": r"\a"}
 
 _SCRIPTS = re.compile("([⁰¹²³⁴-⁹⁺⁻⁽⁾ⁿⁱˣᵏ]+)|[₀-₎ₙᵢₖ]+")
+_EMOJI = re.compile("[✅✓✔⭐✨➡\ufe0f\U0001f300-\U0001f64f]")
 _VULGAR = re.compile("[¼-¾⅐-⅞]")
 _COMMANDS = {
     "times": "×✕", "cdot": "·⋅∙•∗", "div": "÷", "pm": "±", "mp": "∓", "le": "≤⩽≦", "ge": "≥⩾≧", "ne": "≠",
@@ -72,7 +73,9 @@ _REWRITES = [
         ("'", r"(?<!\d)(\d{1,3}) ?\\degree (\d\d?) ?'(?!')", r"(\1+\2/60)\\degree "),
         (",", r"(?<=\d)(?:,\\! ?|\{,\} ?|\\, ?)(?=\d{3}(?!\d))", ""),
         ("{,}", r"(?<=\d)\{,\}(?=\d)", "."),
-        ("10^", r"(?<=\d) ?[xX] ?(?=10\^)", r"\\times "),
+        ("x", r"(?<=\d)(?: ?x ?(?=10\^)| x (?=\d))", r"\\times "),
+        ("\\\\[", r"\\\\\[-?[\d.]{1,5}(?:pt|e[mx]|[mc]m)\]", r"\\\\"),
+        ("approx", r"\( ?(\\approx ?[\d.]{1,20}) ?\)$", r"\1"),
         ("\\Omega", r"(?<=\d)(?:\\[,; ]|[ ~]){1,3}\\Omega ?$", r"\\text{ ohm}"),
         ("\\mu", r"\\mu(?: ?\\(?:text|mathrm) ?\{[ ~]?m\}|(?<=\d \\mu) m ?$)", r"\\text{ um}"),
         ("frac{\\", rf"\\d?frac\{{({_UNIT})\}}\{{({_UNIT})\}}$", r"\1/\2"),
@@ -107,6 +110,7 @@ def normalize(text: str) -> str:
 def _from_unicode(text: str) -> str:
     # Before NFKC, which would turn 2³ into 23 and 2½ into 21/2.
     text = _SCRIPTS.sub(lambda match: ("^{" if match[1] else "_{") + match[0] + "}", text)
+    text = _EMOJI.sub("", text)
     text = _VULGAR.sub(lambda match: "\\frac{" + unicodedata.normalize("NFKC", match[0]).replace("⁄", "}{") + "}", text)
     text = unicodedata.normalize("NFKC", text.translate(_UNICODE)).translate(_UNICODE)
     return _CHINESE_WORD.sub(lambda match: _CHINESE[match[0]], text)

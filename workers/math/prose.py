@@ -31,6 +31,10 @@ _PIECE = re.compile(
 _BOLD = re.compile(r"(?<![\w)}])\*\*([^*\n]{1,200})\*\*(?![\w(])")
 _HAS_VALUE = re.compile(r"\d|\\[A-Za-z]|[π∞∅ℝ¼-¾]|^\$.*\$$|^[A-Za-z]$|[a-z] ?[-+*/^=<>] ?[a-z]|\b(?:pi|sqrt)\b")
 _ARITHMETIC = re.compile(r"\d ?(?:[-+*×÷]|\\times|\\cdot|\\div) ?\d(?!0\^)")
+_DOUBT = re.compile(
+    r"^\W{0,6}(?:Suppose|Assume|Step \d+\W{0,3}$)|\b(?:whether|contradiction|wrong answer)\b"
+    r"|(?:not|n't) (?:think|believe|sure)"
+)
 _JOINER = re.compile(r"and|or|和|或者?|且")
 _EXPLANATION = re.compile(
     r",? (?:because|since|which|as (?:shown|required|desired|expected))\b|, (?:as|not)\b| \((?:[a-z]{2,} |i\.e)"
@@ -97,7 +101,7 @@ def stated_value(sentence: str) -> str | None:
 
     A sentence that hedges, denies or modifies its value is returned whole, for the parser to refuse.
     """
-    if sentence.endswith(("?", "？")):
+    if sentence.endswith(("?", "？")) or _DOUBT.search(sentence):
         return None
     if "<<" in sentence:
         sentence = _CALCULATOR.sub("", sentence)

@@ -30,6 +30,7 @@ _PLAIN_FRACTION = re.compile(r"(-?)\\[dt]?frac\{([0-9]{1,40})\}\{([0-9]{1,40})\}
 _WRAPPER = re.compile(r"\\(?:text[a-z]{0,6}|math(?:rm|bf)|mbox) ?\{([^{}]{0,200})\}|\\[ ,;!]|\\q?quad|~")
 _FILLER = re.compile(
     r"^(\\text[a-z]{0,2} ?\{ ?)?(?:(?:the )?(?:final )?answer(?: is:?|:)|only|approx(?:imately|\.)?|about|exactly|the"
+    r"|an?(?= [a-z]{4,20}[ }]?$)"
     r"|\\approx|=|约为?) ?(?<![a-z](?=[a-z]))",
     re.IGNORECASE,
 )
@@ -49,7 +50,7 @@ _CLOCK = re.compile(r"([01]?[0-9]|2[0-4])(?: ?: ?([0-5][0-9]))? ?(?:([AaPp])\.? 
 _BASE = re.compile(
     r"\(?(-?[0-9A-F]{1,200}(?:\.[0-9A-F]{1,40})?)\)? ?(?:_ ?\{? ?\(?|\(?(?:in )?base[ -])([0-9]{1,2})\)? ?\}?"
 )
-_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
+_ORDINAL = re.compile(r"(?:(?<=1)st|(?<=2)nd|(?<=3)rd|(?<=\d)th)\b(?![_^])")
 _GROUPED = re.compile(r"(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)")
 _BARE_UNIT = re.compile(r"(?<=[\d}]) ([mgshLNJKVWA](?:\^\{?[23]\}?)?(/[a-z]{1,3}(?:\^\{?[23]\}?)?)?)$")
 # How Mathpix, which transcribed many datasets, writes a binomial coefficient.
@@ -80,7 +81,7 @@ def _read(text: str, is_gold: bool) -> Reading:
         return Reading(f"{sign}frac{{{top}}}{{{bottom}}}", (negated(quotient) if sign else quotient,))
     if len(text) > MAX_LENGTH:
         return Reading(text, problem=f"is longer than {MAX_LENGTH:,} characters")
-    text = _FILLER.sub(r"\1", normalize(text))
+    text = _FILLER.sub(r"\1", _ORDINAL.sub("", normalize(text)))
     try:
         tokens = tokenize(text)
     except Unreadable as error:
@@ -136,7 +137,7 @@ def _variants(text: str, bare: str, is_gold: bool) -> Iterator[str]:
         text = bare = option[3]
     if quantifier := _QUANTIFIER.search(bare, max(len(bare) - 60, 1)):
         text = bare[: quantifier.start()].rstrip(" ,(")
-    text = expand_repeating(_ORDINAL.sub("", text))
+    text = expand_repeating(text)
     grouped = _GROUPED.sub(_without_commas, text) if "," in text else text
     yield grouped
     if grouped != text and not re.search(r",0\d\d", text):

@@ -114,7 +114,8 @@ class Scalars:
             if evaluator.left_reals and not every:
                 off_reals.append(equal)
             elif not equal:
-                self.note = "they differ for some values of " + ", ".join(sorted(names)[:6])
+                if all(part.op != "word" for part in parts):
+                    self.note = "they differ for some values of " + ", ".join(sorted(names)[:6])
                 return False
             else:
                 agreed += 1

@@ -22,6 +22,11 @@ _STATEMENT = re.compile(
 )
 _HEADING = re.compile(r"(?:^|\n)[#*_ ]{0,8}(?:final )?a$", re.IGNORECASE)
 _LEAD_IN = re.compile(r"(?:(?:the|my) )?(?:(?:correct|final) )?a$", re.IGNORECASE)
+_SUPPOSED = re.compile(
+    r"\b(?:(?:if|whether|suppose|assume|doubt|(?:not|\w+n't) (?:think|believe|sure))(?: that)? the"
+    r"|wrong|incorrect) a$",
+    re.IGNORECASE,
+)
 _HASHES_VALUE = re.compile(r"(?![ *]{0,4}(?:[A-Za-z]{2}[^\n]{0,200}\n\s{0,9}\S|\d{1,2}[.)] [*A-Za-z]))")
 _JSON_KEY = re.compile(r"""["'](?:(?:final|correct)[_ ]?)?a$""", re.IGNORECASE)
 _JSON_VALUE = re.compile(r""""(?:[^"\\]|\\.){0,4000}"|'[^']{0,4000}'|\[[^{}]{0,4000}\]|[^,}\n]{1,4000}""", re.DOTALL)
@@ -56,6 +61,8 @@ def _statement(match: re.Match[str], mode: str, limit: int) -> Mark | None:
         value = _JSON_VALUE.match(text, end) if mode != "line" and _JSON_KEY.search(before) else None
         return Mark(start, value.end(), _json_text(value[0]), Place.JSON) if value else None
     if mode == "json" or (match["heading"] and not _HEADING.search(before)):
+        return None
+    if _SUPPOSED.search(before):
         return None
     if match[0] == "####" and not _HASHES_VALUE.match(text, end):
         return None  # a Markdown heading

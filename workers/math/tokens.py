@@ -61,7 +61,8 @@ _LAYOUT = words(
 _TEXT = words("text textrm textbf textit textsf texttt textnormal textup mbox hbox mathrm operatorname emph unit si")
 _STYLES = words("mathbb mathbf mathit mathsf mathtt mathcal boldsymbol bm pmb boxed fbox framebox underline")
 _TOKEN = re.compile(
-    r"""(?P<skip>\ |(?<=\})\.(?=[)\]])|\\\ |~(?!=)|\\(?:left|right)\ ?\.|\\(?:hspace|color|phantom)\{[^{}]{0,20}\}|\\$)
+    r"""(?P<skip>\ |(?<=\})\.(?=[)\]])|\\\ |~(?!=)|\\(?:left|right)\ ?\.
+        |\\(?:hspace|color|textcolor|phantom)\{[^{}]{0,20}\}|\\$)
     |(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+(?![A-Za-z^.]))?)
     |(?P<reals>\\math(?:bb|bf)\ ?(?:\{\ ?R\ ?\}|R)|\\R\b)
     |\\(?P<edge>begin|end)\ ?\{(?P<environment>[A-Za-z]{1,12})\*?\}(?:(?<=array\})\ ?\{[lcr|\ ]{1,20}\})?
