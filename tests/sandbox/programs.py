@@ -1,6 +1,7 @@
 """Run a Python program in the sandbox, and see what is left afterwards."""
 
 import textwrap
+import time
 
 import psutil
 
@@ -32,6 +33,14 @@ def attempts(*statements, setup=""):
     *done, end = result.tests[0].output.splitlines() or [result.detail]
     assert end == "end", result.detail
     return done
+
+
+def wait_for(condition, what):
+    """These tests also run under another user's Python, which may not be able to import the cluster's fixtures."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
 
 
 def working_in(folder):

@@ -12,8 +12,7 @@ import psutil
 import pytest
 
 from rewardq import Asserts, Stdio
-from tests.processes import wait_for
-from tests.sandbox.programs import run, working_in
+from tests.sandbox.programs import run, wait_for, working_in
 from workers.code.judge import judge
 from workers.sandbox import RunnerLost, close_runners, self_test
 

@@ -68,6 +68,7 @@ def test_all_of_it_holds_for_an_ordinary_user():
     with tempfile.TemporaryDirectory() as home:
         os.chown(home, _NOBODY, _NOBODY)
         environment = {"PATH": os.defpath, "HOME": home, "TMPDIR": home, "PYTHONPATH": os.pathsep.join(map(str, paths))}
+        environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         # Root's own Python may lie in its home folder.
         for python in filter(None, (sys.executable, shutil.which(name, path=os.defpath))):
             try:
@@ -78,6 +79,7 @@ def test_all_of_it_holds_for_an_ordinary_user():
         else:
             pytest.skip(f"an ordinary user cannot run {name} with this project")
         files = [str(Path(__file__).with_name(f"test_{topic}.py")) for topic in ("host", "limits", "lifetime")]
-        tests = _as_nobody(python, "-m", "pytest", "-q", "-pno:cacheprovider", *files, env=environment, cwd=home)
-    assert tests.returncode == 0, tests.stdout[-5000:]
+        options = ("-q", "-pno:cacheprovider", "-ppytest_timeout", f"--confcutdir={Path(__file__).parent}")
+        tests = _as_nobody(python, "-m", "pytest", *options, *files, env=environment, cwd=home)
+    assert tests.returncode == 0, tests.stdout[-5000:] + tests.stderr
     assert " passed" in tests.stdout

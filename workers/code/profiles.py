@@ -10,7 +10,7 @@ _SHIPPED = tuple(
     f"workers.code.inside.{name}"
     for name in (
         *("program", "script", "call", "values", "links", "stand_ins", "encoding", "peer", "solution"),
-        *("guard", "names", "tester"),
+        *("guard", "names", "tester", "rehearsal"),
     )
 )
 # Every page that a runner holds makes each fork dearer, so a program gets the smallest runner that has its imports.

@@ -21,7 +21,7 @@ def readings(prompt: str, code: str, entry_points: Collection[str]) -> list[tupl
     A whole program still gets the prompt's imports and helpers, but not its empty entry point.
     """
     prompt = prompt if prompt.rstrip(" \t").endswith("\n") or code.startswith("\n") else f"{prompt}\n"
-    whole = (_without(prompt, tuple(entry_points), classes=True), textwrap.dedent(code))
+    whole = (_without(prompt, entry_points, classes=True), textwrap.dedent(code))
     body = ("", prompt + code)
     first = next((line for line in code.split("\n") if line.strip() and not line.lstrip().startswith("#")), "")
     if first[:1] not in " \t":
@@ -37,11 +37,10 @@ def readings(prompt: str, code: str, entry_points: Collection[str]) -> list[tupl
 
 def helpers(prompt: str, entry_points: Collection[str]) -> str:
     """The prompt's imports and functions, for the tests: they must not use a solution's versions of them."""
-    return _without(prompt, tuple(entry_points), classes=False)
+    return _without(prompt, entry_points, classes=False)
 
 
-@lru_cache(maxsize=64)
-def _without(prompt: str, entry_points: tuple[str, ...], *, classes: bool) -> str:
+def _without(prompt: str, entry_points: Collection[str], *, classes: bool) -> str:
     """The prompt's source, less its entry points and, unless asked for, its classes."""
     source, module = _parse(prompt)
     lines = source.split("\n")
@@ -54,6 +53,7 @@ def _without(prompt: str, entry_points: tuple[str, ...], *, classes: bool) -> st
     return "\n".join(lines).strip()
 
 
+@lru_cache(maxsize=64)
 def _parse(prompt: str) -> tuple[str, ast.Module]:
     prompt = prompt.replace("\r\n", "\n").rstrip()
     for source in (prompt, f"{prompt}\n{_body_indent(prompt)}pass"):

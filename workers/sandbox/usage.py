@@ -16,6 +16,7 @@ _PAGE = resource.getpagesize()
 # Fields of /proc/PID/stat, counted from the one after the command's name.
 _STATE, _GROUP, _FLAGS, _TIMES, _THREADS, _RESIDENT = 0, 2, 6, slice(11, 15), 17, 21
 _PF_EXITING = 4
+_READINGS_PER_SEARCH = 5  # the search for deleted files costs more than all the rest of a reading
 
 
 class Usage(Struct):
@@ -39,11 +40,13 @@ class Meter:
         self._tree = tree
         self._most_threads = most_threads
         self._largest_file = largest_file
+        self._readings = 0
         self._strangers: set[str] = set()
         self._busy: dict[str, int] = {}
 
     def read(self) -> Usage:
         usage = Usage()
+        self._readings += 1
         busy, self._busy = self._busy, {}
         for pid, fields in self._members():
             usage.cpu_seconds += sum(map(int, fields[_TIMES])) / _TICKS
@@ -82,7 +85,7 @@ class Meter:
             if living is None and fields[_STATE] != b"Z":
                 living = folder
                 usage.memory_bytes += int(fields[_RESIDENT]) * _PAGE
-        if living:
+        if living and not self._readings % _READINGS_PER_SEARCH:
             usage.unlinked_bytes += self._unlinked(living)
 
     def _unlinked(self, thread: str) -> int:

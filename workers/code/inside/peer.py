@@ -19,7 +19,7 @@ _HEADER = struct.Struct("<4sI")
 _MAGIC = b"rq\x00\x01"
 _RETURNED, _RAISED = "returned", "raised"
 _dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
-_loads = json.JSONDecoder().decode
+_loads = json.JSONDecoder().raw_decode
 # Bound now, as the program may replace what is in `os`.
 _read, _write = os.read, os.write
 
@@ -29,6 +29,7 @@ class Peer:
         self._reader = reader
         self._writer = writer
         self._encoding = Encoding(self, trusts_other=trusts_other)
+        self._unread = bytearray()
         self._lock = RLock()
         self._derived: set[type] = set()
         self._operations: dict[str, Callable[..., Any]] = {
@@ -103,7 +104,7 @@ class Peer:
             magic, size = _HEADER.unpack(self._read(_HEADER.size))
             if magic != _MAGIC:
                 raise ValueError("stray bytes")
-            what, nodes, changes, dropped, printed = _loads(self._read(size).decode("utf-8", "surrogatepass"))
+            what, nodes, changes, dropped, printed = _loads(self._read(size).decode("utf-8", "surrogatepass"))[0]
             values = encoding.decode_all(nodes)
             for link, parts in changes:
                 encoding.links.refill(link, encoding.decode_all(parts))
@@ -115,12 +116,13 @@ class Peer:
         return what, values
 
     def _read(self, size: int) -> bytearray:
-        data = bytearray()
-        while len(data) < size:
-            piece = _read(self._reader, min(size - len(data), 1 << 16))
+        while len(self._unread) < size:
+            piece = _read(self._reader, 1 << 16)
             if not piece:
                 self._hang_up(None)
-            data += piece
+            self._unread += piece
+        data = self._unread[:size]
+        del self._unread[:size]
         return data
 
     def _hang_up(self, error: BaseException | None) -> NoReturn:

@@ -22,20 +22,21 @@ _PRINTED_BYTES = 1 << 20
 def main() -> int:
     parts = load()
     namespace = new_module("solution")
-    peer = _Solution(namespace)
+    peer = Solution(_READER, _WRITER, namespace)
     try:
         for code in parts:
             exec(code, namespace)
         builtins.input = lambda *prompt: peer.request("input", *prompt)  # tests patch their own
-        peer.serve()
+        while True:
+            peer.serve_one()
     except BaseException as error:
         flush(sys.stdout)
         return report(error)
 
 
-class _Solution(Peer):
-    def __init__(self, namespace: dict[str, Any]) -> None:
-        super().__init__(_READER, _WRITER, trusts_other=True)
+class Solution(Peer):
+    def __init__(self, reader: int, writer: int, namespace: dict[str, Any]) -> None:
+        super().__init__(reader, writer, trusts_other=True)
         self._forwarded = {1: 0, 2: 0}
         self._line = 0
         self._loop: Any = None
@@ -52,9 +53,8 @@ class _Solution(Peer):
             "derive": self._derive,
         }
 
-    def serve(self) -> NoReturn:
-        while True:
-            self._send(*self._answer(*self._receive()), prune=True)
+    def serve_one(self) -> None:
+        self._send(*self._answer(*self._receive()), prune=True)
 
     def _await(self, coroutine: Any) -> Any:
         import asyncio

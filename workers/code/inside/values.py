@@ -24,7 +24,8 @@ class Kind(NamedTuple):
 
     @property
     def type(self) -> Any:
-        __import__(self.module)
+        if self.module not in sys.modules:
+            __import__(self.module)
         return getattr(sys.modules[self.module], self.name)
 
 

@@ -40,7 +40,6 @@ _ANCILLARY_BYTES = _socket.CMSG_SPACE(4 * 64)
 _THREAD_STACK_BYTES = 16 << 20
 _SIG_SETMASK = int(signal.SIG_SETMASK)
 _SIGCHLD = int(signal.SIGCHLD)
-_HAS_ENDED = os.WEXITED | os.WNOHANG | os.WNOWAIT
 _NO_SIGNALS = bytes(128)
 _sigprocmask = libc.sigprocmask
 
@@ -71,31 +70,28 @@ class _Runner:
     def serve(self) -> None:
         self._send(READY)
         try:
-            while all(
-                self._on_signal() if fd == self._signals else self._on_message() for fd, _ in self._events.poll()
-            ):
-                pass
+            while True:
+                for fd, _ in self._events.poll():
+                    if not (self._on_signal() if fd == self._signals else self._on_message()):
+                        return
         finally:
             if self._child:
-                self._kill()
-                self._reap()
+                os.kill(self._child, 9)
+                self._reap(0)
 
     def _on_message(self) -> bool:
         message, ancillary, _, _ = self._socket.recvmsg(MESSAGE_BYTES, _ANCILLARY_BYTES)
         if ancillary:
             self._fork(message, memoryview(ancillary[0][2]).cast("i").tolist())
         elif self._child:
-            self._kill()
+            os.kill(self._child, 9)
         return bool(message)
 
     def _on_signal(self) -> bool:
         if _SIGCHLD not in os.read(self._signals, 128)[:4]:
             return False
-        # The child is left unreaped while its group is killed, so that its id cannot have passed to another process.
-        if self._child and os.waitid(os.P_PID, self._child, _HAS_ENDED):
-            if self._has_tree:
-                self._kill()
-            self._send(ENDED, *self._reap())
+        if self._child and (ended := self._reap(os.WNOHANG)):
+            self._socket.send(marshal.dumps(ended))
         return True
 
     def _fork(self, message: bytes, descriptors: list[int]) -> None:
@@ -132,27 +128,23 @@ class _Runner:
         finally:
             os._exit(status)
 
-    def _kill(self) -> None:
-        os.kill(self._child, 9)
-        try:  # noqa: SIM105 (contextlib would be one more module in every child)
-            os.killpg(self._child, 9)
-        except ProcessLookupError:  # it had not yet made its group
-            pass
-
-    def _reap(self) -> tuple[int, float, int]:
-        """Wait for the child and for the orphans of its tree, which come to the runner."""
-        status, seconds, peak = 0, 0.0, 0
-        while self._child or self._has_tree:
+    def _reap(self, options: int) -> tuple[int, int, float, int] | None:
+        """Wait for the child and then end its tree, whose orphans come to the runner."""
+        pid, code, usage = os.wait4(self._child, options)
+        if not pid:
+            return None
+        self._child = 0
+        seconds, peak = usage[0] + usage[1], usage[2]
+        if self._has_tree:
             try:
-                pid, code, usage = os.wait4(-1, 0)
-            except ChildProcessError:
-                break
-            seconds += usage.ru_utime + usage.ru_stime
-            peak = max(peak, usage.ru_maxrss)
-            if pid == self._child:
-                status, self._child = os.waitstatus_to_exitcode(code), 0
-        os.pwrite(self._child_id, bytes(4), 0)
-        return status, seconds, peak
+                os.killpg(pid, 9)
+                while True:
+                    usage = os.wait4(-pid, 0)[2]
+                    seconds, peak = seconds + usage[0] + usage[1], max(peak, usage[2])
+            except (ProcessLookupError, ChildProcessError):
+                pass
+        os.pwrite(self._child_id, b"\0\0\0\0", 0)
+        return ENDED, os.waitstatus_to_exitcode(code), seconds, int(peak)
 
     def _send(self, *message: Any) -> None:
         self._socket.send(marshal.dumps(message))
@@ -176,6 +168,14 @@ def _signal_descriptor(*numbers: int) -> int:
     libc.sigprocmask(signal.SIG_BLOCK, None, mask)
     fd: int = libc.signalfd(-1, mask, 0)
     return fd
+
+
+def _fill_attribute_cache(modules: tuple[str, ...]) -> None:
+    """Python caches each name that is looked up on a module. A miss in a child would copy a page of that cache."""
+    for function in gc.get_objects():
+        if type(function) is type(main) and function.__module__ in modules:
+            for name in function.__code__.co_names:
+                hasattr(sys, name)
 
 
 def main(
@@ -203,6 +203,7 @@ def main(
         if filters:
             Filter(filters[2]).load()
         gc.collect()
+        _fill_attribute_cache(shipped)
         gc.freeze()  # a collection in a child would otherwise write to, and so copy, every page of objects
         runner.serve()
     except ConnectionError:  # the worker has gone
