@@ -21,7 +21,11 @@ from workers.flower.access import Access, guarded
 from workers.startup import refusing
 
 _FOLDER = Path(__file__).parent
-_NAVIGATION = '<ul class="app-nav navbar-nav">'
+# For each of Flower's templates that we add to: the text after which our template goes, and its name.
+_ADDITIONS = {
+    "base.html": ("""flower.css') }}" rel="stylesheet">""", "rewardq/style.html"),
+    "navbar.html": ('<ul class="app-nav navbar-nav">', "rewardq/tab.html"),
+}
 
 _ROUTES = (
     url(r"/rewardq", pages.Scoring, name="rewardq"),
@@ -30,6 +34,7 @@ _ROUTES = (
     url(r"/rewardq/text", pages.Text),
     url(r"/rewardq/terminate", pages.Terminate),
     url(r"/rewardq/static/(.*)", StaticFileHandler, {"path": str(_FOLDER / "static")}),
+    url(r"/tasks/datatable", outcomes.TasksTable),
     url(r"/metrics", metrics.Metrics),
 )
 
@@ -51,6 +56,9 @@ class _Application(Flower):  # type: ignore[misc]
         with refusing():
             self.access = Access(options)
             self._greet_redis()
+        if not capp.conf.rewardq_address_was_given:
+            address = self.store.link.address
+            print(f"rewardq: no URL was given; for clients, export REWARDQ_URL={address}", file=sys.stderr)
         super().__init__(capp=capp, options=options, template_loader=_Loader(settings["template_path"]), **settings)
 
     def get_handler_delegate(self, request: Any, target_class: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -86,7 +94,7 @@ class _Application(Flower):  # type: ignore[misc]
 
 
 class _Loader(template.Loader):
-    """Flower's templates and ours, with our page in the navigation bar."""
+    """Our templates, and Flower's with our tab and style sheet."""
 
     def resolve_path(self, name: str, parent_path: str | None = None) -> str:
         return name
@@ -94,6 +102,7 @@ class _Loader(template.Loader):
     def _create_template(self, name: str) -> template.Template:
         folder = _FOLDER / "templates" if name.startswith("rewardq/") else Path(self.root)
         source = (folder / name).read_text("utf-8")
-        if name == "navbar.html":
-            source = source.replace(_NAVIGATION, _NAVIGATION + '{% include "rewardq/tab.html" %}')
+        if name in _ADDITIONS:
+            place, ours = _ADDITIONS[name]
+            source = source.replace(place, f'{place}{{% include "{ours}" %}}')
         return template.Template(source, name=name, loader=self)

@@ -3,11 +3,25 @@
 from __future__ import annotations
 
 import ast
+import copy
 from typing import Any
 
+from flower.views.tasks import TasksDataTable
+
+from rewardq.cli import wording
 from rewardq.cli.terminal import plain
 
 _KILLED = "Its process was killed or crashed: the group was cancelled, or the Scoring page has the cause."
+_ROW_CHARACTERS = 160
+
+
+class TasksTable(TasksDataTable):  # type: ignore[misc]
+    def format_task(self, task: tuple[str, Any]) -> tuple[str, Any]:
+        """A batch may name hundreds of groups. Its own page shows them all, and a search finds any."""
+        uuid, formatted = super().format_task(task)
+        row = copy.copy(formatted)
+        row.args = wording.clipped(row.args or "", _ROW_CHARACTERS)
+        return uuid, row
 
 
 def with_outcome(task: Any) -> Any:
@@ -15,7 +29,7 @@ def with_outcome(task: Any) -> Any:
     if task.state == "REVOKED":
         task.result = "unscored: Terminated by an operator."
     elif task.state == "FAILURE":
-        task.result = _KILLED if "WorkerLostError" in (task.exception or "") else task.exception
+        task.result = _KILLED if "WorkerLostError" in (task.traceback or "") else task.exception
     elif task.result:
         task.result = _unquoted(task.result)
     return task

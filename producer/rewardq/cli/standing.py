@@ -56,7 +56,7 @@ def stand(settings: Settings, host: str, port: int | None) -> None:
 def _welcome(settings: Settings, address: Address, flower: _Flower) -> str:
     clients = (
         "REWARDQ_URL is set here, and names another Redis: unset it, or use the line above."
-        if settings.url
+        if settings.url not in ("", str(address))
         else "With no URL, rewardq.connect() and the rewardq commands find it by themselves."
     )
     return (

@@ -96,7 +96,7 @@ def progress(entry: Entry) -> str:
     """The result's detail, or for want of a result where the entry has got to."""
     if task := entry.running:
         place = f"For {duration(task.seconds)} on {node(task.worker)}, process {task.pid}"
-        return "; ".join(filter(None, [place, f"killed at {duration(task.hard_limit)}", why_stuck(task)])) + "."
+        return "; ".join(filter(None, [place, f"its hard limit is {duration(task.hard_limit)}", why_stuck(task)])) + "."
     return entry.result.detail if entry.result else ""
 
 
