@@ -12,7 +12,7 @@ from rewardq.local.identity import default_address
 from rewardq.settings import Settings
 from rewardq.store.address import Address
 from rewardq.store.records import QUEUES
-from workers import flower, startup, tasks, transport
+from workers import flower, pool, startup, tasks, transport
 
 with startup.refusing():
     settings = Settings.from_environment()
@@ -38,8 +38,8 @@ app.conf.update(
     worker_pool="workers.pool:TaskPool",
     worker_consumer="workers.transport:Consumer",
     worker_concurrency="auto",
-    worker_max_tasks_per_child=2000,
-    worker_max_memory_per_child=1536 * 1024,  # KiB
+    worker_max_tasks_per_child=pool.TASKS_PER_CHILD,
+    worker_max_memory_per_child=pool.KIB_PER_CHILD,
     worker_proc_alive_timeout=30,
     worker_send_task_events=True,
     worker_disable_rate_limits=True,

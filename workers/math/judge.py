@@ -52,7 +52,7 @@ def judge_slowly(check: Math, completion: str) -> Result:
 
 
 def warm() -> None:
-    """Load sympy and Math-Verify, so that processes forked later share them and no check pays for it."""
+    """Load sympy and Math-Verify, so that no check pays for it."""
     judge_slowly(Math(gold="2x"), r"\boxed{\frac{d}{dx} x^2}")
 
 
