@@ -83,6 +83,7 @@ def test_ioi_reward_is_the_unweighted_minimum_and_includes_are_added(client):
 def test_rows_of_a_task_make_one_check():
     check = ioi.read_task([{**IOI, "test_names": ["a"]}, {**IOI, "subtask": "02", "score": 70}])
     assert [(each.name, each.points, each.tests) for each in check.subtasks] == [("01", 30, ["a"]), ("02", 70, [*"ab"])]
+    assert check.score_precision == 4
     for other in ({"time_limit": 2}, {"test_cases": {**TESTS, "a": ["2", "4"]}}):
         with pytest.raises(InvalidInput, match="one problem"):
             ioi.read_task([IOI, {**IOI, **other}])

@@ -12,6 +12,8 @@ from rewardq.checks.judges import Checker, Language, Manager, require_file_names
 from rewardq.checks.programs import CodeCheck
 from rewardq.errors import InvalidInput
 
+MOST_PLACES = 15
+
 
 class Subtask(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """Earns its `points` times the lowest score among its `tests`, which are names from the check's own."""
@@ -56,7 +58,7 @@ class Contest(CodeCheck, frozen=True, kw_only=True, tag="contest"):
             raise InvalidInput(f"`name` must have no folder in it, as {self.name!r} has")
         require_file_names("graders", {*self.headers, *self.graders})
         if self.score_precision is not None:
-            require_whole("score_precision", self.score_precision, range(16))
+            require_whole("score_precision", self.score_precision, range(MOST_PLACES + 1))
         if self.language == "python" and (self.headers or self.graders):
             raise InvalidInput("`headers` and `graders` are for C and C++, not Python")
         if not isinstance(self.tests, Mapping):

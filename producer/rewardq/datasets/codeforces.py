@@ -14,6 +14,8 @@ from rewardq.datasets._contests import memory_limit_mb, number, total_time_limit
 from rewardq.datasets._tables import Tables
 from rewardq.errors import InvalidInput
 
+__all__ = ["read", "recognises"]
+
 _LANGUAGES: dict[str, Language] = {"cpp": "cpp", "c++": "cpp", "c": "c", "python": "python", "python3": "python"}
 _FILES = {"stdio": (None, None), "file": ("input.txt", "output.txt")}
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from rewardq.checks.contest import Contest, Subtask
+from rewardq.checks.contest import MOST_PLACES, Contest, Subtask
 from rewardq.checks.judges import Checker, Manager
 from rewardq.datasets import Row
 from rewardq.datasets._columns import mapping, structured, text, texts, type_name
@@ -15,6 +15,8 @@ from rewardq.datasets._contests import memory_limit_mb, number, total_time_limit
 from rewardq.datasets._tables import Tables
 from rewardq.errors import InvalidInput
 from rewardq.limits import MIB
+
+__all__ = ["read", "read_task", "recognises"]
 
 _CONFIG = "grader_config.json"
 _COMMUNICATION = "task_type_parameters_Communication_"
@@ -72,7 +74,10 @@ def read_task(rows: Iterable[Row]) -> Contest:
                 f"subtask {part.subtasks[0].name!r:.60} of {part.name} differs from the rows before it in its files,"
                 " limits or tests; give the rows of one problem"
             )
-    return _with_total_time(replace(parts[0], tests=tests, subtasks=[part.subtasks[0] for part in parts]))
+    # A contest rounds points, of which a subtask has up to 100, so a share needs two places more.
+    precision = min((parts[0].score_precision or 0) + 2, MOST_PLACES)
+    subtasks = [part.subtasks[0] for part in parts]
+    return _with_total_time(replace(parts[0], tests=tests, subtasks=subtasks, score_precision=precision))
 
 
 def join(row: Row, tables: Tables) -> Row:

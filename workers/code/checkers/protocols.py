@@ -15,7 +15,7 @@ _FIRST_LINE = re.compile(rb"\s*(%s)[ \t\r]*(?:\n|\Z)" % _NUMBER)
 _WHOLE = re.compile(rb"\s*(%s)\s*\Z" % _NUMBER)
 _POINTS = re.compile(rb"^points (%s)" % _NUMBER, re.MULTILINE)
 _PYTHON_CRASH = re.compile(rb"\n\w+(?:: .*)? \(line \d+\)\n\Z")
-_EMPTY_LINES = re.compile(rb"^\r?\n", re.MULTILINE)
+_EMPTY_LINES = re.compile(rb"^[\r\n]+", re.MULTILINE)
 # A wrong answer, a wrong format, text after the answer, and an output that ends too soon.
 _TESTLIB_REJECTS = (1, 2, 4, 8)
 _TESTLIB_POINTS = 7
