@@ -113,6 +113,12 @@ def test_cache_keeps_to_its_size_and_drops_what_was_used_longest_ago(root, monke
     assert sorted(path.name for path in (root / "builds").iterdir()) == ["a", "c"]
 
 
+def test_survey_makes_no_cache(root):
+    shutil.rmtree(root)
+    assert languages.survey()[1] == []
+    assert not root.exists()
+
+
 def test_cache_that_others_can_open_is_not_used(root):
     cache.built_once("key", lambda: b"planted")
     root.chmod(0o777)

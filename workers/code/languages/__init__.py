@@ -16,7 +16,7 @@ __all__ = ["Program", "program_of", "self_test", "solution_of", "survey"]
 def survey() -> tuple[dict[str, str], list[str]]:
     """Each language's toolchain or why it has none, and the problems with their remedies.
 
-    It compiles nothing, and leaves no process or descriptor behind.
+    It compiles nothing, and leaves no process, descriptor or file behind.
     """
     found, problems = {"python": f"Python {platform.python_version()}"}, []
     for name, language in COMPILED.items():
@@ -26,7 +26,7 @@ def survey() -> tuple[dict[str, str], list[str]]:
             found[name] = f"missing: {error.reason}"
             problems.append(f"{language.title} checks will be unscored. {error}")
     try:
-        cache.folder("builds")
+        cache.require_private()
     except OSError as error:
         problems.append(
             f"C and C++ will be slow, as nothing that is built can be kept: {error}."

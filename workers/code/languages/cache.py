@@ -41,13 +41,18 @@ def key_of(*parts: object) -> str:
 
 def folder(name: str) -> Path:
     """One of the cache's folders. Raises `OSError` if it cannot be made, or is not this user's alone."""
-    root = settings().scratch / f"rewardq-cache-{os.geteuid()}"
-    root.mkdir(0o700, exist_ok=True)
-    status = root.lstat()
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
-        raise PermissionError(f"{root} is not a folder that only this user can open")
-    (root / name).mkdir(exist_ok=True)
-    return root / name
+    _root().mkdir(0o700, exist_ok=True)
+    require_private()
+    (_root() / name).mkdir(exist_ok=True)
+    return _root() / name
+
+
+def require_private() -> None:
+    """Raises `OSError` if there is a cache that others could have written to. Makes none."""
+    with suppress(FileNotFoundError):
+        status = _root().lstat()
+        if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
+            raise PermissionError(f"{_root()} is not a folder that only this user can open")
 
 
 def built_once(key: str, build: Callable[[], bytes]) -> bytes:
@@ -88,6 +93,10 @@ def trim(parent: Path, budget: int, size: Callable[[os.stat_result], int]) -> No
 def remove(path: Path) -> None:
     with suppress(OSError):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _root() -> Path:
+    return settings().scratch / f"rewardq-cache-{os.geteuid()}"
 
 
 def _locked(fd: int) -> bool:
