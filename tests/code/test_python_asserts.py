@@ -39,6 +39,7 @@ _RIGHT = {
         "assert sorted([Point(2, 0), Point.origin()])[0] in {Point(0, 0)}\n"
         "import copy\nq = copy.deepcopy(p)\nq.x = 9\nassert p.x == 0",
     ),
+    "an object from a factory": (_POINT + "def make(): return Point(1, 2)", "assert (make() * 2 + make()).y == 6"),
     "equality that normalises": (
         "class Ratio:\n    def __init__(s, a, b): s.a, s.b = a, b\n    def __eq__(s, o): return s.a * o.b == s.b * o.a",
         "assert Ratio(1, 2) == Ratio(2, 4) != Ratio(1, 3)",
@@ -272,6 +273,12 @@ def test_a_failure_says_why(program, verdict, words):
     result = judge(Asserts(tests=[_CUBE], time_limit=0.5), program)
     assert (result.verdict, result.reward) == (verdict, 0)
     assert words in result.detail
+
+
+def test_the_solution_may_use_the_setups_classes_and_modules_but_not_its_data():
+    check = Asserts(setup="import math\nclass Node: pass\nwant = 3", tests=["assert f() == want"])
+    assert judge(check, "def f(): return Node() and math.isqrt(9)").verdict == "correct"
+    assert judge(check, "def f(): return want").verdict == "runtime_error"
 
 
 def test_each_test_gets_a_fresh_solution_and_its_setup():

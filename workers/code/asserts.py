@@ -20,7 +20,7 @@ from workers.code.inside import solution, tester
 from workers.code.inside.program import OUT_OF_MEMORY
 from workers.code.profiles import PYTEST, profile_for
 from workers.code.python import PythonProgram, defines
-from workers.code.tally import Attempt, BadCheck, count_tests, no_answer, shorten, tally
+from workers.code.tally import KEPT_OUTPUT_BYTES, Attempt, BadCheck, count_tests, no_answer, shorten, tally
 from workers.sandbox import Box, Function, Limits, MemoryFile, Outcome, wait
 
 # The test has its own work to do, such as starting pytest, and it is not the solution's to pay for.
@@ -108,7 +108,7 @@ def _run(program: PythonProgram, solution_box: Box, test: MemoryFile, tester_box
             detail=detail,
             cpu_seconds=solving.outcome.cpu_seconds + testing.outcome.cpu_seconds,
             wall_seconds=solving.outcome.wall_seconds + testing.outcome.cpu_seconds,
-            output=stdout.read(),
+            output=stdout.head(KEPT_OUTPUT_BYTES),
         )
 
 

@@ -16,17 +16,15 @@ _SHIPPED = tuple(
 # Every page that a runner holds makes each fork dearer, so a program gets the smallest runner that has its imports.
 _TIERS = (
     ("atexit", "bisect", "collections", "functools", "heapq", "itertools", "json", "math", "operator", "re", "typing"),
-    (
-        *("array", "ast", "copy", "dataclasses", "datetime", "decimal", "fractions", "hashlib", "queue", "random"),
-        *("sortedcontainers", "statistics", "string", "threading", "unittest"),
-    ),
+    ("array", "copy", "datetime", "decimal", "fractions", "queue", "random", "statistics", "string", "threading"),
+    ("dataclasses", "hashlib", "sortedcontainers", "unittest"),
     ("numpy",),
 )
 _PROFILES = [Profile(preload=sum(_TIERS[: index + 1], ()), ship=_SHIPPED) for index in range(len(_TIERS))]
 _IMPORT = re.compile(r"(?:import|from)[ \t]([^\n;#]{1,200})")
 _WORD = re.compile(r"\w+")
 
-PYTEST = Profile(preload=_PROFILES[1].preload, ship=(*_SHIPPED, "workers.code.inside.under_pytest"))
+PYTEST = Profile(preload=_PROFILES[2].preload, ship=(*_SHIPPED, "workers.code.inside.under_pytest"))
 
 
 def profile_for(*sources: str) -> Profile:

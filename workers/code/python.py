@@ -60,7 +60,7 @@ class PythonProgram:
         """The verdict and the reason for a run that did not end well."""
         if outcome.verdict is None:
             return None
-        if self._compiled.size and (report := self._compiled.read()).startswith(program.REJECTED):
+        if (report := self._compiled.head(2000)).startswith(program.REJECTED):
             if not self._fenced:
                 return (
                     Verdict.NO_ANSWER,

@@ -13,7 +13,7 @@ from rewardq.results import Result, TestResult, Verdict
 from workers.sandbox import Limits, Outcome
 
 _ANSWER_CHARACTERS = 16_000
-_OUTPUT_BYTES = 1 * MIB
+KEPT_OUTPUT_BYTES = 1 * MIB
 """The most output that is kept for one test."""
 _ALL_OUTPUT_BYTES = 8 * MIB
 # No other test could end differently.
@@ -65,7 +65,7 @@ def tally(check: CodeCheck, count: int, run_test: RunTest, answer: str | None) -
             detail = f"the program had used its {check.total_time_limit:g} s for all tests"
             attempt = Attempt(verdict=Verdict.TIME_LIMIT, detail=detail)
         seconds_left -= attempt.wall_seconds
-        kept = attempt.output[: min(_OUTPUT_BYTES, output_left)] if check.keep_output else b""
+        kept = attempt.output[: min(KEPT_OUTPUT_BYTES, output_left)] if check.keep_output else b""
         output_left -= len(kept)
         tests.append(
             TestResult(

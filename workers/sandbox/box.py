@@ -113,7 +113,7 @@ class Box:
             if errors.size <= 2 * _STDERR_BYTES:
                 stderr = errors.read()
             else:
-                stderr = os.pread(errors.fileno(), _STDERR_BYTES, 0) + b"\n...\n" + errors.tail(_STDERR_BYTES)
+                stderr = errors.head(_STDERR_BYTES) + b"\n...\n" + errors.tail(_STDERR_BYTES)
             return Run(outcome=outcome, stdout=stdout, stderr=stderr)
 
     def _inside(self, name: str) -> Path:

@@ -35,6 +35,9 @@ class MemoryFile:
     def read(self) -> bytes:
         return os.pread(self._fd, self.size, 0)
 
+    def head(self, count: int) -> bytes:
+        return os.pread(self._fd, min(count, self.size), 0)
+
     def tail(self, count: int) -> bytes:
         return os.pread(self._fd, count, max(0, self.size - count))
 

@@ -18,6 +18,9 @@ from workers.code.inside.values import KINDS, kind_of
 TEST_MODULES = ("__main__", "test_solution")
 # A test measures its distance from the expected value with these.
 _DIFFERENCES = ("__sub__", "__rsub__", "__isub__")
+_NEVER_TOLD = ("__eq__", "__ne__", *_DIFFERENCES)
+# Their other operand is an input, not an expected value.
+_SCALINGS = ("__add__", "__radd__", "__iadd__", "__mul__", "__rmul__", "__imul__", "__pow__")
 _DECISIVE = COMPARISONS | CONVERSIONS | set(_DIFFERENCES)
 _TEXTS = ("__repr__", "__str__", "__format__")
 # `"{0.__globals__}".format(function)` would read any attribute.
@@ -65,7 +68,7 @@ class Guard(Peer):
         if base and hasattr(base, name) and name not in _TEXTS and (not asked_for or name in _DECISIVE):
             return getattr(base, name)(target, *args)
         if name in COMPARISONS | ARITHMETIC and not _is_stand_in(args[0]):
-            if not asked_for or name in ("__eq__", "__ne__", *_DIFFERENCES):
+            if name in _NEVER_TOLD or not (asked_for or name in _SCALINGS):
                 return self._with_plain_data(target, name, args)
         elif name in ("__eq__", "__ne__"):
             return self._equal(target, args[0]) == (name == "__eq__")

@@ -25,11 +25,14 @@ class Names(dict[str, Any]):
         self._guard = guard
         self._source = source
         self._entry_points = set(entry_points)
-        self.defined = set(guard.request("names"))
-        shadowed = {name for name in self.defined & self.keys() if name[0] != "_" and self._mentions(name, r"\b")}
+        self._task_is_known = bool(entry_points)
+        self._defined = set(guard.request("names"))
+        shadowed = {
+            name for name in self._defined & self.keys() if name[0] != "_" and re.search(rf"\b{name}\b", source)
+        }
         if shadowed and not entry_points:
-            self._entry_points = _builtins_under_test(source)
-        for name in self._entry_points & self.defined if not entry_points else self._entry_points:
+            self._entry_points = _builtins_under_test(source) & shadowed
+        for name in self._entry_points:
             self.pop(name, None)
 
     def __missing__(self, name: str) -> Any:
@@ -37,7 +40,7 @@ class Names(dict[str, Any]):
             module = _ALIASES.get(name) or (name in sys.stdlib_module_names and name)
             if module and self._is_used_as(name, module):
                 return self.setdefault(name, sys.modules[module])
-            if name in _BORROWED and self._entry_points:
+            if name in _BORROWED and self._task_is_known:
                 return self.setdefault(name, getattr(__import__(_BORROWED[name]), name))
         return self.of_solution(name)
 
@@ -47,8 +50,11 @@ class Names(dict[str, Any]):
             self[name] = value
         return value
 
-    def _mentions(self, name: str, after: str) -> bool:
-        return re.search(rf"(?<![\w.]){name}{after}", self._source) is not None
+    def lend(self, namespace: dict[str, Any]) -> None:
+        """Give the solution the classes and modules that the setup made, as one namespace would. Never its data."""
+        for name, value in list(namespace.items()):
+            if isinstance(value, (type, ModuleType)) and name not in self._defined:
+                self._guard.request("set_global", name, value)
 
     def _is_used_as(self, name: str, module: str) -> bool:
         """Whether `name` is the module, and not, say, a solution's function `string` or list `queue`."""

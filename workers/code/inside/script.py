@@ -22,6 +22,7 @@ def main(argv: tuple[str, ...], finalize: bool) -> int:
     except SystemExit as request:
         status = _exit_status(request.code)
     except BaseException as error:
+        flush(sys.stdout)
         return report(error)
     if threading := sys.modules.get("threading"):
         threading._shutdown()

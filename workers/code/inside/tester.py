@@ -39,6 +39,8 @@ def main() -> NoReturn:
     def run_parts() -> None:
         for code in parts:
             exec(code, namespace)
+            if code.co_filename == "setup":
+                names.lend(namespace)
 
     try:
         if framework == "pytest":
