@@ -12,8 +12,10 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable
+from contextlib import suppress
 
 from rewardq.errors import RewardqError
+from rewardq.results import Result
 from rewardq.store.records import Worker
 from rewardq.store.work import DEAD_AFTER_SECONDS, Interruption, Lease, Work
 from workers import reporting
@@ -26,6 +28,9 @@ _BEAT_SECONDS = 0.5
 _REMEMBERED_KILLS = 10_000
 _LEAVE_SECONDS = 5.0
 
+TERMINATED = Interruption(
+    cause="terminated", detail="Terminated by an operator.", result=Result.unscored("Terminated by an operator.")
+)
 _HANDED_BACK = Interruption(cause="handed_back")
 _UNWANTED = Interruption(cause="unwanted")
 _CHILD_DIED = Interruption(
@@ -36,6 +41,10 @@ _CHILD_DIED = Interruption(
 _WORKER_DIED = Interruption(
     cause="worker_died", detail=f"The worker that ran it was silent for {DEAD_AFTER_SECONDS} s.", attempt=True
 )
+_QUIET_CAUSES = {
+    _HANDED_BACK.cause: "The worker was stopping, and handed it back.",
+    _UNWANTED.cause: "Its group was cancelled, replaced or expired, or another worker had taken it over.",
+}
 
 
 def at_hard_limit(running: Running, limit: float) -> Interruption:
@@ -59,6 +68,7 @@ class Rescuer:
     def __init__(self, work: Work, describe: Callable[[], Worker]) -> None:
         self._work, self._describe = work, describe
         self._foreseen: dict[str, Interruption] = {}
+        self._causes: dict[int, Interruption] = {}
         self._unstarted: deque[tuple[str, Interruption]] = deque()
         self._recycles: deque[str] = deque()
         self._hand_back_at = math.inf
@@ -72,12 +82,14 @@ class Rescuer:
         """Note why a child is about to be killed."""
         for running in board.running():
             if running.pid == pid:
-                try:
-                    self._foreseen.setdefault(running.token, why(running))
-                except OSError:  # it has just died anyway
-                    return
-        if len(self._foreseen) > _REMEMBERED_KILLS:
-            self._foreseen.pop(next(iter(self._foreseen)), None)
+                with suppress(OSError):  # it has just died anyway
+                    self._note(running, why(running))
+
+    def explain(self, pid: int) -> str:
+        """For Flower: why this child ended in the middle of a task."""
+        why = self._causes.pop(pid, None) or self._unforeseen()
+        outcome = why.result.verdict if why.result else "interrupted"
+        return f"{outcome}: {why.detail or _QUIET_CAUSES[why.cause]}"
 
     def end_unstarted(self, task_id: str, why: Interruption) -> None:
         self._unstarted.append((task_id, why))
@@ -133,7 +145,7 @@ class Rescuer:
         held = {running.token: running for running in board.running()}
         for lease in beat.own:
             if lease.token and lease.token not in held:
-                why = self._foreseen.get(lease.token) or (_HANDED_BACK if board.stopping else _CHILD_DIED)
+                why = self._foreseen.get(lease.token) or self._unforeseen()
                 recover(self._work, lease, why)
                 self._foreseen.pop(lease.token, None)
         for unwanted in beat.unwanted:
@@ -150,5 +162,15 @@ class Rescuer:
         return leaving and not beat.own
 
     def _kill(self, running: Running, why: Interruption) -> None:
-        self._foreseen.setdefault(running.token, why)
+        self._note(running, why)
         kill_child(running.pid)
+
+    def _note(self, running: Running, why: Interruption) -> None:
+        self._causes[running.pid] = self._foreseen.setdefault(running.token, why)
+        for notes in (self._foreseen, self._causes):
+            if len(notes) > _REMEMBERED_KILLS:  # a task that finishes just before its kill leaves its note behind
+                notes.clear()
+
+    @staticmethod
+    def _unforeseen() -> Interruption:
+        return _HANDED_BACK if board.stopping else _CHILD_DIED

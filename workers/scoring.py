@@ -6,7 +6,9 @@ import os
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 import msgspec
 
@@ -87,37 +89,41 @@ def score(jobs: list[Job], *, has_died: bool) -> None:
     front of its batch-mates, and only a completion that is alone can be blamed.
     """
     waiting = [(job, job.check) for job in jobs if job.check is not None]
-    if len(waiting) == 1:
-        job, check = waiting[0]
-        job.result = _alone(check, job.text)
-    elif not has_died:
-        with board.checking(None):
-            for job, check in waiting:
+    if has_died and len(waiting) > 1:
+        return
+    with board.checking(None):
+        for job, check in waiting:
+            if isinstance(check, Math | Choice):
                 start = time.process_time()
-                if isinstance(check, Math | Choice) and (result := math.judge(check, job.text)):
+                if result := math.judge(check, job.text):
                     job.result = msgspec.structs.replace(result, cpu_seconds=time.process_time() - start)
+    if len(waiting) == 1:
+        ((job, check),) = waiting
+        job.result = job.result or _alone(check, job.text)
 
 
 def _alone(check: Check, text: str) -> Result:
-    if isinstance(check, CodeCheck):  # the sandbox keeps its limits
-        with board.checking(None):
+    if isinstance(check, Custom):
+        return _within_budget(check, partial(custom.judge, check, text))
+    with board.checking(None):
+        if isinstance(check, CodeCheck):  # the sandbox keeps its limits
             return code.judge(check, text)
+        _load_sympy()
+    assert isinstance(check, Math)
+    return _within_budget(check, partial(math.judge_slowly, check, text))
+
+
+def _within_budget(check: Check, judge: Callable[[], Result]) -> Result:
     pid = os.getpid()
     budget = Budget(check.time_limit, wall_limit_for(check), Usage.of(pid))
     result = Result.unscored("The check was interrupted.")
-    try:
-        with board.checking(budget), enforcing(budget):
-            result = _in_process(check, text)
-    except OutOfTime:
-        pass
+    with suppress(OutOfTime), board.checking(budget), enforcing(budget):
+        result = judge()
     # Also for a check that returned late, so that the verdict does not depend on when a signal was handled.
     return budget.overspent(pid) or msgspec.structs.replace(result, cpu_seconds=time.process_time() - budget.start.cpu)
 
 
-def _in_process(check: Check, text: str) -> Result:
-    if isinstance(check, Custom):
-        return custom.judge(check, text)
-    if isinstance(check, Math):
-        return math.judge(check, text) or math.judge_slowly(check, text)
-    assert isinstance(check, Choice)
-    return math.judge(check, text) or Result.unscored("The choice could not be judged.")
+@cache
+def _load_sympy() -> None:
+    """On no completion's budget. Not before the fork: so few answers need it that most children never do."""
+    math.warm()

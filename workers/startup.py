@@ -20,7 +20,6 @@ from rewardq.store.records import QUEUES, Worker, token
 from rewardq.store.work import Work
 from workers import custom, pool, sandbox
 from workers.code import languages
-from workers.math import judge as math
 from workers.rescue import Rescuer
 from workers.slots import board
 
@@ -48,8 +47,6 @@ class Preparation(bootsteps.Step):
             _greet_redis(conf)
             custom.load(conf.rewardq_settings)
         conf.rewardq_worker_id = f"{worker.hostname}/{token()[:8]}"
-        if "math" in _queues(worker):
-            math.warm()
         gc.freeze()  # or the collector would copy every shared page into every child
 
 

@@ -24,8 +24,8 @@ from ops import workloads
 from ops.chaos import faults
 from ops.chaos.faults import Fault, Stage
 from ops.processes import RedisServer, Sentinel, Worker, wait_for
+from rewardq.settings import Settings
 
-_RETENTION_SECONDS = 45
 _PROGRAM_FAULTS = ("print(0)",) * 6 + ("raise ValueError",) * 3 + ("def (",) * 2 + ("while True: pass",)
 _MIX = {
     workloads.simple_math: 40,
@@ -55,7 +55,7 @@ def score(client: rewardq.Client, work: workloads.Work) -> list[rewardq.Group]:
     return client.gather(client.submit_many(work, timeout=300), timeout=300)
 
 
-def build_stage(stack: ExitStack, seed: int, sentinel: bool) -> Stage:
+def build_stage(stack: ExitStack, seed: int, sentinel: bool, retention: float) -> Stage:
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     options = ("--appendonly", "yes", "--repl-diskless-sync-delay", "0")
     server = stack.enter_context(RedisServer(folder / "redis", *options))
@@ -72,7 +72,7 @@ def build_stage(stack: ExitStack, seed: int, sentinel: bool) -> Stage:
         )
         for name in ("survivor", "victim")
     )
-    os.environ["REWARDQ_RETENTION"] = str(_RETENTION_SECONDS)
+    os.environ["REWARDQ_RETENTION"] = str(retention)
     client = stack.enter_context(rewardq.connect(url))
     return Stage(server, replica, survivor.wait_until_ready(), victim.wait_until_ready(), client, Random(seed), folder)
 
@@ -98,7 +98,7 @@ def redis_size(server: RedisServer) -> tuple[int, int]:
 
 def wait_for_expiry(server: RedisServer, start: tuple[int, int], broken: list[str], after: str) -> None:
     with suppress(TimeoutError):
-        wait_for(lambda: redis_size(server)[0] <= start[0] + 2, seconds=_RETENTION_SECONDS + 30)
+        wait_for(lambda: redis_size(server)[0] <= start[0] + 2, seconds=Settings.from_environment().retention + 30)
     keys, size = redis_size(server)
     print(f"Redis after {after}: {keys} keys and {size / 1e6:.2f} MB; at the start {start[0]} and {start[1] / 1e6:.2f}")
     if keys > start[0] + 2 or size > start[1] + _REDIS_SLACK_BYTES:
@@ -163,9 +163,8 @@ def run(stage: Stage, steps: int, size: int, seed: int, kinds: list[Fault]) -> l
         [statistics.median(each) for each in zip(*part, strict=True)]
         for part in (footprints[:fifth], footprints[-fifth:])
     )
-    print(
-        f"surviving worker, first and last fifth: {early[0]:.0f} and {late[0]:.0f} MB, {early[1]:.0f} and {late[1]:.0f} descriptors"
-    )
+    for which, (megabytes, descriptors) in (("first", early), ("last", late)):
+        print(f"surviving worker in the {which} fifth: {megabytes:.0f} MB, {descriptors:.0f} descriptors")
     if late[0] > early[0] * _MEMORY_GROWTH or late[1] > early[1] + _DESCRIPTOR_GROWTH:
         broken.append("the surviving worker grew")
     wait_for_expiry(stage.server, start, broken, "the faults")
@@ -177,13 +176,14 @@ def main() -> None:
     parser.add_argument("--completions", type=int, default=100_000)
     parser.add_argument("--faults", type=int, default=100, help="one strikes each step")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--retention", type=float, default=60, help="seconds until groups expire")
     parser.add_argument("--only", nargs="+", choices=[fault.__name__ for fault in faults.FAULTS])
     parser.add_argument("--sentinel", action="store_true", help="go through Sentinel, and make every fault a failover")
     options = parser.parse_args()
     logging.getLogger("rewardq").setLevel(logging.ERROR)
     kinds = [fault for fault in faults.FAULTS if fault.__name__ in (options.only or [fault.__name__])]
     with ExitStack() as stack:
-        stage = build_stage(stack, options.seed, options.sentinel)
+        stage = build_stage(stack, options.seed, options.sentinel, options.retention)
         try:
             size = -(-options.completions // options.faults)
             broken = run(stage, options.faults, size, options.seed, [faults.fail_over] if options.sentinel else kinds)

@@ -107,11 +107,9 @@ def test_a_worker_on_another_host_with_another_clock_is_replaced_when_cut_off(tw
         options = ["--bind", "192.0.2.1", "--protected-mode", "no", "--save", "", "--unixsocket", path]
         started(lambda folder: Program([*here, server_binary(), *options], folder))
         wait_for(Path(path).exists, "Redis to start")
-        # Its monotonic clock is a day ahead and, with libfaketime, its date a year behind.
-        clocks = ["unshare", "--time", "--monotonic", "86400"]
-        clocks += (
-            ["env", "FAKETIME_DONT_FAKE_MONOTONIC=1", "faketime", "-f", "-365d"] if shutil.which("faketime") else []
-        )
+        # Its monotonic clock is a day ahead, and its date a year behind.
+        Path(folder, "sitecustomize.py").write_text("import time; now = time.time; time.time = lambda: now() - 3.2e7")
+        clocks = ["unshare", "--time", "--monotonic", "86400", "env", f"PYTHONPATH={folder}"]
         started(Worker, "redis://192.0.2.1", "-c", "1", prefix=[*there, *clocks]).wait_until_ready()
         with rewardq.connect(f"unix://{path}") as client:
             assert client.score(rewardq.Math(gold=1), [r"\boxed{1}"]).rewards == [1.0]

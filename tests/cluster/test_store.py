@@ -59,8 +59,8 @@ class Bench:
     def results(self, id_):
         return self.groups.collect([id_])[1][0].results
 
-    def keys(self):
-        return {key.decode().removeprefix("rewardq:") for key in self.redis.keys()}
+    def names(self):
+        return {key.decode().removeprefix("rewardq:") for key in self.redis.scan_iter()}
 
 
 @pytest.fixture
@@ -133,7 +133,7 @@ def test_any_interleaving_gives_each_completion_one_result_for_its_own_text(benc
 
         @invariant()
         def every_key_expires(self):
-            assert [key for key in bench.redis.keys() if bench.redis.ttl(key) == -1] == []
+            assert [key for key in bench.redis.scan_iter() if bench.redis.ttl(key) == -1] == []
 
         def teardown(self):
             for claim in self.claims:
@@ -141,7 +141,7 @@ def test_any_interleaving_gives_each_completion_one_result_for_its_own_text(benc
             bench.drain()
             assert all(all(bench.results(id_)) for id_ in self.content)
             bench.groups.forget(list(self.content), CANCELLED)
-            assert {re.sub(":.*", "", key) for key in bench.keys()} <= {
+            assert {re.sub(":.*", "", key) for key in bench.names()} <= {
                 "totals",
                 "heartbeats",
                 "client",
@@ -168,6 +168,12 @@ def test_cheap_checks_share_a_task_across_groups_and_equal_programs_share_one(be
     assert [sum(map(len, claim.texts)) for claim in bench.drain()] == [100, 2, 2]
 
 
+def test_small_submissions_that_wait_become_one_batch(bench):
+    for number in range(300):
+        bench.groups.submit([one_part(Math(gold=number), ["a"], None)])
+    assert [len(claim.texts) for claim in bench.drain()] == [1, 1, 256, 42]
+
+
 def test_the_broker_holds_only_a_window_of_a_large_backlog(bench):
     bench.groups.submit([one_part(CODE, map(str, range(500)), None)])
     assert bench.redis.llen("code") == 2
@@ -192,7 +198,7 @@ def test_scored_text_is_kept_within_a_budget_oldest_first_and_failures_last(redi
         bench.drain(verdict)
     ids = ["failed", *"01234"]
     assert [id_ for id_ in ids if bench.redis.hexists(f"rewardq:group:default:{id_}", "t0")] == ["failed", "3", "4"]
-    assert sum(key.startswith("check:") for key in bench.keys()) == 3
+    assert sum(key.startswith("check:") for key in bench.names()) == 3
     assert all(all(bench.results(id_)) for id_ in ids)
 
 
@@ -204,9 +210,9 @@ def test_expired_groups_leave_nothing_and_free_their_room(redis_server):
 
     def only_the_worker_is_left():
         bench.work.beat(WORKER, [], {}, leaving=False)
-        return not any(re.match("group|check", key) for key in bench.keys()) and not {"open", "kept"} & bench.keys()
+        return not any(re.match("group|check", key) for key in bench.names()) and not {"open", "kept"} & bench.names()
 
     wait_for(only_the_worker_is_left, "the sweep")
     assert bench.drain() == []
-    assert bench.keys() <= {"totals", "workers", "heartbeats", "inbox:" + bench.groups._id}
+    assert bench.names() <= {"totals", "workers", "heartbeats", "inbox:" + bench.groups._id}
     assert not isinstance(bench.groups.submit([one_part(MATH, ["new"], None)])[0], Refusal)

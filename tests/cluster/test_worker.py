@@ -36,6 +36,15 @@ def test_a_power_tower_and_an_endless_loop_cost_only_themselves(client):
     assert verdicts(client.score(program, ["print(1)", "while True: pass"])) == ["correct", "time_limit"]
 
 
+def test_an_answer_that_needs_sympy_holds_up_none_of_its_batch(start_worker, own_client):
+    start_worker("-c", "1")
+    endless, integral = r"\boxed{\sum_{n=1}^\infty \frac{\sin(n^2)}{n}}", r"\boxed{\int_0^\pi \sin x\,dx}"
+    ids = own_client.submit_many([(Math(gold=2, time_limit=2), [text]) for text in (endless, integral, r"\boxed{2}")])
+    arrivals = list(own_client.as_completed(ids))
+    assert arrivals[0].id == ids[2]
+    assert [verdicts(group) for group in own_client.gather(ids)] == [["time_limit"], ["correct"], ["correct"]]
+
+
 def test_subprocesses_end_with_a_check_that_is_killed(start_worker, own_client, tmp_path):
     start_worker("-c", "1")
     spawn = f"open({str(tmp_path / 'pid')!r}, 'w').write(str(__import__('subprocess').Popen(['sleep', '600']).pid))"

@@ -26,7 +26,7 @@ def test_a_value_comes_back_the_same_in_type_and_content(value):
 @seeded
 @given(st.lists(keys, unique=True))
 def test_a_set_has_the_same_bytes_in_any_order(members):
-    assert wire.encode(set(members)) == wire.encode(set(reversed(members)))
+    assert wire.encode(set(members)) == wire.encode({*reversed(members)})
     assert wire.decode(wire.encode([set(members), frozenset(members)])) == [set(members), frozenset(members)]
 
 

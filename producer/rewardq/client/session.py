@@ -29,6 +29,7 @@ from rewardq.store.plan import Part
 log = logging.getLogger("rewardq")
 
 _RETRY_SECONDS = 0.25
+_BURST_SECONDS, _BURST_GAP_SECONDS = 0.01, 0.0005
 _PULSE_SECONDS = 1.0
 _NO_WORKER_SECONDS = 3.0
 _WATCHES_PER_TRIP = 1000
@@ -151,8 +152,11 @@ class Session:
         wait = max(0.0, max(min(due), self._resume_at) - time.monotonic()) if due else None
         with suppress(queue.Empty):
             self._requests.get(timeout=wait)()
+            # A message costs far more than a small group, so let the rest of a burst of calls catch up with the first.
+            patience = time.monotonic() + _BURST_SECONDS
             while True:
-                self._requests.get_nowait()()
+                in_burst = tracker.expects_more() and time.monotonic() < patience
+                self._requests.get(in_burst, _BURST_GAP_SECONDS)()
 
     def _talk(self) -> None:
         tracker, now = self._tracker, time.monotonic()
@@ -236,6 +240,8 @@ class Session:
     def _lose_touch(self, error: Unavailable) -> None:
         if not isinstance(self.trouble, Unavailable):
             log.warning("%s; retrying", error)
+        if error.lasting:
+            self._tracker.fail_all(error)
         self.trouble, self._in_doubt = error, True
         self._resume_at = self._pulse_at = time.monotonic() + _RETRY_SECONDS
         if self._local and not self._closing:

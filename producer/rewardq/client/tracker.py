@@ -64,6 +64,8 @@ class Tracker:
         # Finished groups that nobody has gathered yet, in case Redis loses them first.
         self._ungathered: OrderedDict[str, tuple[Group, float]] = OrderedDict()
         self._ungathered_results = 0
+        # How many callers were last answered at once, and so may now all come back.
+        self._crowd = 0
 
     def __bool__(self) -> bool:
         return bool(self._watched)
@@ -74,6 +76,10 @@ class Tracker:
             return watched.status.size
         kept = self._ungathered.get(id_)
         return len(kept[0].results) if kept else None
+
+    def expects_more(self) -> bool:
+        """Whether more calls are likely to follow those whose parts wait to be sent."""
+        return 0 < len(self.unsent) < self._crowd
 
     def awaited(self, ids: list[str]) -> set[str]:
         return {id_ for id_ in ids if id_ in self._watched and self._watched[id_].calls}
@@ -192,6 +198,7 @@ class Tracker:
             # News of a group may have been on its way while the group was reopened or replaced.
             if watched and watched.status and status.revision >= watched.status.revision:
                 self._arrive(Group(id=status.id, results=cast("list[Result]", status.results)), arrivals)
+        self._crowd = len(arrivals) or self._crowd
         for call, groups in arrivals.items():
             call.notify(groups)
 

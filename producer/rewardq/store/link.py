@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 import redis
 from redis.backoff import NoBackoff
-from redis.exceptions import NoScriptError, OutOfMemoryError
+from redis.exceptions import NoPermissionError, NoScriptError, OutOfMemoryError
 from redis.retry import Retry
 from redis.sentinel import Sentinel
 
@@ -23,7 +23,7 @@ from rewardq.store.address import Address
 
 log = logging.getLogger("rewardq")
 
-OLDEST_REDIS = (6, 0)
+OLDEST_REDIS = (6, 2)  # kombu needs ZADD GT
 _TIMEOUT = 3.0
 _SLOWEST_BYTES_PER_SECOND = 4_000_000
 _TOO_LARGE_TO_REPEAT = 1_000_000  # should Redis not know a script by its digest yet
@@ -55,7 +55,8 @@ class Link:
         except OutOfMemoryError:
             raise self.full() from None
         except (redis.RedisError, OSError) as error:
-            raise (_Refused if _is_bad_login(error) else Unavailable)(self._explain(error)) from None
+            refused = _is_bad_login(error) or isinstance(error, NoPermissionError)
+            raise (_Refused if refused else Unavailable)(self._explain(error)) from None
 
     def script(self, name: str, request: Mapping[str, Any], blobs: Iterable[bytes] = (), *, size: int = 0) -> Any:
         """Run `lua/NAME.lua`. It sees `request` as a table, and `blobs` from `ARGV[2]` on."""
@@ -75,7 +76,7 @@ class Link:
             return
         version = str(info.get("redis_version", "0"))
         if tuple(map(int, re.findall(r"\d+", version))) < OLDEST_REDIS:
-            raise _Refused(f"Redis at {self.address} is version {version}, and rewardq needs 6.0 or later")
+            raise _Refused(f"Redis at {self.address} is version {version}, and rewardq needs 6.2 or later")
         if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
             log.warning(
                 "Redis at %s has maxmemory-policy %s, so it may evict queued work and results; set it to noeviction",

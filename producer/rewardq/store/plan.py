@@ -60,17 +60,24 @@ class _Batch:
         self.distinct = 0
         self.size = 0
 
+    @property
+    def weight(self) -> float:
+        return max(self.distinct / BATCH_COMPLETIONS, self.size / BATCH_BYTES)
+
     def task(self) -> dict[str, Any]:
         checks = self.checks.values()
-        return {
+        first = next(iter(checks))
+        task: dict[str, Any] = {
             "id": token(),
-            "queue": next(iter(checks)).queue,
-            "kind": min(check.kind for check in checks),
+            "queue": first.queue,
+            "kind": first.kind,
             "time_limit": max(check.time_limit for check in checks),
-            "wall_limit": max(check.wall_limit for check in checks)
-            + (_BATCH_EXTRA_SECONDS if self.distinct > 1 else 0),
+            "wall_limit": max(check.wall_limit for check in checks),
             "slices": list(self.indexes.items()),
         }
+        if first.queue == "math":
+            task |= {"weight": self.weight, "wall_limit": task["wall_limit"] + _BATCH_EXTRA_SECONDS}
+        return task
 
 
 def plan_tasks(parts: Sequence[Part]) -> list[dict[str, Any]]:
@@ -86,7 +93,7 @@ def plan_tasks(parts: Sequence[Part]) -> list[dict[str, Any]]:
             batch = homes.get(identity)
             if batch is None:
                 batch = filling.get(check.kind)
-                if batch is None or batch.distinct >= BATCH_COMPLETIONS or batch.size >= BATCH_BYTES:
+                if batch is None or batch.weight >= 1:
                     batches.append(batch := _Batch())
                     if check.queue == "math":
                         filling[check.kind] = batch

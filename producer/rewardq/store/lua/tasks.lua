@@ -20,7 +20,7 @@ local function enqueue(task, at_front)
 end
 
 -- `task` has id, queue, kind, time_limit, wall_limit and slices: [{group, generation, check, indexes}].
--- While it is leased it also has worker, pid, lease and started.
+-- A new batch has a weight: the share of a full one that it is. A leased task has worker, pid, lease and started.
 local function new_task(task, namespace)
   task.format, task.namespace, task.created = FORMAT, namespace, now
   task.attempts, task.sends, task.patience = 0, 0, 1
@@ -76,6 +76,23 @@ local function send(task)
   call('ZADD', sent_key(task.queue), now, task.id)
 end
 
+-- Let a batch take in those behind it, up to a full one. So the busier the workers, the larger the batches, however
+-- small the submissions and however many clients make them.
+local function absorb_followers(task, backlog)
+  while task.weight and task.weight < 1 do
+    local follower = load_task(call('LINDEX', backlog, 0) or '')
+    if not follower or not follower.weight or follower.kind ~= task.kind or follower.format ~= task.format
+      or task.weight + follower.weight > 1 then break end
+    for _, slice in ipairs(follower.slices) do task.slices[#task.slices + 1] = slice end
+    task.weight = task.weight + follower.weight
+    task.time_limit = math.max(task.time_limit, follower.time_limit)
+    task.wall_limit = math.max(task.wall_limit, follower.wall_limit)
+    call('LPOP', backlog)
+    call('HDEL', TASKS, follower.id)
+  end
+  task.weight = nil
+end
+
 -- Fill a queue's window from the backlogs, the namespace that has had the least worker time first. The window is just
 -- wide enough to keep the slots busy, so a newcomer waits behind few messages however long the backlogs are.
 local function release(queue)
@@ -87,6 +104,7 @@ local function release(queue)
     if not namespace then return end
     local backlog = backlog_key(queue, namespace)
     local task = load_task(call('LPOP', backlog) or '')
+    if task then absorb_followers(task, backlog) end
     if call('LLEN', backlog) == 0 then call('ZREM', lanes, namespace) else call('ZINCRBY', lanes, 1, namespace) end
     if task and not task.lease then
       if may_drop == 0 or task.format ~= FORMAT or is_wanted(task) then

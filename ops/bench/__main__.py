@@ -1,0 +1,53 @@
+from __future__ import annotations
+
+import argparse
+import platform
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from ops.bench import chart, code_cases, dispatch_cases, footprint_cases, math_cases
+from ops.bench.harness import CORES, Comparison, Options
+
+CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
+    math_cases.files,
+    math_cases.long,
+    math_cases.pathological,
+    code_cases.stdio,
+    code_cases.humaneval,
+    dispatch_cases.batching,
+    dispatch_cases.latency,
+    dispatch_cases.threads,
+    footprint_cases.start_up,
+    footprint_cases.slot_memory,
+    footprint_cases.recycling,
+    footprint_cases.growth,
+    footprint_cases.cpu_shares,
+    footprint_cases.sleepers,
+]
+
+
+def main() -> None:
+    names = [case.__name__ for case in CASES]
+    parser = argparse.ArgumentParser(prog="python -m ops.bench", description=sys.modules[__package__].__doc__)
+    parser.add_argument("--math", nargs="+", type=Path, default=[], metavar="FILE", help="JSONL rows of math groups")
+    parser.add_argument("--humaneval", type=Path, metavar="FILE", help="HumanEval's rows, with `completions`")
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--chart", type=Path, metavar="FILE")
+    arguments = parser.parse_args()
+    options = Options(arguments.rounds, arguments.math, arguments.humaneval)
+
+    print(f"{CORES} cores, Python {platform.python_version()}; medians of {options.rounds} rounds, with their range\n")
+    comparisons = []
+    for case in CASES:
+        for finding in case(options) if case.__name__ in arguments.only else ():
+            print(finding, flush=True)
+            if isinstance(finding, Comparison):
+                comparisons.append(finding)
+    if arguments.chart:
+        chart.draw(comparisons, arguments.chart)
+
+
+if __name__ == "__main__":
+    main()
