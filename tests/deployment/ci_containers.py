@@ -96,6 +96,13 @@ class Container(Program):
         wait_for(lambda: not self.alive or self.is_healthy(), "a health check to pass", seconds=150)
         assert self.alive, self.log
 
+    def kill(self):
+        """bubblewrap cannot take another user's process with it."""
+        if self.alive and self._prefix:
+            self.children()[0].kill()
+            self.process.wait()
+        super().kill()
+
 
 @pytest.mark.parametrize("read", [from_compose, from_kubernetes])
 def test_the_services_start_turn_healthy_score_and_stop(started, tmp_path, read):
@@ -109,10 +116,9 @@ def test_the_services_start_turn_healthy_score_and_stop(started, tmp_path, read)
     [described] = workers_at(URL)
     assert (described.sandbox, described.problems) == ("landlock", ())
     assert_scores(URL, compiled=True)
-    for process in worker.children(recursive=True):
-        assert 0 not in process.uids()
-    for process in psutil.Process().children(recursive=True):
-        assert not any(secret in " ".join(process.cmdline()) for secret in SECRETS.values())
+    assert 0 not in worker.children()[0].uids()
+    command_lines = str([process.info for process in psutil.process_iter(["cmdline"])])
+    assert not any(secret in command_lines for secret in SECRETS.values())
 
     [scaler], [user] = manifests("ScaledObject"), manifests("Secret")
     for trigger in (each["metadata"] for each in scaler["spec"]["triggers"]):

@@ -55,16 +55,7 @@ class Image:
             *self._bubblewrap("--ro-bind"),
             *("--bind", tmp, "/tmp", "--perms", "1777", "--tmpfs", "/dev/shm", "--as-pid-1"),
             *("--unshare-uts", "--hostname", hostname),
-            *(
-                "setpriv",
-                "--reuid",
-                user,
-                "--regid",
-                group,
-                "--clear-groups",
-                "--bounding-set=-all",
-                "--pdeathsig=KILL",
-            ),
+            *("setpriv", "--reuid", user, "--regid", group, "--clear-groups", "--bounding-set=-all"),
         ]
 
     def _from(self, name):
