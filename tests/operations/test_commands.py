@@ -3,12 +3,17 @@
 import json
 import shlex
 import signal
+from importlib.metadata import version
 
 import psutil
 import pytest
 
 import rewardq
+from rewardq.settings import Settings
 from rewardq.store.address import Address
+from rewardq.store.link import Link
+from rewardq.store.records import Worker
+from rewardq.store.work import Work
 from tests.operations.programs import REWARDQ
 from tests.processes import CUSTOM, Program, clean_environment, is_running, wait_for
 
@@ -150,6 +155,34 @@ def test_replay_refuses_what_it_cannot_do(redis_server, own_client, run, tmp_pat
     assert "its indexes are 0 to 1" in run(redis_server.url, "replay", "half", 2).err
     assert "a value that JSON cannot" in run(redis_server.url, "replay", "half", 0, "--save", tmp_path / "row").err
     assert not (tmp_path / "row").exists()
+
+
+def test_results_outlast_their_text(redis_server, start_worker, own_client, run):
+    start_worker("-c", "1", "-Q", "math", REWARDQ_KEEP_MB=0)
+    own_client.score(rewardq.Math(gold=1), [r"\boxed{1}"], group_id="dropped")
+    text = run(redis_server.url, "inspect", "dropped", 0).out
+    assert all(part in text for part in ("correct, reward 1", "no longer kept"))
+    assert "REWARDQ_KEEP_MB" in run(redis_server.url, "replay", "dropped", 0).err
+
+
+def test_doctor_finds_workers_that_differ(redis_server, run, monkeypatch):
+    monkeypatch.setattr("rewardq.cli.diagnosis._this_machine", lambda _: [])
+    monkeypatch.setattr("rewardq.store.inspection.DEAD_AFTER_SECONDS", 3600)
+    work = Work(Link(Address.parse(redis_server.url)), Settings())
+    usual = {"pid": 1, "queues": ["math", "code"], "slots": 1, "languages": {}, "version": version("rewardq")}
+    for name, own in {
+        "old": {"version": "0.0.1", "sandbox": "landlock", "custom": ["f"], "problems": ["No g++."]},
+        "bare": {"sandbox": "none", "custom": [], "problems": ["No sandbox."]},
+    }.items():
+        work.beat(Worker(id=f"{name}/1", name=name, **usual | own), [], {}, leaving=False)
+    ran = run(redis_server.url, "doctor", "--json")
+    found = {each["detail"].partition(",")[0]: each["level"] for each in ran.json["findings"] if each["level"] != "ok"}
+    assert found == {
+        "old: version 0.0.1": "problem",
+        "old: No g++.": "warning",
+        "bare: No sandbox.": "problem",
+        "bare: no custom check 'f'": "problem",
+    }
 
 
 def test_doctor_passes_a_healthy_cluster(cluster, run):
