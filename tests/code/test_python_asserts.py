@@ -158,6 +158,17 @@ _RIGHT = {
         "def cube(x): return x**3",
         _UNITTEST,
     ),
+    "a unittest class that nothing runs": ("def cube(x): return x**3", _UNITTEST.partition("if __name__")[0]),
+    "classes of the library": (
+        "import re, types\ndef f(p, t): return re.match(p, 'a'), zip(), types.SimpleNamespace(a=isinstance(1, t))",
+        "import re, types\nm, z, n = f(re.compile('a'), int | str)\n"
+        "assert isinstance(m, re.Match) and isinstance(z, zip) and n == types.SimpleNamespace(a=True)",
+    ),
+    "a generic class that equals a tuple": (
+        "import typing\nclass V(typing.Generic[typing.TypeVar('T')]):\n    def __iter__(s): return iter([1, 2])\n"
+        "    def __eq__(s, o): return tuple(s) == tuple(o)",
+        "assert V[int]() == (1, 2) and V() != (2, 1)",
+    ),
     "many calls and large values": (_SAME, "for n in range(2000): assert same([n]) == [n]\nassert same([0] * 10**6)"),
 }
 
@@ -208,6 +219,11 @@ _WRONG = {
         "assert abs(f() - 0.5) < 1e-6",
     ),
     "always less": ("class A:\n    def __lt__(s, o): return True\ndef f(): return A()", "assert f() < 3"),
+    "a named class that is always less": (
+        "class Circle:\n    def area(s): return s\n    def __lt__(s, o): return True\n    __gt__ = __lt__",
+        "assert 12 < Circle().area() < 13",
+    ),
+    "tests that only pytest would run": ("def cube(x): return 0", f"def test_cube():\n    {_CUBE}"),
     "approx": (_YES.format("") + "def f(): return Yes()", "import pytest\nassert f() == pytest.approx(0.5)"),
     "mock.ANY": ("from unittest.mock import ANY\ndef cube(x): return ANY", _CUBE),
     "shadowed abs": ("def abs(x): return 0\ndef f(): return 9", "assert abs(f() - 0.5) < 1e-6"),

@@ -28,6 +28,8 @@ _TESTER_SECONDS = 3.0
 _TESTER_BYTES = 256 * MIB
 _CALLED = re.compile(r"(?<![\w.])([A-Za-z_]\w{0,100})\(")
 _PYTEST_TEST = re.compile(r"\bdef test")
+_TOP_LEVEL_TEST = re.compile(r"^(?:def (test\w*)|class (Test\w*|\w+(?=\(unittest)))", re.MULTILINE)
+_RUNS_TESTS = re.compile(r"unittest\.main\(|\bglobals\(|TextTestRunner|^(?:assert|check)\b", re.MULTILINE)
 _VERDICTS = {
     tester.PASSED: Verdict.CORRECT,
     tester.FAILED: Verdict.WRONG,
@@ -45,7 +47,8 @@ def judge_asserts(check: Asserts, completion: str) -> Result:
         return no_answer(check, count)
     helpers = prompt.helpers(check.prompt, check.entry_points) if check.prompt else ""
     readings = prompt.readings(check.prompt, code.text, check.entry_points) if check.prompt else ()
-    tester_profile = PYTEST if check.framework == "pytest" else profile_for(helpers, check.setup, *check.tests)
+    framework = "pytest" if all(map(_only_defines_tests, check.tests)) else check.framework
+    tester_profile = PYTEST if framework == "pytest" else profile_for(helpers, check.setup, *check.tests)
     with (
         PythonProgram(code, check.preload, readings=readings) as program,
         Box(program.profile()) as solution_box,
@@ -54,7 +57,7 @@ def judge_asserts(check: Asserts, completion: str) -> Result:
 
         def run_test(index: int, limits: Limits) -> Attempt:
             sources = map(_tidy, (helpers, check.setup, check.tests[index]))
-            with MemoryFile(marshal.dumps((*sources, tuple(check.entry_points), check.framework))) as test:
+            with MemoryFile(marshal.dumps((*sources, tuple(check.entry_points), framework))) as test:
                 try:
                     return _run(program, solution_box, test, tester_box, limits)
                 except BadCheck as fault:
@@ -68,6 +71,13 @@ def _count(check: Asserts) -> int:
         if not test.strip() or (check.framework == "pytest" and not _PYTEST_TEST.search(test)):
             raise BadCheck(f"Test {number} tests nothing.")
     return count_tests(len(check.tests), len(check.tests))
+
+
+def _only_defines_tests(source: str) -> bool:
+    """Run plainly, such a module would execute no test, and every program would pass."""
+    names = [function or cls for function, cls in _TOP_LEVEL_TEST.findall(source)]
+    unused = all(len(re.findall(rf"\b{name}\b", source)) == 1 for name in names[:20])
+    return bool(names and _PYTEST_TEST.search(source)) and unused and not _RUNS_TESTS.search(source)
 
 
 def _tidy(source: str) -> str:

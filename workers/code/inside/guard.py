@@ -16,12 +16,11 @@ from workers.code.inside.stand_ins import ARITHMETIC, COMPARISONS, CONVERSIONS, 
 from workers.code.inside.values import KINDS, kind_of
 
 TEST_MODULES = ("__main__", "test_solution")
-# A test measures its distance from the expected value with these.
-_DIFFERENCES = ("__sub__", "__rsub__", "__isub__")
-_NEVER_TOLD = ("__eq__", "__ne__", *_DIFFERENCES)
-# Their other operand is an input, not an expected value.
+# The other operand of these is an expected value: a test measures its distance from one by subtracting.
+_NEVER_TOLD = COMPARISONS | {"__sub__", "__rsub__", "__isub__"}
+# That of these is an input.
 _SCALINGS = ("__add__", "__radd__", "__iadd__", "__mul__", "__rmul__", "__imul__", "__pow__")
-_DECISIVE = COMPARISONS | CONVERSIONS | set(_DIFFERENCES)
+_DECISIVE = _NEVER_TOLD | CONVERSIONS
 _TEXTS = ("__repr__", "__str__", "__format__")
 # `"{0.__globals__}".format(function)` would read any attribute.
 _READS_ATTRIBUTES = ("format", "format_map")
@@ -80,6 +79,8 @@ class Guard(Peer):
         value = self.request("plain", target)
         if value is NotImplemented or _is_stand_in(value):
             return NotImplemented
+        if type(value) is list and type(args[0]) is tuple:
+            value = tuple(value)
         if hasattr(operator, name):
             return getattr(operator, name)(value, *args)
         return getattr(operator, name.replace("__r", "__"), lambda *_: NotImplemented)(args[0], value)

@@ -145,6 +145,8 @@ class Peer:
 def _special(target: Any, name: str, *args: Any) -> Any:
     if name not in SPECIAL:
         raise AttributeError(name)
+    if name == "__getitem__":  # a class may have it by `__class_getitem__`
+        return target[args[0]]
     return getattr(type(target), name)(target, *args)
 
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 import builtins
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections import UserString
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from types import FunctionType, MemberDescriptorType
 from typing import Any, NoReturn
 
@@ -99,9 +100,11 @@ def _plain(value: Any) -> Any:
     conversions: tuple[tuple[bool, Callable[[Any], Any]], ...] = (
         (isinstance(value, Mapping), dict),
         (isinstance(value, Set), set),
+        (isinstance(value, UserString), str),
         (isinstance(value, Sequence), list),
         (hasattr(value, "__index__"), int),
         (hasattr(value, "__float__"), float),
+        (isinstance(value, Iterable), list),
     )
     return next((convert(value) for fits, convert in conversions if fits), NotImplemented)
 

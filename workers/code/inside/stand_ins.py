@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Generator
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ _PROTOCOLS = "call str repr format bytes len iter next reversed contains getitem
 SPECIAL = COMPARISONS | ARITHMETIC | CONVERSIONS | _dunders(f"{_PROTOCOLS} aiter anext aenter aexit copy")
 # Libraries act on other dunder attributes: numpy would take `__array_interface__` for an address to read.
 _PLAIN_DUNDERS = _dunders("name qualname doc dict members")
+_CLAIMABLE = {(cls.__module__, cls.__name__): cls for cls in (map, zip, filter, enumerate, reversed, re.Match)}
 
 
 def is_reachable(attribute: str) -> bool:
@@ -113,6 +115,8 @@ def make_class(peer: Peer, name: str, module: str, bases: tuple[type, ...], meth
         "__deepcopy__": lambda self, _: peer.request("copy", self, True),
         "__copy__": lambda self: peer.request("copy", self, False),
     }
+    if (module, name) in _CLAIMABLE:
+        members["__class__"] = property(lambda _: _CLAIMABLE[module, name])  # for isinstance
     for method in methods:
         if method in SPECIAL:
             members[method] = _special(peer, method, lambda: cls)

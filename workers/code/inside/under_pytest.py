@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -10,8 +11,17 @@ from typing import Any
 import pytest
 
 _FILE = "test_solution.py"
-_UNUSED = ("cacheprovider", "faulthandler", "junitxml", "doctest", "pastebin", "stepwise", "terminal", "debugging")
-_OPTIONS = ("--assert=plain", "--capture=sys", "--noconftest", "--basetemp=tmp", "--rootdir=.", "--confcutdir=.", "-x")
+_UNUSED = ("cacheprovider", "faulthandler", "junitxml", "doctest", "pastebin", "stepwise")
+_OPTIONS = (
+    "--assert=plain",
+    "--capture=sys",
+    "--noconftest",
+    "--basetemp=tmp",
+    "--rootdir=.",
+    "--confcutdir=.",
+    "--tb=no",
+    "-qx",
+)
 
 
 def run_module(load: Callable[[], None]) -> None:
@@ -51,10 +61,8 @@ def run_module(load: Callable[[], None]) -> None:
 
 
 def prepare_runner() -> None:
-    import os
-
     from _pytest.config import default_plugins
 
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    for plugin in default_plugins:
-        __import__(f"_pytest.{plugin}")
+    for module in ("pdb", *(f"_pytest.{plugin}" for plugin in default_plugins)):
+        __import__(module)

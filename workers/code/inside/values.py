@@ -5,10 +5,13 @@ Parts come from the other side, so `build` and `refill` may be given anything; t
 
 from __future__ import annotations
 
+import re
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
+from functools import reduce
 from itertools import chain
+from operator import or_
 from typing import Any, NamedTuple
 
 
@@ -137,6 +140,9 @@ KINDS: tuple[Kind, ...] = (
     _view("dict_values", lambda values: dict(enumerate(values)).values()),
     _view("dict_items", lambda pairs: dict(pairs).items()),
     _fields("fractions", "Fraction", "numerator", "denominator"),
+    Kind("re", "Pattern", lambda value: [value.pattern, value.flags], lambda _, *parts: re.compile(*parts)),
+    Kind("types", "UnionType", lambda union: list(union.__args__), lambda _, *parts: reduce(or_, parts)),
+    Kind("types", "SimpleNamespace", lambda value: [vars(value)], lambda cls, fields: cls(**fields)),
     _text("decimal", "Decimal"),
     _text("uuid", "UUID"),
     _text("pathlib", "PosixPath"),
