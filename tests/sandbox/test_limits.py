@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
+from rewardq import Asserts
 from tests.sandbox.programs import run
+from workers.code.judge import judge
 
 pytestmark = pytest.mark.usefixtures("mode")
 
@@ -103,10 +105,12 @@ def test_waiting_for_a_core_costs_nothing():
     busy = [subprocess.Popen([sys.executable, "-S", "-c", spin]) for _ in range(8)]
     try:
         source = "import time\nwhile time.process_time() < 0.15: pass\nprint(1)"
-        result = run(source, "1", total_time_limit=0.4)
+        alone = run(source, "1", total_time_limit=0.4)
+        # Here the solution sleeps while the test, its peer, waits for the core.
+        paired = judge(Asserts(tests=[f"{source}\nassert f()"], total_time_limit=0.4), "def f(): return True")
     finally:
         os.sched_setaffinity(0, cores)
         for process in busy:
             process.kill()
             process.wait()
-    assert result.verdict == "correct", result.detail
+    assert (alone.verdict, paired.verdict) == ("correct", "correct"), (alone.detail, paired.detail)
