@@ -25,7 +25,6 @@ from rewardq.results import Result, Verdict
 from rewardq.settings import Settings
 from workers import custom, sandbox, scoring
 from workers.code import languages
-from workers.math import judge as math
 from workers.slots import board
 
 _WATCH_SECONDS = 0.05
@@ -35,8 +34,6 @@ def replay(encoded_check: bytes, completion: str) -> Result:
     check = wire.decode_check(encoded_check)
     if check.kind == "custom":
         custom.load(Settings.from_environment())
-    elif isinstance(check, Math):
-        math.warm()  # or loading sympy would count against the check's time
     return _score(check, completion)
 
 

@@ -14,20 +14,22 @@ from tests.operations.programs import Flower, flower_environment
 from tests.processes import is_running, wait_for
 
 PAGES = ("/", "/tasks", "/broker", "/rewardq", "/metrics", "/api/tasks")
+BRIEF = rewardq.Custom(name="evaluate", time_limit=0.1)
 
 
 def terminate(flower, task, **options):
     return flower.request("POST", "/rewardq/terminate", data={"lease": task.lease}, **options)
 
 
-def outcome_of(flower, group_id):
-    """The Result column of the Tasks page."""
-    query = {"draw": 1, "start": 0, "length": 9, "order[0][column]": 0, "search[value]": group_id}
+def wait_for_outcome(flower, group_id, words):
+    """In the Result column of the Tasks page."""
+    query = {"draw": 1, "start": 0, "length": 9, "order[0][column]": 0, "search[value]": f"args:{group_id}"}
 
-    def shown():
-        return [task["result"] for task in flower.request("POST", "/tasks/datatable", data=query).json()["data"]]
+    def is_shown():
+        tasks = flower.request("POST", "/tasks/datatable", data=query).json()["data"]
+        return any(words in (task["result"] or "") for task in tasks)
 
-    return wait_for(lambda: next(filter(None, shown()), None), "an outcome")
+    wait_for(is_shown, f"Flower to show {words!r}")
 
 
 def test_by_default_it_listens_on_loopback_and_looking_needs_no_login(cluster):
@@ -104,22 +106,24 @@ def test_no_page_shows_the_redis_password(cluster):
     assert cluster.password not in flower.log
 
 
-def test_outcomes_are_readable(cluster):
-    cluster.client.score(rewardq.Math(gold=2), [r"\boxed{2}", r"\boxed{2}", r"\boxed{3}"], group_id="plain-sums")
-    assert outcome_of(cluster.flower, "plain-sums") == "2 correct, 1 wrong"
-    check = rewardq.Custom(name="evaluate", time_limit=0.1)
-    cluster.client.score(check, ["any(False for _ in iter(int, 1))"], group_id="soft-loop")
-    assert "time limit" in outcome_of(cluster.flower, "soft-loop").replace("_", " ")
-    cluster.client.score(check, ["sum(range(10**12))"], group_id="hard-loop")
-    assert "time limit" in outcome_of(cluster.flower, "hard-loop").replace("_", " ")
-    cluster.client.score(check, ["os._exit(1)"], group_id="crash")
-    assert "killed or crashed" in outcome_of(cluster.flower, "crash")
+@pytest.mark.parametrize(
+    ("check", "completions", "outcome"),
+    [
+        (rewardq.Math(gold=2), [r"\boxed{2}", r"\boxed{2}", r"\boxed{3}"], "2 correct, 1 wrong"),
+        (BRIEF, ["any(False for _ in iter(int, 1))"], "time_limit: The check used more than its 0.1 s"),
+        (BRIEF, ["sum(range(10**12))"], "time_limit: The check used more than its 0.1 s"),
+        (BRIEF, ["os._exit(1)"], "interrupted: The process that ran it died"),
+    ],
+    ids=["batch", "loop", "loop in C", "crash"],
+)
+def test_outcomes_are_readable(cluster, check, completions, outcome):
+    wait_for_outcome(cluster.flower, cluster.client.score(check, completions).id, outcome)
 
 
 def test_any_group_of_a_batch_is_found_though_its_row_is_short(cluster):
     ids = cluster.client.submit_many((rewardq.Math(gold=1), [r"\boxed{1}"], f"batched/{n:03}") for n in range(200))
     cluster.client.gather(ids)
-    assert outcome_of(cluster.flower, "batched/199").endswith(" correct")
+    wait_for_outcome(cluster.flower, "batched/199", " correct")
 
 
 def test_terminate_ends_a_program_with_its_sandbox(cluster):

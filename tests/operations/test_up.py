@@ -34,13 +34,13 @@ class Up(Program):
         return self
 
     def leftovers(self):
-        """Every process and file that has come of it, but for the compilers' cache, which is meant to last."""
+        """Every process and file that has come of it."""
         processes = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 if process.environ().get("TMPDIR") == self.temporary and is_running(process):
                     processes.append(process)
-        return [*processes, *(path for path in Path(self.temporary).iterdir() if "-cache-" not in path.name)]
+        return [*processes, *Path(self.temporary).iterdir()]
 
 
 @pytest.fixture

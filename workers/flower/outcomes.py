@@ -10,8 +10,8 @@ from flower.views.tasks import TasksDataTable
 
 from rewardq.cli import wording
 from rewardq.cli.terminal import plain
+from workers.rescue import TERMINATED
 
-_KILLED = "Its process was killed or crashed: the group was cancelled, or the Scoring page has the cause."
 _ROW_CHARACTERS = 160
 
 
@@ -27,9 +27,9 @@ class TasksTable(TasksDataTable):  # type: ignore[misc]
 def with_outcome(task: Any) -> Any:
     """Flower's `format_task`, which is given a copy."""
     if task.state == "REVOKED":
-        task.result = "unscored: Terminated by an operator."
+        task.result = f"unscored: {TERMINATED.detail}"
     elif task.state == "FAILURE":
-        task.result = _KILLED if "WorkerLostError" in (task.traceback or "") else task.exception
+        task.result = task.exception
     elif task.result:
         task.result = _unquoted(task.result)
     return task

@@ -20,18 +20,16 @@ from rewardq import limits
 from rewardq.cli import wording
 from rewardq.cli.terminal import plain
 from rewardq.errors import InvalidInput, RewardqError, UnknownGroup
-from rewardq.results import Result
 from rewardq.store.inspection import Inspector
 from rewardq.store.inspection_records import STUCK_AFTER_SECONDS, GroupSummary
-from rewardq.store.work import Interruption, Lease, Work
-from workers.rescue import recover
+from rewardq.store.work import Lease, Work
+from workers.rescue import TERMINATED, recover
 
 T = TypeVar("T")
 
 _ROWS = 50
 _CHECK_BYTES = limits.MIB
 _POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'self'"
-_TERMINATED = "Terminated by an operator."
 _WORKER_SECONDS = 1.0
 """How long a worker has to act on a Terminate by itself."""
 
@@ -150,6 +148,5 @@ class Terminate(_Page):
             await asyncio.sleep(_WORKER_SECONDS)
         # This does nothing if the worker has ended the lease. If not, the worker kills the child at its next beat.
         work = Work(self.store.link, self.capp.conf.rewardq_settings)
-        why = Interruption(cause="terminated", detail=_TERMINATED, result=Result.unscored(_TERMINATED))
-        await self.ask(recover, work, Lease(task.task, task.lease, task.worker), why)
+        await self.ask(recover, work, Lease(task.task, task.lease, task.worker), TERMINATED)
         self.finish({"message": f"Terminated {task.group}{wording.which(task)}."})
