@@ -41,6 +41,10 @@ class _Pool(_AsynPool):  # type: ignore[misc]
         """For a child whose exit makes no event, because a process that it forked holds its pipe open."""
         return {self.maintain_pool: 0.25}
 
+    def _create_worker_process(self, index: int) -> Any:
+        board.use_slot(index)
+        return super()._create_worker_process(index)
+
     def _event_process_exit(self, hub: Any, process: Any) -> None:
         # The event comes a moment before the child can be reaped. Celery would look once, then not for five seconds.
         with suppress(AttributeError):

@@ -49,7 +49,8 @@ _QUIET_CAUSES = {
 
 def at_hard_limit(running: Running, limit: float) -> Interruption:
     """A completion is blamed for what it spent. A kill for any other reason, such as load, earns a longer run."""
-    if running.budget and (result := running.budget.overspent(running.pid)):
+    budget = running.budget
+    if budget and not board.froze_since(budget.start.wall) and (result := budget.overspent(running.pid)):
         return Interruption(cause="hard_limit", detail=result.detail, result=result)
     detail = f"It was killed at the hard limit of {limit:g} s, without having spent its budget."
     return Interruption(cause="hard_limit", detail=detail, attempt=running.checking, longer=True)
@@ -76,6 +77,7 @@ class Rescuer:
         self._thread = threading.Thread(target=self._run, name="rewardq-rescuer", daemon=True)
 
     def start(self) -> None:
+        threading.Thread(target=board.keep_time, name="rewardq-clock", daemon=True).start()
         self._thread.start()
 
     def foresee(self, pid: int, why: Callable[[Running], Interruption]) -> None:

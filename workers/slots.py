@@ -8,9 +8,10 @@ from __future__ import annotations
 import mmap
 import os
 import struct
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from workers.limits import Budget, Usage, is_alive
 
@@ -20,6 +21,7 @@ _CHECKING = struct.Struct("??5d")  # whether it is checking, whether it has a bu
 _SLOT_BYTES = 128
 _CHECKING_AT = 64
 _SLOTS = 4096
+_TICK_SECONDS, _FREEZE_SECONDS = 0.1, 1.0
 
 
 class Running(NamedTuple):
@@ -35,9 +37,9 @@ class Running(NamedTuple):
 class Board:
     def __init__(self) -> None:
         self._memory = mmap.mmap(-1, _SLOT_BYTES * (1 + _SLOTS))
+        self._clock = memoryview(self._memory)[8:24].cast("d")  # the parent's last tick, and its last thaw
         self._own = 0
-        self.slots = _SLOTS
-        """How many the parent needs to read."""
+        self._slots_used = 0
 
     @property
     def stopping(self) -> bool:
@@ -46,6 +48,11 @@ class Board:
 
     def stop(self) -> None:
         self._memory[0] = 1
+
+    def froze_since(self, moment: float) -> bool:
+        """Whether the worker has stood still since then, as under SIGSTOP or `docker pause`. That looks like sleep."""
+        tick, thaw = self._clock
+        return bool(tick) and (time.monotonic() - tick > _FREEZE_SECONDS or thaw > moment)
 
     # In a child.
 
@@ -74,10 +81,22 @@ class Board:
 
     # In the parent.
 
+    def use_slot(self, index: int) -> None:
+        self._slots_used = max(self._slots_used, index + 1)
+
+    def keep_time(self) -> NoReturn:
+        """For a thread that waits for nothing else."""
+        self._clock[0] = time.monotonic()
+        while True:
+            time.sleep(_TICK_SECONDS)
+            if (now := time.monotonic()) - self._clock[0] > _FREEZE_SECONDS:
+                self._clock[1] = now
+            self._clock[0] = now
+
     def running(self) -> list[Running]:
         """What the live children hold."""
         found = []
-        for at in range(_SLOT_BYTES, _SLOT_BYTES * (1 + self.slots), _SLOT_BYTES):
+        for at in range(_SLOT_BYTES, _SLOT_BYTES * (1 + self._slots_used), _SLOT_BYTES):
             pid, task, token = _LEASE.unpack_from(self._memory, at)
             if pid and token[0] and is_alive(pid):
                 checking, has_budget, cpu, wall, *start = _CHECKING.unpack_from(self._memory, at + _CHECKING_AT)

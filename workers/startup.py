@@ -8,13 +8,13 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from celery import bootsteps, signals
 from celery.concurrency import prefork
 
-from rewardq.errors import InvalidInput, RewardqError, Unavailable
+from rewardq.errors import InvalidInput, RewardqError
 from rewardq.store.link import Link
 from rewardq.store.records import QUEUES, Worker, token
 from rewardq.store.work import Work
@@ -120,18 +120,11 @@ def _require_time_limits(worker: Any) -> None:
 
 
 def _greet_redis(conf: Any) -> None:
-    """A Redis that is down may just be starting, so only one that refuses us is fatal."""
     address = conf.rewardq_address
     if not conf.rewardq_address_was_given:
         _say(f"no URL was given; for clients, export REWARDQ_URL={address}")
-    link = Link(address)
-    try:
-        link.verify()
-    except Unavailable as error:
-        if error.lasting:
-            raise
-    finally:
-        link.close()
+    with closing(Link(address)) as link:
+        link.greet()
 
 
 def _queues(worker: Any) -> list[str]:

@@ -11,6 +11,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from rewardq.errors import RewardqError
+from rewardq.results import Result, Verdict
 from rewardq.store.link import Link
 from rewardq.store.records import FORMAT, QUEUES, token
 from rewardq.store.work import Claim, Interruption, Lease, Work
@@ -29,6 +30,10 @@ log = logging.getLogger("rewardq")
 _RETRY_SECONDS = 0.2
 # A task that is not claimed is sent again, so there is no need to hold a slot for it.
 _CLAIM_SECONDS = 1.0
+
+
+class _Frozen(Exception):
+    """A time limit passed, but the worker may have been standing still meanwhile."""
 
 
 def register(app: Celery) -> None:
@@ -58,8 +63,11 @@ def score(self: Task[..., str], task_id: str) -> str:
 def _run(work: Work, checks: scoring.CheckCache, claim: Claim, hard_limit: float) -> str:
     task = claim.task
     jobs = scoring.jobs_of(claim, checks)
+    start = time.monotonic()
     with limits.backstop(hard_limit):
         scoring.score(jobs, has_died=task.attempts > 0 or task.patience > 1)
+    if board.froze_since(start) and any(_ran_out_of_time(job.result) for job in jobs):
+        raise _Frozen
     incidents = reporting.incidents(task, jobs)
     scored = [(job.entries, job.result) for job in jobs if job.result]
     put_off = [(job.entries, job.check) for job in jobs if job.check and not job.result]
@@ -68,6 +76,10 @@ def _run(work: Work, checks: scoring.CheckCache, claim: Claim, hard_limit: float
         reporting.log_incident(incident)
     outcome = ", ".join(f"{count} {verdict}" for verdict, count in reporting.verdicts(jobs).most_common())
     return f"{outcome}: {incidents[0].detail}" if incidents else outcome
+
+
+def _ran_out_of_time(result: Result | None) -> bool:
+    return result is not None and any(each.verdict is Verdict.TIME_LIMIT for each in (result, *result.tests))
 
 
 def _not_run(task_id: str, reason: str) -> str:
@@ -83,6 +95,8 @@ def _not_run(task_id: str, reason: str) -> str:
 def _interruption(error: Exception) -> Interruption:
     if isinstance(error, RewardqError) or board.stopping:
         return Interruption(cause="handed_back")
+    if isinstance(error, _Frozen):
+        return Interruption(cause="frozen", detail="The worker stood still while it ran.", attempt=True)
     if isinstance(error, RunnerLost):
         return Interruption(
             cause="runner_lost", detail=reporting.storable(f"The sandbox was lost: {error}"), attempt=True

@@ -97,7 +97,7 @@ def growth(options: Options) -> Iterator[str]:
 
     for groups in (512, 5120):
         seconds, client, redis = _medians([step(groups) for _ in range(options.rounds)])
-        yield f"{groups * 16:,} simple answers: {seconds:.2f} s; at the peak, client {client:.0f} MB and Redis {redis:.0f} MB"
+        yield f"{groups * 16:,} answers: {seconds:.2f} s; peak: client {client:.0f} MB and Redis {redis:.0f} MB"
 
 
 def cpu_shares(options: Options) -> Iterator[str]:

@@ -34,7 +34,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`ratios` has one figure for each round: how many times as fast we are, or with `at_most` how many times as slow."""
+    """`ratios` has one figure for each round: how many times as fast we are, or with `at_most` as slow."""
 
     title: str
     ours: list[float]
@@ -56,9 +56,10 @@ class Comparison:
 
     def __str__(self) -> str:
         met = self.ratio <= self.target if self.at_most else self.ratio >= self.target
+        outcome = f"target {self.target:g}, {'met' if met else 'MISSED'}"
         lines = [
             f"{self.title}: {self.ratio:.2f} times as {'long' if self.at_most else 'fast'}"
-            f" ({min(self.ratios):.2f} to {max(self.ratios):.2f}); target {self.target:g}, {'met' if met else 'MISSED'}",
+            f" ({min(self.ratios):.2f} to {max(self.ratios):.2f}); {outcome}",
             f"{statistics.median(self.ours):.4g} s against {statistics.median(self.theirs):.4g} s"
             + ("" if self.agreement is None else f"; {self.agreement:.2%} of verdicts agree"),
         ]
@@ -104,7 +105,7 @@ class Cluster:
 
 @contextmanager
 def cluster(*arguments: object, slots: int = CORES) -> Iterator[Cluster]:
-    """Redis on loopback TCP and a worker with default settings. Its processes are warm, and have seen none of the work."""
+    """Redis on loopback TCP and a worker with default settings. It is warm, and has seen none of the work."""
     with (
         tempfile.TemporaryDirectory() as folder,
         RedisServer(Path(folder, "redis")) as server,

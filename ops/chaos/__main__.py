@@ -37,7 +37,8 @@ _MIX = {
 }
 # How much may be left over: Redis keeps buffers and scripts, and we keep counters and the last 200 incidents.
 _REDIS_SLACK_BYTES = 1_500_000
-_MEMORY_GROWTH, _DESCRIPTOR_GROWTH = 1.10, 4
+# A replacement child inherits more descriptors than a first one, and each runner that it starts adds a few.
+_MEMORY_GROWTH, _DESCRIPTOR_GROWTH = 1.10, 16
 
 
 def step(seed: int, number: int, size: int) -> workloads.Work:

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
@@ -70,6 +71,24 @@ def test_another_worker_takes_over_from_one_that_dies_or_freezes(start_worker, o
     gate.open()
     assert own_client.gather([id_])[0].rewards == [0.5]
     assert redis_server.counter("verdicts:custom:partial") == 1
+
+
+def test_a_pause_too_short_for_a_takeover_is_not_a_time_out(start_worker, own_client, redis_server):
+    worker = start_worker("-c", "2")
+    program = Stdio(inputs=[""], outputs=["1"], time_limit=0.7)
+    groups = [
+        (Custom(name="evaluate", time_limit=1), ["time.sleep(2) or 1"]),
+        (program, ["import time; time.sleep(2); print(1)"]),
+    ]
+    own_client.score(program, ["print(1)", "print(1) "])  # so that the next program starts at once
+    ids = own_client.submit_many(groups)
+    wait_for(lambda: [redis_server.redis.hlen(key) for key in redis_server.redis.keys("rewardq:leases:*")] == [2])
+    time.sleep(0.5)
+    worker.signal_all(signal.SIGSTOP)
+    assert [group.rewards for group in own_client.gather(ids, timeout=3.5)] == [[None], [None]]
+    worker.signal_all(signal.SIGCONT)
+    assert [group.rewards for group in own_client.gather(ids)] == [[1.0], [1.0]]
+    assert redis_server.counter("interruptions:frozen") + redis_server.counter("interruptions:hard_limit") >= 1
 
 
 def test_a_long_healthy_task_runs_once_even_across_a_redis_freeze(start_worker, own_client, redis_server, gate):

@@ -13,7 +13,7 @@ from tornado import template
 from tornado.options import options
 from tornado.web import StaticFileHandler, url
 
-from rewardq.errors import InvalidInput, Unavailable
+from rewardq.errors import InvalidInput
 from rewardq.store.inspection import Inspector
 from rewardq.store.link import Link
 from workers.flower import metrics, outcomes, pages
@@ -55,7 +55,7 @@ class _Application(Flower):  # type: ignore[misc]
         self.store = Inspector(Link(capp.conf.rewardq_address))
         with refusing():
             self.access = Access(options)
-            self._greet_redis()
+            self.store.link.greet()
         if not capp.conf.rewardq_address_was_given:
             address = self.store.link.address
             print(f"rewardq: no URL was given; for clients, export REWARDQ_URL={address}", file=sys.stderr)
@@ -82,15 +82,6 @@ class _Application(Flower):  # type: ignore[misc]
         host = self.options.address or "0.0.0.0"
         host = f"[{host}]" if ":" in host else host
         return self.options.unix_socket or f"{'https' if self.ssl_options else 'http'}://{host}:{port}"
-
-    def _greet_redis(self) -> None:
-        """A Redis that is down may just be starting, so only one that refuses us is fatal."""
-        try:
-            self.store.link.verify()
-        except Unavailable as error:
-            if error.lasting:
-                raise
-            print(f"rewardq: {error}", file=sys.stderr)
 
 
 class _Loader(template.Loader):

@@ -33,7 +33,7 @@ _QUEUE_GAUGES = (
     ("slots", "slots", "Slots of the live workers that serve the queue."),
 )
 _STOPS = ("terminated", "unwanted")
-_RESCUES = ("child_died", "worker_died", "runner_lost", "error", "handed_back", "message_lost")
+_RESCUES = ("child_died", "worker_died", "runner_lost", "error", "handed_back", "message_lost", "frozen")
 
 
 class Metrics(monitor.Metrics):  # type: ignore[misc]

@@ -84,6 +84,15 @@ class Link:
                 policy,
             )
 
+    def greet(self) -> None:
+        """`verify` for a server's start: a Redis that is down may just be starting, so only a refusal raises."""
+        try:
+            self.verify()
+        except Unavailable as error:
+            if error.lasting:
+                raise
+            log.warning("%s", error)
+
     def full(self) -> Overloaded:
         return Overloaded(f"Redis at {self.address} is full; raise its maxmemory, or submit less at once")
 
