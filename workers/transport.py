@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import logging
 import ssl
+import time
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("rewardq")
 
+_EVENT_SECONDS = 0.05
 _Seconds = Annotated[float, Meta(gt=0, lt=1e9)]
 
 
@@ -132,11 +134,19 @@ class AMQP(amqp.AMQP):
 
 
 class Consumer(consumer.Consumer):
+    _flush_due = 0.0
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         """Workers have nothing to tell each other; listening costs a second at start and grows with their square."""
         super().__init__(*arguments, **{**options, "without_mingle": True, "without_gossip": True})
         # At every reconnection Celery would announce that a later version will cancel running tasks.
         warnings.filterwarnings("ignore", message=r"(?s).*worker_cancel_long_running_tasks_on_connection_loss")
+
+    def on_send_event_buffered(self) -> None:
+        """Celery would publish Flower's events after every turn of its loop, which is half of the parent's work."""
+        if (now := time.monotonic()) >= self._flush_due:
+            self._flush_due = now + _EVENT_SECONDS
+            self.hub.call_later(2 * _EVENT_SECONDS, self._flush_events)  # type: ignore[attr-defined, union-attr]
 
 
 def configure(app: Celery, address: Address) -> None:

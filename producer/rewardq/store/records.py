@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import random
 
 from msgspec import Struct
 
@@ -19,6 +20,10 @@ FAILURES = frozenset(
     {Verdict.TIME_LIMIT, Verdict.MEMORY_LIMIT, Verdict.OUTPUT_LIMIT, Verdict.BAD_CHECK, Verdict.UNSCORED}
 )
 """The abnormal ends: they are logged, and their text is kept longest."""
+
+# Not the module's own generator, which trainers seed; and not os.urandom, which would hand the GIL to another thread.
+_RANDOM = random.Random()
+os.register_at_fork(after_in_child=_RANDOM.seed)
 
 
 class Slice(Struct, frozen=True):
@@ -81,7 +86,7 @@ class Worker(Struct, frozen=True, kw_only=True):
 
 
 def token() -> str:
-    return os.urandom(10).hex()
+    return _RANDOM.randbytes(10).hex()
 
 
 def queue_for(check: Check) -> str:

@@ -49,7 +49,10 @@ end
 
 local function forget_expired(list, first_score)
   for _, key in ipairs(call('ZRANGEBYSCORE', list, first_score, first_score + now, 'LIMIT', 0, SWEEP_AT_MOST)) do
-    if call('EXISTS', key) == 0 then unlist(key) end
+    if call('EXISTS', key) == 0 then
+      unlist(key)
+      call('ZREM', list, key) -- in case Redis has evicted the ledger
+    end
   end
 end
 
@@ -65,7 +68,7 @@ if request.leaving and #own == 0 then
 else
   call('ZADD', HEARTBEATS, now, request.worker)
   call('HSET', WORKERS, request.worker, request.description)
-  call('PEXPIRE', leases_key(request.worker), shared_lifetime())
+  shared(leases_key(request.worker))
 end
 for sample, amount in pairs(request.counts) do count(sample, amount) end
 

@@ -26,11 +26,10 @@ if #slices == 0 then
 else
   task.slices, task.worker, task.pid, task.lease, task.started = slices, request.worker, request.pid, request.lease, now
   save_task(task)
-  call('HSET', leases_key(request.worker), task.id, request.lease)
-  call('PEXPIRE', leases_key(request.worker), shared_lifetime())
+  call('HSET', shared(leases_key(request.worker)), task.id, request.lease)
   -- A worker that was given up for dead must be listed again, or nobody would rescue this lease.
-  call('ZADD', HEARTBEATS, 'NX', now, request.worker)
+  call('ZADD', shared(HEARTBEATS), 'NX', now, request.worker)
 end
 release(task.queue)
-keep_shared_keys()
+keep_written_keys()
 return #slices == 0 and 'gone' or { cjson.encode(task), texts, checks }

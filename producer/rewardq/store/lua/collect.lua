@@ -13,5 +13,5 @@ for i, id in ipairs(request.groups) do
   end
 end
 deliver()
-keep_shared_keys()
+keep_written_keys()
 return { cancelled, statuses }

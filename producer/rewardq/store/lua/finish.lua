@@ -24,4 +24,4 @@ if leased then
 end
 trim_kept(request.keep)
 deliver()
-keep_shared_keys()
+keep_written_keys()

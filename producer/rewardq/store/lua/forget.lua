@@ -12,4 +12,4 @@ for _, id in ipairs(request.groups) do
   end
 end
 deliver()
-keep_shared_keys()
+keep_written_keys()

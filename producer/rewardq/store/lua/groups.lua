@@ -8,12 +8,13 @@ local FAILURES_LAST = 5e12
 local INBOX_LIFETIME = 60000
 
 local function add_bytes(name, bytes)
-  if call('HINCRBY', TOTALS, name, bytes) <= 0 then call('HDEL', TOTALS, name) end
+  if call('HINCRBY', shared(TOTALS), name, bytes) <= 0 then call('HDEL', TOTALS, name) end
 end
 
 -- Take a group out of the byte accounts, and return what it counted for.
 local function unlist(key)
-  local bytes = tonumber(call('HGET', LEDGER, key)) or 0
+  local bytes = tonumber(call('HGET', LEDGER, key))
+  if not bytes then return 0 end
   if call('ZREM', OPEN, key) == 1 then
     add_bytes('open:' .. namespace_and_id(key), 0 - bytes)
   elseif call('ZREM', KEPT, key) == 1 then
@@ -52,6 +53,7 @@ local function trim_kept(budget)
     local oldest = call('ZRANGE', KEPT, 0, 0)[1]
     if not oldest then return call('HDEL', TOTALS, 'kept') end
     drop_text(oldest)
+    call('ZREM', KEPT, oldest) -- in case Redis has evicted the ledger
   end
 end
 
@@ -98,8 +100,8 @@ local function settle(key)
     call('HDEL', key, 'watchers')
   end
   local bytes = unlist(key)
-  call('HSET', LEDGER, key, bytes)
-  call('ZADD', KEPT, now + retention + (failed and FAILURES_LAST or 0), key)
+  call('HSET', shared(LEDGER), key, bytes)
+  call('ZADD', shared(KEPT), now + retention + (failed and FAILURES_LAST or 0), key)
   add_bytes('kept', bytes)
   renew(key, retention, checks)
 end

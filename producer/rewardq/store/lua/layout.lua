@@ -85,30 +85,37 @@ local function keep_at_least(key, lifetime)
   if call('PTTL', key) < lifetime then call('PEXPIRE', key, lifetime) end
 end
 
--- The keys that groups share expire together, after the last group.
-local function shared_lifetime(lifetime) return math.max(lifetime or 0, HOUR, call('PTTL', TOTALS)) end
+-- The keys that groups share expire together, after the last group. A write to one may create it, so it is made through
+-- shared(), and the script ends with keep_written_keys() or keep_shared_keys().
+local written = {}
+
+local function shared(key)
+  written[key] = true
+  return key
+end
+
+local function keep_written_keys(lifetime)
+  lifetime = math.max(lifetime or 0, HOUR, call('PTTL', TOTALS))
+  for key in pairs(written) do call('PEXPIRE', key, lifetime) end
+end
 
 local function keep_shared_keys(lifetime)
-  lifetime = shared_lifetime(lifetime)
   call('HSETNX', TOTALS, 'last_sweep', 0)
-  for _, key in ipairs({ TOTALS, OPEN, KEPT, LEDGER, TASKS, WORKERS, HEARTBEATS, COUNTERS, INCIDENTS }) do
-    call('PEXPIRE', key, lifetime)
-  end
+  for _, key in ipairs({ TOTALS, OPEN, KEPT, LEDGER, TASKS, WORKERS, HEARTBEATS, COUNTERS, INCIDENTS }) do shared(key) end
   for _, queue in ipairs(QUEUES) do
-    for _, key in ipairs({ queue, sent_key(queue), lanes_key(queue) }) do call('PEXPIRE', key, lifetime) end
-    for _, namespace in ipairs(call('ZRANGE', lanes_key(queue), 0, -1)) do
-      call('PEXPIRE', backlog_key(queue, namespace), lifetime)
-    end
+    for _, key in ipairs({ queue, sent_key(queue), lanes_key(queue) }) do shared(key) end
+    for _, namespace in ipairs(call('ZRANGE', lanes_key(queue), 0, -1)) do shared(backlog_key(queue, namespace)) end
   end
+  keep_written_keys(lifetime)
 end
 
 local function total(name) return tonumber(call('HGET', TOTALS, name)) or 0 end
 
-local function count(sample, amount) call('HINCRBYFLOAT', COUNTERS, sample, amount) end
+local function count(sample, amount) call('HINCRBYFLOAT', shared(COUNTERS), sample, amount) end
 
 local function record_incident(incident)
   incident.time = now
-  call('LPUSH', INCIDENTS, cjson.encode(incident))
+  call('LPUSH', shared(INCIDENTS), cjson.encode(incident))
   call('LTRIM', INCIDENTS, 0, 199)
 end
 

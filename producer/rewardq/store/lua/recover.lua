@@ -40,5 +40,5 @@ if request.detail then
 end
 release(task.queue)
 deliver()
-keep_shared_keys()
+keep_written_keys()
 return { cjson.encode(task), final and 1 or 0 }

@@ -54,12 +54,13 @@ local function submit(part)
   if not request.checks[part.check] and call('HEXISTS', check_key(part.check), 'body') == 0 then return { 'check' } end
 
   if not fresh then
-    -- Hold the check meanwhile: the group that is replaced may be its only user.
-    if generation then call('HINCRBY', check_key(part.check), 'users', 1) end
-    drop_text(key)
     if generation then
+      call('HINCRBY', check_key(part.check), 'users', 1) -- the group that is replaced may be its only user
+      drop_text(key)
       call('UNLINK', key)
       call('HINCRBY', check_key(part.check), 'users', -1)
+    else
+      unlist(key) -- a group of this id may have expired since the last sweep
     end
     fresh, reopened, generation = indexes, {}, part.generation
     call('HSET', key, 'format', FORMAT, 'generation', generation, 'size', part.size, 'done', 0,

@@ -8,14 +8,14 @@ local function load_task(id)
   return json and cjson.decode(json)
 end
 
-local function save_task(task) call('HSET', TASKS, task.id, cjson.encode(task)) end
+local function save_task(task) call('HSET', shared(TASKS), task.id, cjson.encode(task)) end
 
 -- Put a task in its namespace's backlog. A namespace that had none starts level with the least served.
 local function enqueue(task, at_front)
   save_task(task)
   local lanes = lanes_key(task.queue)
-  if call(at_front and 'LPUSH' or 'RPUSH', backlog_key(task.queue, task.namespace), task.id) == 1 then
-    call('ZADD', lanes, 'NX', call('ZRANGE', lanes, 0, 0, 'WITHSCORES')[2] or 0, task.namespace)
+  if call(at_front and 'LPUSH' or 'RPUSH', shared(backlog_key(task.queue, task.namespace)), task.id) == 1 then
+    call('ZADD', shared(lanes), 'NX', call('ZRANGE', lanes, 0, 0, 'WITHSCORES')[2] or 0, task.namespace)
   end
 end
 
@@ -63,7 +63,7 @@ local function send(task)
   task.sends = task.sends + 1
   save_task(task)
   local id, wall = task.id .. '-' .. task.sends, task.wall_limit * task.patience
-  call('LPUSH', task.queue, cjson.encode({
+  call('LPUSH', shared(task.queue), cjson.encode({
     body = '[["' .. task.id .. '"],{},{}]',
     ['content-type'] = 'application/json',
     ['content-encoding'] = 'utf-8',
@@ -73,7 +73,7 @@ local function send(task)
     },
     properties = { delivery_tag = id, delivery_info = { exchange = '', routing_key = task.queue } },
   }))
-  call('ZADD', sent_key(task.queue), now, task.id)
+  call('ZADD', shared(sent_key(task.queue)), now, task.id)
 end
 
 -- Let a batch take in those behind it, up to a full one. So the busier the workers, the larger the batches, however
