@@ -18,8 +18,8 @@ from celery.utils.dispatch import Signal
 
 from workers.slots import board
 
-TASKS_PER_CHILD = 5000
-"""Replacing a child and its runners costs as much as some 30 small programs."""
+TASKS_PER_CHILD = 1000
+"""Replacing a child and its runners costs about as much as ten small programs."""
 KIB_PER_CHILD = 1536 * 1024
 
 child_ended = Signal(name="child_ended")

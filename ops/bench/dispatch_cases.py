@@ -101,6 +101,7 @@ def threads(options: Options) -> Iterator[Comparison]:
             options,
             3,
             at_most=True,
+            repeats=2,
         )
 
 

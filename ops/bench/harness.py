@@ -75,8 +75,13 @@ def compare(
     *,
     at_most: bool = False,
     must_agree: float = 1.0,
+    repeats: int = 1,
 ) -> Comparison:
-    rounds = [(ours(), theirs()) for _ in range(options.rounds)]
+    """`repeats` multiplies the rounds of a case that is quick and close."""
+    rounds = []
+    for number in range(options.rounds * repeats):
+        runs = {side: side() for side in ((theirs, ours) if number % 2 else (ours, theirs))}  # the first is slower
+        rounds.append((runs[ours], runs[theirs]))
     agreements = [
         statistics.fmean(a == b for a, b in zip(x.passed, y.passed, strict=True)) for x, y in rounds if x.passed
     ]

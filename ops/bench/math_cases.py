@@ -80,6 +80,7 @@ def pathological(options: Options) -> Iterator[Comparison]:
         1.2,
         at_most=True,
         must_agree=0.989,
+        repeats=2,
     )
 
 
