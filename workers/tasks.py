@@ -79,7 +79,7 @@ def _run(work: Work, checks: scoring.CheckCache, claim: Claim, hard_limit: float
 
 
 def _ran_out_of_time(result: Result | None) -> bool:
-    return result is not None and any(each.verdict is Verdict.TIME_LIMIT for each in (result, *result.tests))
+    return result is not None and Verdict.TIME_LIMIT in (result.verdict, *(test.verdict for test in result.tests))
 
 
 def _not_run(task_id: str, reason: str) -> str:

@@ -142,11 +142,11 @@ class Consumer(consumer.Consumer):
         # At every reconnection Celery would announce that a later version will cancel running tasks.
         warnings.filterwarnings("ignore", message=r"(?s).*worker_cancel_long_running_tasks_on_connection_loss")
 
-    def on_send_event_buffered(self) -> None:
+    def on_send_event_buffered(self) -> None:  # type: ignore[override]
         """Celery would publish Flower's events after every turn of its loop, which is half of the parent's work."""
         if (now := time.monotonic()) >= self._flush_due:
             self._flush_due = now + _EVENT_SECONDS
-            self.hub.call_later(2 * _EVENT_SECONDS, self._flush_events)  # type: ignore[attr-defined, union-attr]
+            self.hub.call_later(2 * _EVENT_SECONDS, self._flush_events)  # type: ignore[attr-defined]
 
 
 def configure(app: Celery, address: Address) -> None:
