@@ -66,10 +66,16 @@ class Budget(NamedTuple):
 
 @contextmanager
 def enforcing(budget: Budget) -> Iterator[None]:
-    """Raise `OutOfTime` in the body once the budget is overspent."""
+    """Raise `OutOfTime` in the body when the budget is overspent. Code that swallows it meets the hard limit."""
+
+    def disarm() -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, lambda *_: None)
+        ignore_soft_limit()
 
     def interrupt(*_: object) -> None:
         if budget.overspent(os.getpid()):
+            disarm()  # here too, as this may be interrupting the `finally` below
             raise OutOfTime
 
     signal.signal(signal.SIGPROF, interrupt)
@@ -78,8 +84,7 @@ def enforcing(budget: Budget) -> Iterator[None]:
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        ignore_soft_limit()
+        disarm()
 
 
 def ignore_soft_limit() -> None:

@@ -1,5 +1,6 @@
 """Score math and code completions for GRPO on Celery workers."""
 
+from rewardq import _lazy
 from rewardq.checks import Asserts, Call, Check, Choice, Contest, Custom, Math, Stdio
 from rewardq.checks.contest import Subtask
 from rewardq.checks.judges import Checker, Manager
@@ -38,3 +39,5 @@ __all__ = [
     "check_from",
     "connect",
 ]
+
+__getattr__ = _lazy.submodules(__name__, "trainers")

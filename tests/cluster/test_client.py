@@ -259,3 +259,8 @@ def test_the_client_installs_no_signal_handler(cluster_url):
 def test_importing_rewardq_loads_nothing_heavy():
     program = "import rewardq, sys; print(*{'celery', 'numpy', 'redis', 'sympy', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program]).strip() == b""
+
+
+def test_importing_rewardq_is_enough_to_name_an_adapter():
+    program = "import rewardq; print(rewardq.trainers.trl.reward.__name__, hasattr(rewardq, 'other'))"
+    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"reward", b"False"]

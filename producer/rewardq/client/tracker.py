@@ -125,6 +125,7 @@ class Tracker:
         calls = {call for _, call in self.unsent if call}.union(*(each.calls for each in self._watched.values()))
         for call in calls:
             self._fail(call, error)
+        self.to_watch.clear()
 
     # What to say to Redis.
 

@@ -2,7 +2,7 @@
 -- Returns the worker's own leases as {task, lease}, those of request.running that are no longer wanted, the leases of
 -- dead workers as {task, lease, worker}, and the ids of tasks whose message was lost and has been sent again.
 
-local SWEEP_EVERY, RESEND_AFTER, SWEEP_AT_MOST = 1000, 2000, 5000
+local SWEEP_EVERY, RESEND_AFTER, SWEEP_AT_MOST, FOREIGN_SENDS = 1000, 2000, 5000, 3
 
 write_even_when_full()
 
@@ -35,8 +35,10 @@ local function resend_lost(queue, resent)
   local messages = table.concat(call('LRANGE', queue, 0, 999))
   for _, id in ipairs(overdue) do
     local task = load_task(id)
-    if not task then
+    -- A task of another format that no worker takes would otherwise hold its place in the window for good.
+    if not task or (task.format ~= FORMAT and task.sends >= FOREIGN_SENDS) then
       call('ZREM', sent_key(queue), id)
+      call('HDEL', TASKS, id)
     elseif string.find(messages, '"' .. id .. '-', 1, true) then
       call('ZADD', sent_key(queue), now, id)
     else
