@@ -14,7 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -24,6 +24,9 @@ import psutil
 import rewardq
 from ops import workloads
 from ops.processes import RedisServer, Worker, wait_for
+from rewardq.store.address import Address
+from rewardq.store.inspection import Inspector
+from rewardq.store.link import Link
 from rewardq.store.records import QUEUES
 
 _OUTAGE_SECONDS = 2.0
@@ -76,15 +79,17 @@ def kill_child(stage: Stage) -> float:
 
 
 def kill_runners(stage: Stage) -> float:
-    """The probe is a program that sleeps for 0.3 s."""
+    """The probe is a program that sleeps for a second, which is not counted."""
     check = rewardq.Stdio(inputs=[""], outputs=["1"])
-    id_ = stage.client.submit(check, ["import time; time.sleep(0.3); print(1)"])
-    time.sleep(0.1)
+    id_ = stage.client.submit(check, ["import time; time.sleep(1); print(1)"])
+    with closing(Link(Address.parse(stage.client.url))) as link:
+        wait_for(lambda: Inspector(link).running(stage.client.namespace, group=id_), "the probe to start")
+    time.sleep(0.3)
     for child in stage.survivor.children() + stage.victim.children():
         with suppress(psutil.NoSuchProcess):
             for runner in child.children():
                 runner.kill()
-    return stage.probe(id_)
+    return stage.probe(id_) - 1
 
 
 def kill_worker(stage: Stage) -> float:
