@@ -77,6 +77,7 @@ def _finding(level: str, subject: str, detail: str, remedy: str = "") -> dict[st
 def _score(check: Check, completion: str) -> Result:
     """In a child, which is killed by the rule that a worker's parent applies to one that is stuck in C code."""
     with tempfile.TemporaryFile() as report:
+        board.use_slot(0)
         if not (child := os.fork()):
             _be_the_child(scoring.Job(check, completion), report)
         while not (ended := os.waitpid(child, os.WNOHANG))[0]:

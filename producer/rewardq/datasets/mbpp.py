@@ -9,6 +9,8 @@ from rewardq.datasets import Row, _columns
 
 __all__ = ["read", "recognises", "solutions"]
 
+# The slowest reference solution takes about 5 s of CPU on one test.
+_SECONDS = 15.0
 _FUNCTION = re.compile(r"^def[ \t]+(\w+)", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 
@@ -23,7 +25,7 @@ def read(row: Row) -> Check:
     # Only the reference solution shows that a name such as `sum` is the task's, and not the builtin.
     used = set(_WORD.findall("\n".join([setup, *tests])))
     functions = {name for code in solutions(row) for name in _FUNCTION.findall(code)}
-    return Asserts(tests=tests, setup=setup, entry_points=tuple(sorted(functions & used)))
+    return Asserts(tests=tests, setup=setup, time_limit=_SECONDS, entry_points=tuple(sorted(functions & used)))
 
 
 def solutions(row: Row) -> list[str]:
