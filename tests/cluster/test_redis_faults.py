@@ -49,6 +49,15 @@ def test_a_batch_completes_across_a_fault_in_redis(started, gate, fault, options
     assert worker.alive
 
 
+def test_a_flush_is_noticed_though_the_client_submits_right_after_it(redis_server, own_client):
+    before = own_client.submit(CHECK, [RIGHT])
+    wait_for(lambda: redis_server.redis.keys("rewardq:client:*"), "the client's pulse")
+    redis_server.redis.flushall()
+    own_client.submit(CHECK, [RIGHT])
+    # Sooner than the client's routine look at its groups, which comes every 30 s.
+    wait_for(lambda: redis_server.redis.exists(f"rewardq:group:default:{before}"), "the group to return", seconds=20)
+
+
 def test_a_snapshot_that_is_behind_is_brought_up_to_date(redis_server, start_worker, own_client):
     own_client.submit(CHECK, [r"\boxed{2}"], group_id="replaced")
     own_client.submit(CHECK, [RIGHT], group_id="in parts", size=2)

@@ -160,7 +160,7 @@ class Session:
 
     def _talk(self) -> None:
         tracker, now = self._tracker, time.monotonic()
-        if tracker and now >= self._pulse_at:
+        if (tracker or isinstance(self.trouble, Unavailable)) and now >= self._pulse_at:
             self._pulse()
         if self._in_doubt or now >= self._renew_at:
             tracker.watch_again(in_doubt=self._in_doubt)
@@ -203,7 +203,8 @@ class Session:
         self._pulse_at = time.monotonic() + min(_PULSE_SECONDS, self._settings.retention / 4)
         self._in_doubt |= not remembered
         self._tracker.to_watch |= dict.fromkeys(self._tracker.lost)
-        unserved &= self._tracker.queues_older_than(_NO_WORKER_SECONDS) if unserved else unserved
+        if unserved:
+            unserved &= self._tracker.queues_older_than(_NO_WORKER_SECONDS)
         for name in sorted(unserved - self._unserved):
             log.warning(
                 "no live worker serves the %s queue at %s; start one with `celery -A workers worker` and the same"

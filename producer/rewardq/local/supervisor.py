@@ -16,7 +16,6 @@ from pathlib import Path
 from rewardq.errors import RewardqError, Unavailable
 from rewardq.local import identity, programs
 from rewardq.local.membership import READY, peer_user
-from rewardq.settings import Settings
 
 _RESTART_SECONDS = 1.0
 # Sandboxes clear their scratch folders when they notice that the worker has gone.
@@ -105,12 +104,12 @@ class _Cluster:
 
     def _can_score(self) -> bool:
         # Imported here, so that the worker is already starting meanwhile.
-        from rewardq.store.groups import Groups
+        from rewardq.store.inspection import Inspector
         from rewardq.store.link import Link
 
         link = Link(identity.address_in(self._folder))
         try:
-            return not Groups(link, Settings()).pulse()[1]
+            return bool(Inspector(link).workers())
         except Unavailable:
             return False
         finally:

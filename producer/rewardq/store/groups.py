@@ -63,7 +63,7 @@ class Groups:
         self.link.script("forget", {**self._caller, "groups": ids}, [encode_result(cancel_with)])
 
     def pulse(self) -> tuple[bool, set[str]]:
-        """Whether Redis still has what this client wrote, and the queues that no live worker serves."""
+        """Whether Redis remembers the last pulse, and so all before it; and the queues that no live worker serves."""
         remembered, unserved = self.link.script("pulse", {**self._caller, "silence": _SILENT_WORKER_MS})
         return bool(remembered), {queue.decode() for queue in unserved}
 

@@ -17,7 +17,7 @@ leases:WORKER     hash  task id -> lease token
 
 workers           hash  worker id -> JSON that describes it
 heartbeats        zset  worker ids by their last beat
-client:ID         text  set while Redis remembers what this client submitted
+client:ID         text  set by a client's pulse; if it has gone, so may the client's groups
 inbox:ID          list  finished groups, for a client that waits for them
 counters          hash  metric sample -> value
 incidents         list  JSON for the latest abnormal ends, newest first
@@ -31,7 +31,7 @@ local HOUR = 3600000
 local P = 'rewardq:'
 local OPEN, KEPT, LEDGER, TOTALS = P .. 'open', P .. 'kept', P .. 'ledger', P .. 'totals'
 local TASKS, WORKERS, HEARTBEATS = P .. 'tasks', P .. 'workers', P .. 'heartbeats'
-local COUNTERS, INCIDENTS = P .. 'counters', P .. 'incidents'
+local COUNTERS, INCIDENTS, NOTHING = P .. 'counters', P .. 'incidents', P .. 'nothing'
 
 local function group_key(namespace, id) return P .. 'group:' .. namespace .. ':' .. id end
 local function namespace_and_id(key) return string.match(key, '^' .. P .. 'group:([^:]*):(.*)$') end
@@ -50,7 +50,7 @@ local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
 -- Past maxmemory Redis refuses a script's first write if that could add data, but no later one. So the scripts that
 -- drain the store start with a write that adds nothing.
-local function write_even_when_full() call('DEL', P .. 'nothing') end
+local function write_even_when_full() call('DEL', NOTHING) end
 
 -- unpack() takes at most 8,000 values.
 local CHUNK = 4000

@@ -3,8 +3,9 @@
 
 local ENTRY_OVERHEAD, FINGERPRINT = 300, 16
 
-if redis.pcall('SET', client_key(request.client), 1, 'PX', request.retention).err then
-  write_even_when_full()
+local full = redis.pcall('SET', NOTHING, 1).err
+write_even_when_full()
+if full then
   trim_kept(total('kept') / 2)
   return false
 end

@@ -1,7 +1,6 @@
 -- Watch groups, and keep those in request.awaited alive. Returns for each its status, {'format'}, or nil if unknown.
 
 write_even_when_full()
-call('SET', client_key(request.client), 1, 'PX', request.retention)
 
 local outcomes = {}
 for i, id in ipairs(request.groups) do
