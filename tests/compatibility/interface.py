@@ -1,0 +1,129 @@
+"""Describe the public interface as plain data: names, parameters, defaults, flags, routes and settings."""
+
+import enum
+import importlib
+import inspect
+import pkgutil
+import re
+from pathlib import Path
+
+import msgspec
+import typer.main
+
+MODULES = (
+    "rewardq",
+    "rewardq.checks",
+    "rewardq.trainers",
+    *(f"rewardq.trainers.{name}" for name in ("loop", "openrlhf", "slime", "trinity", "trl", "verl")),
+)
+# Named in the docs, or imported by the Slurm script, of which users keep their own copies.
+OTHER_NAMES = (
+    "rewardq.datasets.ioi:read_task",
+    "rewardq.local.programs:celery_command",
+    "rewardq.local.programs:environment",
+    "rewardq.local.programs:server_binary",
+    "rewardq.settings:Settings",
+    "rewardq.store.address:Address",
+    "rewardq.store.link:Link",
+)
+_PROTOCOLS = ("__call__", "__enter__", "__exit__", "__aenter__", "__aexit__")
+
+
+def public_names():
+    listed = [f"{module}:{name}" for module in MODULES for name in importlib.import_module(module).__all__]
+    return [*listed, *OTHER_NAMES]
+
+
+def describe(name):
+    """The object `module:name`, and each public member if it is a class."""
+    module, _, attribute = name.partition(":")
+    value = getattr(importlib.import_module(module), attribute)
+    described = {"parameters": _parameters(value)}
+    if inspect.isclass(value):
+        described["bases"] = sorted(base.__name__ for base in value.__mro__ if _is_catchable(base))
+        described["members"] = {
+            member: {"parameters": _parameters(getattr(value, member))}
+            for member in _members(value)
+            if member in _PROTOCOLS or not member.startswith("_")
+        }
+    return described
+
+
+def commands():
+    """For each command, its arguments and flags with their defaults."""
+    from rewardq.cli import commands as package
+
+    found = {}
+    for module in _submodules(package):
+        app = typer.Typer(add_completion=False)
+        app.command()(module.command)
+        found[module.__name__.rpartition(".")[2]] = {
+            flag: repr(parameter.default)
+            for place, parameter in enumerate(typer.main.get_command(app).params)
+            for flag in (parameter.opts if parameter.param_type_name == "option" else [f"argument {place}"])
+        }
+    return found
+
+
+def http_schema():
+    """For each route of `rewardq serve` its query parameters, and for each body its fields with their defaults."""
+    from rewardq.gateway.app import create_app
+
+    schema = create_app(None, token=None, max_body=1).openapi()
+    routes = {
+        f"{method.upper()} {path}": {each["name"]: each["required"] for each in operation.get("parameters", [])}
+        for path, methods in schema["paths"].items()
+        for method, operation in methods.items()
+    }
+    bodies = {
+        name: {field: repr(about.get("default")) for field, about in body["properties"].items()}
+        for name, body in schema["components"]["schemas"].items()
+    }
+    return routes | bodies
+
+
+def flower_routes():
+    from workers.flower.application import _ROUTES
+
+    return {route.regex.pattern: True for route in _ROUTES}
+
+
+def settings(root):
+    """The variables that the settings page lists. Its own test holds the page to the code."""
+    return dict.fromkeys(re.findall(r"REWARDQ_[A-Z_]+", Path(root, "docs/settings.md").read_text("utf-8")), True)
+
+
+def _submodules(package):
+    return [
+        importlib.import_module(f"{package.__name__}.{each.name}") for each in pkgutil.iter_modules(package.__path__)
+    ]
+
+
+def _is_catchable(base):
+    return issubclass(base, Exception)
+
+
+def _members(kind):
+    if issubclass(kind, enum.Enum):
+        return list(kind.__members__)
+    return sorted({name for base in kind.__mro__ if base.__module__.startswith("rewardq") for name in vars(base)})
+
+
+def _parameters(value):
+    """{name: [how it is passed, its default]}, or None for what cannot be called."""
+    if not callable(value) or (inspect.isclass(value) and issubclass(value, enum.Enum | Exception)):
+        return None
+    defaults = {}
+    if inspect.isclass(value) and issubclass(value, msgspec.Struct):
+        factories = (field for field in msgspec.structs.fields(value) if callable(field.default_factory))
+        defaults = {field.name: field.default_factory() for field in factories}
+    described = {}
+    for place, (name, parameter) in enumerate(inspect.signature(value).parameters.items()):
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            described["*" if parameter.kind is parameter.VAR_POSITIONAL else "**"] = ["any", "optional"]
+        else:
+            default = (
+                "required" if parameter.default is parameter.empty else repr(defaults.get(name, parameter.default))
+            )
+            described[name] = ["keyword" if parameter.kind is parameter.KEYWORD_ONLY else place, default]
+    return described

@@ -1,0 +1,78 @@
+"""What each release stored opens whole, and its client works with today's workers."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+import pytest
+
+import rewardq
+from rewardq.trainers.loop import ExperienceLog
+from tests.compatibility import groups, snapshot
+from tests.compatibility.record import STORED
+from tests.processes import clean_environment
+
+
+@pytest.fixture
+def restored(release, redis_server, own_client):
+    """A client of a Redis that holds what the release left there."""
+    snapshot.load(redis_server.redis, json.loads((release / "redis.json").read_text()))
+    return own_client
+
+
+def test_scored_groups_give_the_same_results(release, restored):
+    stored = msgspec.convert(json.loads((release / "scored.json").read_text()), dict[str, list[rewardq.Result]])
+    assert {group.id: group.results for group in restored.gather(stored, timeout=30)} == stored
+    assert groups.submit(restored, "scored", STORED) == list(stored)  # the same content is no conflict
+
+
+def test_waiting_running_and_half_submitted_groups_are_scored(restored, start_worker):
+    start_worker("-c", "2")
+    restored.submit(rewardq.Math(gold="1"), [r"\boxed{2}"], group_id="half", size=2, start=1)
+    scored = restored.gather([*(f"waiting/{name}" for name in STORED), "running", "half"], timeout=120)
+    assert [group.rewards for group in scored] == [*groups.rewards(STORED), [1], [1, 0]]
+
+
+def test_a_resume_file_spares_every_row_that_it_holds(release, cluster_url, tmp_path):
+    rows = (release / "rows.jsonl").read_text().splitlines()[:-1]
+    (tmp_path / "rows.jsonl").write_text("\n".join(rows))
+    shutil.copy(release / "resume.sqlite", tmp_path / ".out.jsonl.rewardq-resume")
+    command = [Path(sys.executable).with_name("rewardq"), "score", "rows.jsonl", "-o", "out.jsonl", "--json"]
+    summary = subprocess.check_output([*command, "--url", cluster_url], cwd=tmp_path)
+    assert json.loads(summary)["resumed_rows"] == len(rows)
+    written = [json.loads(line)["rewards"] for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert written == [[1, 0], [1], [1, 0], [1], [1]]
+
+
+def test_an_experience_log_is_continued_in_its_own_format(release, client, tmp_path):
+    path = Path(shutil.copy(release / "experience.jsonl", tmp_path))
+    stored = path.read_text()
+    check, completions, _ = groups.GROUPS["math"]
+    ExperienceLog(path).write(client.score(check, completions, group_id="scored/math"), completions, step=7)
+    assert path.read_text() == stored * 2
+
+
+def test_the_verl_function_loads_by_the_name_that_users_were_given(start_worker, own_client, tmp_path):
+    (tmp_path / "score.py").write_text("def compute_score(data_source, solution_str, ground_truth):\n    return 0.5")
+    start_worker(
+        "-c1",
+        REWARDQ_CUSTOM="theirs=rewardq.files.verl_function:call",
+        REWARDQ_VERL_FUNCTION=f"{tmp_path}/score.py:compute_score",
+    )
+    check = rewardq.Custom(name="theirs", params={"data_source": "a", "ground_truth": "1", "extra_info": None})
+    assert own_client.score(check, ["1"]).rewards == [0.5]
+
+
+def test_the_released_client_works_with_these_workers(release, cluster_url, tmp_path):
+    command = ["git", "archive", release.name, "producer"]
+    archive = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, check=False)
+    if archive.returncode:
+        pytest.skip(f"this checkout's history does not have {release.name}")
+    subprocess.run(["tar", "x"], input=archive.stdout, cwd=tmp_path, check=True)
+    environment = clean_environment(PYTHONPATH=tmp_path / "producer", REWARDQ_NAMESPACE=release.name)
+    said = json.loads(subprocess.check_output([sys.executable, groups.__file__, cluster_url], env=environment))
+    assert Path(said["file"]).is_relative_to(tmp_path)
+    assert (said["rewards"], said["skipped"]) == (groups.rewards(), 39)
