@@ -128,7 +128,7 @@ class RedisServer(Program):
         self._wait_until(self._answers)
 
     def counter(self, sample: str) -> float:
-        """One of the samples that `workers.reporting` lists."""
+        """One of the samples that `workers.runtime.telemetry` lists."""
         return float(self.redis.hget("rewardq:counters", sample) or 0)
 
     def cut_connections(self) -> None:

@@ -12,9 +12,11 @@ from rewardq.local.identity import default_address
 from rewardq.settings import Settings
 from rewardq.store.address import Address
 from rewardq.store.records import QUEUES
-from workers import flower, pool, startup, tasks, transport
+from workers import flower
+from workers.runtime import bootsteps, task
+from workers.runtime.patches import pool, transport
 
-with startup.refusing():
+with bootsteps.refusing():
     settings = Settings.from_environment()
     # Celery's -b arrives in this variable, and would override the URL in the form that kombu needs.
     _broker = os.environ.pop("CELERY_BROKER_URL", "")
@@ -35,8 +37,8 @@ app.conf.update(
     # Every message carries limits of its own, which take the place of these.
     task_soft_time_limit=600,
     task_time_limit=610,
-    worker_pool="workers.pool:TaskPool",
-    worker_consumer="workers.transport:Consumer",
+    worker_pool="workers.runtime.patches.pool:TaskPool",
+    worker_consumer="workers.runtime.patches.transport:Consumer",
     worker_concurrency="auto",
     worker_max_tasks_per_child=pool.TASKS_PER_CHILD,
     worker_max_memory_per_child=pool.KIB_PER_CHILD,
@@ -45,6 +47,6 @@ app.conf.update(
     worker_disable_rate_limits=True,
 )
 transport.configure(app, address)
-tasks.register(app)
-app.steps["worker"].update({startup.Preparation, startup.Rescue})
+task.register(app)
+app.steps["worker"].update({bootsteps.Preparation, bootsteps.Rescue})
 flower.extend_if_invoked()

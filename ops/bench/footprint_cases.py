@@ -17,7 +17,7 @@ from ops.bench import math_cases
 from ops.bench.dispatch_cases import simple_step
 from ops.bench.harness import CORES, Cluster, Comparison, Options, Run, cluster, compare
 from ops.processes import clean_environment
-from workers.pool import TASKS_PER_CHILD
+from workers.runtime.patches.pool import TASKS_PER_CHILD
 
 _START_UP = """\
 import json, time

@@ -7,7 +7,7 @@ import os
 from celery import Celery
 
 from rewardq import Math
-from workers.math.judge import judge
+from workers.judges.math import judge
 
 app = Celery("plain", broker=os.environ.get("PLAIN_URL"), backend=os.environ.get("PLAIN_URL"), set_as_current=False)
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from workers.code.extract import extract
-from workers.code.python import defines
+from workers.code.python.program import defines
 
 
 @pytest.mark.parametrize(

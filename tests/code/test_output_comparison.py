@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workers.code.compare import difference
+from workers.code.checkers.compare import difference
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from rewardq import Asserts
-from workers.code.judge import judge
+from workers.judges.programs import judge
 
 _POINT = """
 class Point:

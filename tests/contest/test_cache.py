@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from tests.contest.tasks import ADD, NEAR, doubling, fenced, main, only, sums, twice
 from tests.processes import wait_for
 from workers.code import languages
-from workers.code.judge import judge
-from workers.code.languages import cache, compiler, precompiled
+from workers.code.build import cache, compiler, precompiled
 from workers.code.languages.table import COMPILED
+from workers.judges.programs import judge
 from workers.sandbox.settings import settings as sandbox_settings
 
 ALL = "#include <bits/stdc++.h>\n"

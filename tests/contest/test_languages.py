@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from tests.contest.tasks import ADD, FAULTS, doubling, fenced, main, only, outcomes, sums, twice
 from workers.code import languages
-from workers.code.judge import judge
-from workers.code.languages import compiler
+from workers.code.build import compiler
+from workers.judges.programs import judge
 
 
 @pytest.mark.parametrize("language", ["cpp", "c"])

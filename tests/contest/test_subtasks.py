@@ -5,7 +5,7 @@ import pytest
 import rewardq
 from rewardq import Checker, Manager, Subtask
 from tests.contest.tasks import FAULTS, GRADER, NEAR, doubling, fenced, only, outcomes, twice
-from workers.code.contest import judge as contest
+from workers.judges import contest
 
 SAMPLES = Subtask(name="samples", points=0, tests=["one"])
 

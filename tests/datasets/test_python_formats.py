@@ -9,7 +9,7 @@ import pytest
 
 from rewardq import InvalidInput, check_from, limits
 from rewardq.datasets import _formats, livecodebench, solutions_from
-from workers.code.judge import judge
+from workers.judges.programs import judge
 
 HUMANEVAL = {
     "prompt": 'import math\n\ndef half(x):\n    return x / 2\n\ndef root(x):\n    """The square root."""\n',

@@ -1,7 +1,7 @@
 import pytest
 
 from rewardq import Choice
-from workers.math.judge import judge
+from workers.judges.math import judge
 
 CHOOSES_B = [
     "B",

@@ -6,7 +6,7 @@ import pytest
 
 from rewardq import Math, Verdict
 from rewardq.checks import from_fields
-from workers.math.judge import gold_problem, judge
+from workers.judges.math import gold_problem, judge
 
 HERE = Path(__file__).parent
 CASES = [json.loads(line) for line in (HERE.parent / "cases/math.jsonl").read_text(encoding="utf-8").splitlines()]

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from rewardq import Math
-from workers.math.judge import judge, judge_slowly, warm
+from workers.judges.math import judge, judge_slowly, warm
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_judge_never_imports_sympy():
     program = r"""
 import sys
 from rewardq import Math
-from workers.math.judge import judge
+from workers.judges.math import judge
 assert judge(Math(gold=r"\sqrt8"), r"\boxed{2\sqrt2}").reward == 1
 assert judge(Math(gold=2), r"\boxed{\int_0^2 dx}") is None
 assert "sympy" not in sys.modules

@@ -1,7 +1,7 @@
 import pytest
 
 from rewardq import Math
-from workers.math.judge import judge
+from workers.judges.math import judge
 
 FOUND = [
     ("42", r"So \boxed{42}."),

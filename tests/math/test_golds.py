@@ -6,7 +6,7 @@ import pytest
 
 from rewardq import Choice, InvalidInput, Math
 from rewardq.checks import from_fields
-from workers.math.judge import gold_problem, judge
+from workers.judges.math import gold_problem, judge
 
 
 @pytest.mark.parametrize(

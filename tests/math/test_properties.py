@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from rewardq import Choice, Math
-from workers.math.judge import judge
+from workers.judges.math import judge
 
 seeded = settings(
     derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)

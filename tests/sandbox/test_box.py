@@ -9,7 +9,7 @@ import pytest
 
 from tests.sandbox.programs import working_in
 from workers.code.extract import Code
-from workers.code.python import PythonProgram
+from workers.code.python.program import PythonProgram
 from workers.sandbox import Binary, Box, Limit, Limits, MemoryFile, Profile, Tool, wait
 
 pytestmark = pytest.mark.usefixtures("mode")

@@ -8,7 +8,7 @@ import pytest
 
 from rewardq import Asserts
 from tests.sandbox.programs import run
-from workers.code.judge import judge
+from workers.judges.programs import judge
 
 pytestmark = pytest.mark.usefixtures("mode")
 

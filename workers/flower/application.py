@@ -18,7 +18,7 @@ from rewardq.store.inspection import Inspector
 from rewardq.store.link import Link
 from workers.flower import metrics, outcomes, pages
 from workers.flower.access import Access, guarded
-from workers.startup import refusing
+from workers.runtime.bootsteps import refusing
 
 _FOLDER = Path(__file__).parent
 # For each of Flower's templates that we add to: the text after which our template goes, and its name.

@@ -23,7 +23,7 @@ from rewardq.results import Verdict
 from rewardq.store.inspection import Inspector
 from rewardq.store.inspection_records import Overview, Server
 from rewardq.store.records import QUEUES
-from workers.reporting import BUCKETS
+from workers.runtime.telemetry import BUCKETS
 
 _QUEUE_GAUGES = (
     ("waiting_tasks", "waiting", "Tasks that no slot has started."),

@@ -10,7 +10,7 @@ from flower.views.tasks import TasksDataTable
 
 from rewardq.cli import wording
 from rewardq.cli.terminal import plain
-from workers.rescue import TERMINATED
+from workers.runtime.rescuer import TERMINATED
 
 _ROW_CHARACTERS = 160
 

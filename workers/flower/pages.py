@@ -23,7 +23,7 @@ from rewardq.errors import InvalidInput, RewardqError, UnknownGroup
 from rewardq.store.inspection import Inspector
 from rewardq.store.inspection_records import STUCK_AFTER_SECONDS, GroupSummary
 from rewardq.store.work import Lease, Work
-from workers.rescue import TERMINATED, recover
+from workers.runtime.rescuer import TERMINATED, recover
 
 T = TypeVar("T")
 

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 def ask_worker_program(name: str, settings: Settings, question: object, answer_type: type[T], *, seconds: float) -> T:
-    """Run `python -m workers.foreground NAME` from an empty folder, and leave none of its processes behind."""
+    """Run `python -m workers.standalone NAME` from an empty folder, and leave none of its processes behind."""
     with (
         sigterm_as_ctrl_c(),
         tempfile.TemporaryDirectory() as folder,
@@ -30,7 +30,7 @@ def ask_worker_program(name: str, settings: Settings, question: object, answer_t
         asked.write(wire.encode(question))
         asked.seek(0)
         process = subprocess.Popen(
-            [sys.executable, "-m", "workers.foreground", name],
+            [sys.executable, "-m", "workers.standalone", name],
             stdin=asked,
             stdout=answered,
             cwd=folder,

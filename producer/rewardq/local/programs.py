@@ -72,4 +72,4 @@ def _folders(path: str) -> list[str]:
 
 def _has_other_workers(folder: Path) -> bool:
     theirs = (folder / "workers.py").exists() or (folder / "workers" / "__init__.py").exists()
-    return theirs and not (folder / "workers" / "rescue.py").exists()
+    return theirs and not (folder / "workers" / "runtime" / "rescuer.py").exists()

@@ -89,7 +89,7 @@ class Overview(Struct, frozen=True, kw_only=True):
     open_bytes: int
     kept_bytes: int
     counters: dict[str, float]
-    """The samples that `workers.reporting` describes."""
+    """The samples that `workers.runtime.telemetry` describes."""
 
 
 class GroupSummary(Struct, frozen=True, kw_only=True):

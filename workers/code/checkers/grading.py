@@ -13,8 +13,8 @@ from rewardq.checks.judges import Checker, Judge
 from rewardq.limits import MIB
 from rewardq.results import Verdict
 from rewardq.wire import encode_text
+from workers.code.checkers.compare import difference
 from workers.code.checkers.protocols import EXPECTED, INPUT, OUTPUT, PROTOCOLS, message
-from workers.code.compare import difference
 from workers.code.languages import Program, program_of
 from workers.code.tally import Attempt, BadCheck, shorten
 from workers.sandbox import Box, Limit, Limits, Run

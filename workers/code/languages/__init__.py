@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import platform
 
-from workers.code.languages import cache, compiler
+from workers.code.build import cache, compiler
+from workers.code.build.toolchain import NoToolchain, toolchain_for
 from workers.code.languages.programs import Program, program_of, solution_of
 from workers.code.languages.table import COMPILED
-from workers.code.languages.toolchain import NoToolchain, toolchain_for
 from workers.sandbox import NoSandbox
 
 __all__ = ["Program", "program_of", "self_test", "solution_of", "survey"]

@@ -12,13 +12,13 @@ from msgspec.structs import replace
 from rewardq.checks import CodeCheck, Contest, Stdio
 from rewardq.checks.judges import Judge
 from rewardq.results import Result, Verdict
+from workers.code.build import compiler
+from workers.code.build.compiler import DoesNotCompile, Unit, build, build_cached, working_toolchain
+from workers.code.build.native import NativeProgram
+from workers.code.build.toolchain import Toolchain
 from workers.code.extract import Code, extract
-from workers.code.languages import compiler
-from workers.code.languages.compiler import DoesNotCompile, Unit, build, build_cached, working_toolchain
-from workers.code.languages.native import NativeProgram
 from workers.code.languages.table import COMPILED
-from workers.code.languages.toolchain import Toolchain
-from workers.code.python import PythonProgram
+from workers.code.python.program import PythonProgram
 from workers.code.tally import Attempt, BadCheck, tally
 from workers.sandbox import Limits
 

@@ -1,0 +1,1 @@
+"""Compile programs in the sandbox, and cache what is built."""

@@ -1,0 +1,131 @@
+"""Compile inside the sandbox, and tell a source's faults from the host's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from rewardq.limits import MIB
+from workers.code.build import precompiled
+from workers.code.build.cache import built_once, key_of
+from workers.code.build.native import NativeProgram
+from workers.code.build.toolchain import NoToolchain, Toolchain, toolchain_for
+from workers.code.languages.declaration import Compiled
+from workers.code.tally import shorten
+from workers.sandbox import Box, Limits
+
+SOLUTION_LIMITS = Limits(cpu_seconds=10, memory_bytes=1024 * MIB, output_bytes=128 * MIB, scratch_bytes=256 * MIB)
+JUDGE_LIMITS = Limits(cpu_seconds=60, memory_bytes=2048 * MIB, output_bytes=128 * MIB, scratch_bytes=256 * MIB)
+
+_OUTPUT = ".built"
+# A damaged or vanished precompiled header, or a part of the compiler killed from outside, ends in one of these.
+_SUSPECT = re.compile(r"fatal error|internal compiler error|\.gch")
+_FIRST_FAULT = re.compile(r"^.*?(?:\berror\b|undefined reference|multiple definition)", re.MULTILINE | re.IGNORECASE)
+_MESSAGE_LINES = 8
+_LINE_CHARACTERS = 240
+
+
+class Unit(Struct, frozen=True, kw_only=True):
+    """One source file, and all that it is built with."""
+
+    name: str
+    source: str
+    headers: Mapping[str, str] = {}
+    macros: tuple[str, ...] = ()
+    objects: Sequence[bytes] = ()
+    makes: Literal["program", "object", "part"] = "program"
+    """A part is linked, but may leave names undefined."""
+
+
+class DoesNotCompile(Exception):
+    """The source is at fault. The message is the start of the compiler's."""
+
+
+def build(toolchain: Toolchain, unit: Unit, limits: Limits) -> bytes:
+    """Raises `DoesNotCompile` only if the toolchain can, at that moment, build a good program."""
+    try:
+        return _build_twice_if_suspect(toolchain, unit, limits)
+    except DoesNotCompile:
+        self_test(toolchain)
+        raise
+
+
+def build_cached(toolchain: Toolchain, unit: Unit) -> bytes:
+    """For what comes with a problem. A solution never enters the cache."""
+    return built_once(key_of(toolchain.identity, unit), lambda: build(toolchain, unit, JUDGE_LIMITS))
+
+
+def self_test(toolchain: Toolchain, *, cached: bool = False) -> None:
+    """Build and run the language's trial program. Raises `NoToolchain` if it does not work."""
+    language = toolchain.language
+    unit = Unit(name=f"trial{language.suffix}", source=language.self_test)
+
+    def build_trial() -> bytes:
+        return _build(toolchain, unit, JUDGE_LIMITS, None)
+
+    try:
+        image = built_once(key_of(toolchain.identity, unit), build_trial) if cached else build_trial()
+    except DoesNotCompile as error:
+        raise NoToolchain(language, f"a trial program does not compile ({str(error).splitlines()[0]})") from None
+    with NativeProgram(image, toolchain) as program, Box(program.profile()) as box:
+        run = box.run(program.command(), Limits(cpu_seconds=10), stdin="2 40\n")
+    if run.outcome.verdict or run.stdout.strip() != b"42":
+        said = shorten((run.stderr or run.stdout).decode(errors="replace").strip(), _LINE_CHARACTERS)
+        raise NoToolchain(language, f"a trial program {run.outcome.detail} and printed {said!r}")
+
+
+@cache
+def working_toolchain(language: Compiled) -> Toolchain:
+    """One whose programs are known to run here, so that a program that does not is at fault."""
+    toolchain = toolchain_for(language)
+    self_test(toolchain, cached=True)
+    return toolchain
+
+
+def _build_twice_if_suspect(toolchain: Toolchain, unit: Unit, limits: Limits) -> bytes:
+    header = precompiled.header_for(toolchain, unit.source)
+    try:
+        return _build(toolchain, unit, limits, header)
+    except DoesNotCompile as error:
+        if not _SUSPECT.search(str(error)):
+            raise
+    built = _build(toolchain, unit, limits, None)
+    if header:
+        precompiled.discard(header)
+    return built
+
+
+def _build(toolchain: Toolchain, unit: Unit, limits: Limits, header: Path | None) -> bytes:
+    objects = {f".{index}.o": content for index, content in enumerate(unit.objects)}
+    files: dict[str, str | bytes] = {**unit.headers, **objects, unit.name: unit.source}
+    # The problem's headers are searched last, so that none can stand in for one of the system's.
+    arguments = ["-fmax-errors=3", "-idirafter", ".", *(f"-D{macro}" for macro in unit.macros)]
+    arguments += ["-include", str(header)] if header else []
+    arguments += ["-o", _OUTPUT, unit.name, *objects]
+    if unit.makes == "program":
+        rpaths = (f"-Wl,-rpath,{folder}" for folder in toolchain.runtime)
+        arguments += ["-s", *rpaths, *toolchain.language.libraries]
+    else:
+        arguments += ["-c"] if unit.makes == "object" else ["-r", "-nostdlib"]
+    with toolchain.box(*([str(header.parent)] if header else [])) as box:
+        for name, content in files.items():
+            box.put(name, content)
+        run = toolchain.run(box, arguments, limits)
+        built = None if run.outcome.verdict else box.get(_OUTPUT, limit=limits.output_bytes)
+        message = run.stderr.decode(errors="replace").replace(f"{box.path}/", "")
+    if built:
+        return built
+    opening = [f"the compiler {run.outcome.detail}"] if run.outcome.exceeded or not message.strip() else []
+    raise DoesNotCompile("\n".join([*opening, *_first_lines(message)]))
+
+
+def _first_lines(message: str) -> list[str]:
+    """From the first fault on, as warnings can come before it."""
+    fault = _FIRST_FAULT.search(message)
+    lines = message[fault.start() if fault else 0 :].strip().splitlines()
+    return [shorten(line, _LINE_CHARACTERS) for line in lines[:_MESSAGE_LINES]]

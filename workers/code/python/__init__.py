@@ -1,0 +1,1 @@
+"""Prepare and run Python programs."""

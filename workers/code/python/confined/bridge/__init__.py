@@ -1,0 +1,1 @@
+"""Pass calls and values between a test's process and a solution's."""

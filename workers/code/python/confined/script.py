@@ -1,0 +1,44 @@
+"""Run a program as `python main.py` would, without the interpreter's own slow exit."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import io
+import sys
+
+from workers.code.python.confined.program import flush, load, new_module, report
+
+
+def main(argv: tuple[str, ...], finalize: bool) -> int:
+    """With `finalize`, the program may hold files of its own to flush, or objects with work to do as they go."""
+    parts = load()
+    sys.argv += argv
+    namespace = new_module("__main__")
+    status = 0
+    try:
+        for code in parts:
+            exec(code, namespace)
+    except SystemExit as request:
+        status = _exit_status(request.code)
+    except BaseException as error:
+        flush(sys.stdout)
+        return report(error)
+    if threading := sys.modules.get("threading"):
+        threading._shutdown()
+    atexit._run_exitfuncs()
+    flush(sys.stdout, sys.__stdout__)
+    if finalize:
+        flush(*(value for value in list(namespace.values()) if isinstance(value, io.IOBase)))
+        del namespace
+        sys.modules.pop("__main__", None)
+        gc.collect()
+        flush(sys.stdout, sys.__stdout__)
+    return status
+
+
+def _exit_status(code: object) -> int:
+    if code is None or isinstance(code, int):
+        return (code or 0) & 0xFF
+    print(code, file=sys.stderr, flush=True)
+    return 1

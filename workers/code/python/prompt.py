@@ -1,0 +1,72 @@
+"""Join a completion to the start of a program, as HumanEval gives one."""
+
+from __future__ import annotations
+
+import ast
+import re
+import textwrap
+from collections.abc import Collection
+from functools import lru_cache
+
+from workers.code.python.program import defines
+from workers.code.tally import BadCheck
+
+# Where a base model, having finished the function, goes on to something else.
+_NEXT_THING = re.compile(r"\n(?=[^\s#])")
+
+
+def readings(prompt: str, code: str, entry_points: Collection[str]) -> list[tuple[str, str]]:
+    """The (prelude, source) pairs that the code may mean, the likeliest first.
+
+    A whole program still gets the prompt's imports and helpers, but not its empty entry point.
+    """
+    prompt = prompt if prompt.rstrip(" \t").endswith("\n") or code.startswith("\n") else f"{prompt}\n"
+    whole = (_without(prompt, entry_points, classes=True), textwrap.dedent(code))
+    body = ("", prompt + code)
+    first = next((line for line in code.split("\n") if line.strip() and not line.lstrip().startswith("#")), "")
+    if first[:1] not in " \t":
+        if defines(entry_points)(code):
+            return [whole]
+        # A body that lost its indentation: all of it or, through `strip`, that of its first line.
+        indent = _body_indent(prompt)
+        return [("", prompt + textwrap.indent(code, indent)), ("", prompt + indent + code.lstrip()), whole]
+    if defines(entry_points)(first):
+        return [whole, body]
+    return [body, ("", prompt + _NEXT_THING.split(code, maxsplit=1)[0])]
+
+
+def helpers(prompt: str, entry_points: Collection[str]) -> str:
+    """The prompt's imports and functions, for the tests: they must not use a solution's versions of them."""
+    return _without(prompt, entry_points, classes=False)
+
+
+def _without(prompt: str, entry_points: Collection[str], *, classes: bool) -> str:
+    """The prompt's source, less its entry points and, unless asked for, its classes."""
+    source, module = _parse(prompt)
+    lines = source.split("\n")
+    for node in module.body:
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)) and (
+            node.name in entry_points or (isinstance(node, ast.ClassDef) and not classes)
+        ):
+            start = min(part.lineno for part in (node, *node.decorator_list)) - 1
+            lines[start : node.end_lineno] = [""] * len(lines[start : node.end_lineno])
+    return "\n".join(lines).strip()
+
+
+@lru_cache(maxsize=64)
+def _parse(prompt: str) -> tuple[str, ast.Module]:
+    prompt = prompt.replace("\r\n", "\n").rstrip()
+    for source in (prompt, f"{prompt}\n{_body_indent(prompt)}pass"):
+        try:
+            return source, ast.parse(source)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            continue
+    raise BadCheck("`prompt` is not the start of a Python program.")
+
+
+def _body_indent(prompt: str) -> str:
+    last = prompt.rstrip().rpartition("\n")[2]
+    if last.endswith(":"):
+        return last[: len(last) - len(last.lstrip())] + "    "
+    header = re.findall(r"^[ \t]*def .*\n(?:.*:[ \t]*\n)??\s*?^([ \t]+)\S", prompt, re.MULTILINE)
+    return header[-1] if header else "    "

@@ -1,0 +1,161 @@
+"""Judge a function by what it returns. The program is given the arguments, and never the expected value."""
+
+from __future__ import annotations
+
+import json
+import marshal
+import re
+import reprlib
+from typing import Any
+
+from msgspec.structs import replace
+
+from rewardq.checks import Call
+from rewardq.results import Result, Verdict
+from workers.code.checkers.compare import close
+from workers.code.extract import extract
+from workers.code.python.confined import call
+from workers.code.python.program import PythonProgram, defines
+from workers.code.tally import Attempt, BadCheck, count_tests, no_answer, shorten, tally
+from workers.sandbox import Box, Limits, MemoryFile
+
+# Parsing multiplies a text's size, so one that is far longer than the right answer is not parsed.
+_SPARE_RESULT_BYTES = 1 << 20
+_RESULT_GROWTH = 8
+
+
+def judge_call(check: Call, completion: str) -> Result:
+    count = count_tests(len(check.inputs), len(check.outputs))
+    if not re.fullmatch(r"\w{1,200}", check.fn_name):
+        raise BadCheck(f"`fn_name` is not a name: {check.fn_name!r:.60}.")
+    code = extract(completion, suitable=defines([check.fn_name]))
+    if code is None:
+        return no_answer(check, count)
+    with PythonProgram(code, check.preload) as program, Box(program.profile()) as box:
+        command = program.function(call.__name__, check.fn_name)
+
+        def run_test(index: int, limits: Limits) -> Attempt:
+            expected = check.outputs[index]
+            longest = _SPARE_RESULT_BYTES + _RESULT_GROWTH * len(_marshal(expected))
+            limits = replace(limits, output_bytes=limits.output_bytes + longest)
+            with MemoryFile(_marshal(list(check.inputs[index]))) as arguments, MemoryFile() as result:
+                run = box.run(command, limits, extra=(arguments.fileno(), result.fileno()))
+                box.empty()
+                verdict, detail = program.failure(run.outcome, run.stderr) or _compare(
+                    expected, result, longest, check.float_tolerance
+                )
+            return Attempt.of(verdict, detail, run.outcome, run.stdout)
+
+        return tally(check, count, run_test, code.text)
+
+
+def _marshal(value: Any) -> bytes:
+    try:
+        # Version 2 has no back-references, so lists that are one object in the check are separate in the program.
+        return marshal.dumps(value, 2)
+    except ValueError:
+        raise BadCheck("A test holds a value that is not plain data.") from None
+
+
+def _compare(expected: Any, result: MemoryFile, longest: int, tolerance: float | None) -> tuple[Verdict, str]:
+    if not result.size:
+        return Verdict.RUNTIME_ERROR, "the program exited before its function returned"
+    if result.size > longest:
+        return Verdict.WRONG, f"expected {_show(expected)} but got a value of {result.size:,} bytes"
+    try:
+        tree = json.loads(result.read().decode("utf-8", "surrogatepass"))
+        if _same(expected, tree, tolerance):
+            return Verdict.CORRECT, ""
+        return Verdict.WRONG, f"expected {_show(expected)} but got {_show(_value(tree, most=20))}"
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        return Verdict.WRONG, f"expected {_show(expected)} but got something that is not plain data"
+
+
+def _same(expected: Any, tree: Any, tolerance: float | None) -> bool:
+    """The expected value leads the walk, so a hostile tree costs no more than a right one."""
+    if isinstance(expected, (list, tuple)):
+        if not isinstance(tree, list) or len(tree) != len(expected):
+            return False
+        return expected == tree or all(_same(want, got, tolerance) for want, got in zip(expected, tree, strict=True))
+    if isinstance(expected, dict):
+        pairs = _members(tree, call.DICT, len(expected))
+        if pairs is None:
+            return False
+        actual = {_key(key, expected): item for key, item in pairs}
+        return actual.keys() == expected.keys() and all(_same(expected[key], actual[key], tolerance) for key in actual)
+    if isinstance(expected, (set, frozenset)):
+        members = _members(tree, call.SET, len(expected))
+        return members is not None and expected == set(map(_hashable, members))
+    actual = _value(tree, most=0)
+    if isinstance(expected, float) and isinstance(actual, float) and expected != expected:
+        return actual != actual
+    return bool(expected == actual) or _within(expected, actual, tolerance)
+
+
+def _within(expected: Any, actual: Any, tolerance: float | None) -> bool:
+    if not tolerance or not {type(expected), type(actual)} <= {int, float}:
+        return False
+    whole = isinstance(actual, int) or actual.is_integer()
+    return not (isinstance(expected, int) and whole) and close(expected, actual, tolerance)
+
+
+def _members(tree: Any, tag: str, count: int) -> list[Any] | None:
+    members = tree.get(tag) if isinstance(tree, dict) else None
+    return members if isinstance(members, list) and len(members) == count else None
+
+
+def _key(tree: Any, expected: dict[Any, Any]) -> Any:
+    """JSON has made the expected keys into text."""
+    key = _hashable(tree)
+    return key if isinstance(tree, (str, list, dict)) or key in expected else json.dumps(key)
+
+
+def _hashable(tree: Any) -> Any:
+    if isinstance(tree, list):
+        return tuple(map(_hashable, tree))
+    if isinstance(tree, dict) and call.SET in tree:
+        return frozenset(map(_hashable, tree[call.SET][:1000]))
+    return _value(tree, most=0)
+
+
+def _value(tree: Any, most: int) -> Any:
+    """The value of a tree, with at most `most` members of each container."""
+    if isinstance(tree, list):
+        return [_value(item, most) for item in tree[: most + 1]]
+    if not isinstance(tree, dict):
+        return tree
+    ((tag, content),) = tree.items()
+    if tag == call.DICT:
+        return {_hashable(key): _value(item, most) for key, item in content[:most]}
+    if tag == call.SET:
+        return set(map(_hashable, content[:most]))
+    if tag == call.INTEGER:
+        return int(content, 16)
+    if tag == call.BYTES:
+        return bytes.fromhex(content)
+    return complex(*content) if tag == call.COMPLEX else _Other(str(content))
+
+
+class _Other:
+    """An object of the program's own class. It equals nothing."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __repr__(self) -> str:
+        return f"<{self._name}>"
+
+
+class _Brief(reprlib.Repr):
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel = 3
+        self.maxstring = self.maxother = 80
+        self.maxlist = self.maxtuple = self.maxset = self.maxdict = 20
+
+    def repr_int(self, x: int, level: int) -> str:
+        return super().repr_int(x, level) if x.bit_length() < 2000 else f"<an integer of {x.bit_length():,} bits>"
+
+
+def _show(value: Any) -> str:
+    return shorten(_Brief().repr(value), 200)

@@ -1,0 +1,210 @@
+"""Decide whether two expressions have the same value: as constants, or at fixed points where they have variables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from fractions import Fraction
+from functools import lru_cache, partial
+from hashlib import blake2b
+
+from workers.math.compare.rounding import is_rounding
+from workers.math.evaluate.arithmetic import PRECISIONS, Budget, TooLarge, Undefined, Value
+from workers.math.evaluate.evaluator import Evaluator, NeedsAlgebra
+from workers.math.evaluate.oversized import same_huge
+from workers.math.tree import Node, call, number, rewrite, variables, walk
+
+Point = Callable[[str], Fraction]
+Algebra = Callable[[Node, Node], bool]
+
+APPROXIMATIONS = _WITHIN_TOLERANCE, _AS_ROUNDED = "within the tolerance", "as a rounded decimal"
+
+# The first four cover the usual domains: arcsin needs values under 1, and sqrt(x - 9) large ones.
+_RANGES = ((1, 3), (0, 1), (5, 40), (0, 6), (0, 1), (1, 2), (0, 3), (40, 400), (0, 10), (0, 1))
+_SIGNED_RANGES = ((-3, 0), (-1, 1), (-40, 40), (-6, 6), (-2, 2), (-400, -40), (400, 4000))
+_WHOLE_NUMBERS = (*range(2, 26), 31, 32, 64, 81, 100, 127, 1000)
+_ENOUGH_POINTS = 4
+_FEWEST_POINTS = 2
+_KINKED = frozenset({"abs", "sign", "max", "min"})
+_STEPPED = frozenset({"floor", "ceil", "mod"})
+_COUNTING = frozenset({"factorial", "factorial2", "gamma", "binomial", "gcd", "lcm"})
+_CONTINUOUS_NAMES = frozenset({"x", "y", "z", "t", "theta", "alpha"})
+_GUARD_BITS = 128
+
+
+@lru_cache(maxsize=4096)
+def _draw(name: str, seed: int) -> int:
+    # Not `hash`, which differs between processes.
+    return int.from_bytes(blake2b(f"{seed}:{name}".encode(errors="replace"), digest_size=4).digest(), "big")
+
+
+def _real_at(seed: int, low: int, high: int, name: str) -> Fraction:
+    return low + Fraction((high - low) * (_draw(name, seed) % 10_006 + 1), 10_007)
+
+
+def _whole_at(seed: int, names: set[str], name: str) -> Fraction:
+    if name not in names:
+        return _real_at(seed, 0, seed, name)
+    return Fraction(seed if len(names) == 1 else 1 + _draw(name, seed) % min(seed + 6, 40))
+
+
+POINTS: list[Point] = [partial(_real_at, seed, *bounds) for seed, bounds in enumerate(_RANGES)]
+_SIGNED_POINTS: list[Point] = [partial(_real_at, -seed, *bounds) for seed, bounds in enumerate(_SIGNED_RANGES, 1)]
+
+
+class Scalars:
+    """Compares the values in one completion's answer, within one budget."""
+
+    def __init__(self, tolerance: float | None, algebra: Algebra) -> None:
+        self.budget = Budget()
+        self.note = ""
+        """The last thing that is worth telling the user about a match or a mismatch."""
+        self._tolerance = None if tolerance is None else Fraction(str(tolerance))
+        self._algebra = algebra
+
+    def same(self, gold: Node, answer: Node) -> bool:
+        if (left := _literal(gold)) is not None and (right := _literal(answer)) is not None:
+            self.budget.spend(2)
+            return left == right or self._nearly_same(gold, answer, left, right)
+        parts = [*walk(gold), *walk(answer)]
+        self.budget.spend(len(parts))
+        try:
+            if self._same(gold, answer, parts):
+                return True
+            # A bare log is natural in one field and decimal in another.
+            if any(_is_bare_log(part) for part in parts):
+                return self._same(rewrite(gold, _decimal_log), rewrite(answer, _decimal_log), parts)
+        except TooLarge:
+            if same_huge(gold, answer, self.budget):
+                return True
+            self.note = "a value is too large to compute"
+        except NeedsAlgebra:
+            return self._algebra(gold, answer)
+        return False
+
+    def estimate(self, node: Node, point: Point = POINTS[0]) -> Fraction:
+        """A real value, to the first precision. Raises `Undefined` if there is none."""
+        evaluator = Evaluator(point, self.budget)
+        try:
+            return evaluator.real(evaluator.value(node))
+        except (TooLarge, NeedsAlgebra):
+            raise Undefined from None
+
+    def _same(self, gold: Node, answer: Node, parts: list[Node]) -> bool:
+        names = variables(gold) | variables(answer)
+        rounded = self._tolerance is not None and _has_decimal(gold, answer)
+        if not names:
+            try:
+                return self._same_constant(gold, answer, rounded)
+            except Undefined:
+                return False
+        points, every = _points(parts, names)
+        agreed = 0
+        off_reals: list[bool] = []
+        for point in points:
+            try:
+                evaluator, equal, values = self._at(gold, answer, point, 1 if agreed >= _FEWEST_POINTS else 2)
+            except Undefined:
+                continue
+            except TooLarge:
+                if not agreed:
+                    raise
+                continue
+            equal = equal or (rounded and self._within_tolerance(evaluator, *values))
+            if evaluator.left_reals and not every:
+                off_reals.append(equal)
+            elif not equal:
+                if all(part.op != "word" for part in parts):
+                    self.note = "they differ for some values of " + ", ".join(sorted(names)[:6])
+                return False
+            else:
+                agreed += 1
+                if agreed > _ENOUGH_POINTS and not every:
+                    break
+        return agreed >= _FEWEST_POINTS or (len(off_reals) >= _ENOUGH_POINTS and all(off_reals))
+
+    def _same_constant(self, gold: Node, answer: Node, rounded: bool) -> bool:
+        evaluator, equal, values = self._at(gold, answer, POINTS[0], len(PRECISIONS))
+        if equal:
+            return True
+        if values[0].imag or values[1].imag:
+            return rounded and self._within_tolerance(evaluator, *values)
+        return self._nearly_same(gold, answer, *map(evaluator.real, values))
+
+    def _nearly_same(self, gold: Node, answer: Node, left: Fraction, right: Fraction) -> bool:
+        """Whether two real constants that differ do so only as a decimal may."""
+        if self._tolerance is None and is_rounding(gold, answer, left, right):
+            self.note = _AS_ROUNDED
+            return True
+        if (
+            self._tolerance is not None
+            and _has_decimal(gold, answer)
+            and abs(left - right) <= self._tolerance * abs(left)
+        ):
+            self.note = _WITHIN_TOLERANCE
+            return True
+        with suppress(OverflowError):
+            gold_text, answer_text = f"{float(left):.12g}", f"{float(right):.12g}"
+            self.note = f"it is {answer_text}, not {gold_text}" if gold_text != answer_text else "they differ slightly"
+        return False
+
+    def _at(self, gold: Node, answer: Node, point: Point, tries: int) -> tuple[Evaluator, bool, tuple[Value, Value]]:
+        """Both values and whether they are equal, at the first precision that leaves no room for a difference."""
+        needed = 0
+        for precision in PRECISIONS[:tries]:
+            if precision < needed:
+                continue
+            evaluator = Evaluator(point, self.budget, precision)
+            values = evaluator.value(gold), evaluator.value(answer)
+            if isinstance(values[0], Fraction) and isinstance(values[1], Fraction) and evaluator.exact:
+                return evaluator, values[0] == values[1], values
+            left, right = map(evaluator.inexact, values)
+            mag = evaluator.mp.mag
+            shared = max(mag(left), mag(right)) - mag(left - right) if left != right else precision
+            needed = 4 * evaluator.spread + _GUARD_BITS + 64
+            if needed <= precision or shared < precision - 2 * evaluator.spread - 2 * _GUARD_BITS:
+                return evaluator, shared >= 2 * evaluator.spread + _GUARD_BITS and needed <= precision, values
+        raise TooLarge
+
+    def _within_tolerance(self, evaluator: Evaluator, gold: Value, answer: Value) -> bool:
+        allowed = evaluator.multiply(abs(gold), self._tolerance)
+        return evaluator.real(abs(evaluator.add(gold, -answer))) <= evaluator.real(allowed)
+
+
+def _literal(node: Node) -> Fraction | None:
+    """The value of a number or a plain fraction, which most answers are."""
+    if node.op == "div" and node.args[0].op == node.args[1].op == "number" and node.args[1].value:
+        return node.args[0].value / node.args[1].value
+    return node.value if node.op == "number" else None
+
+
+def _has_decimal(*nodes: Node) -> bool:
+    return any(part.step for node in nodes for part in walk(node))
+
+
+def _points(parts: list[Node], names: set[str]) -> tuple[Iterator[Point], bool]:
+    """Where to compare, and whether the functions can agree on a stretch and differ elsewhere, so that all count."""
+    functions = {part.name for part in parts if part.op == "call"}
+    counting = bool(functions & _COUNTING) or any(_counts(part) for part in parts)
+    whole = names if counting else names - _CONTINUOUS_NAMES if functions & _STEPPED else set()
+    if whole:
+        return (partial(_whole_at, seed, whole) for seed in _WHOLE_NUMBERS), True
+    if functions & (_KINKED | _STEPPED):
+        return iter(POINTS + _SIGNED_POINTS), True
+    # Several variables are taken as positive, as lengths and masses are. One alone must also agree below zero.
+    return iter([POINTS[0], _SIGNED_POINTS[0], *POINTS[1:]] if len(names) == 1 else POINTS), False
+
+
+def _counts(node: Node) -> bool:
+    """Whether the node makes sense for whole numbers only, as a finite sum or (-1)^n does."""
+    if node.op == "pow":
+        return node.args[0].op == "number" and node.args[0].value < 0 and bool(variables(node.args[1]))
+    return node.op in ("sum", "prod")
+
+
+def _is_bare_log(node: Node) -> bool:
+    return node.op == "call" and node.name == "log" and len(node.args) == 1
+
+
+def _decimal_log(node: Node) -> Node:
+    return call("log", node.args[0], number(10)) if _is_bare_log(node) else node

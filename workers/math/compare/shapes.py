@@ -1,0 +1,116 @@
+"""Other views of a tree, which bring a gold and an answer of different shapes to the same one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from workers.math.compare.relations import is_name
+from workers.math.tree import PI, Node, negated, rewrite, substitute, variables, walk
+
+MARKS = ("percent", "degrees")
+_COORDINATES = ({"x", "y", "z"}, {"a", "b", "c", "d"})
+
+
+def count_parts(gold: Node) -> int:
+    """How many boxes the gold could fill."""
+    if gold.op == "relation":
+        return count_parts(gold.args[-1])
+    return len(gold.args if is_assignment(gold) else tuple_items(gold) or members(gold))
+
+
+def united(node: Node) -> list[Node]:
+    return [part for arg in node.args for part in united(arg)] if node.op == "union" else [node]
+
+
+def members(node: Node) -> list[Node]:
+    """The members of a set or list. `x = 1, y = 2` stays one member: it is one solution."""
+    if node.op == "set":
+        return list(node.args)
+    if node.op != "list" or is_assignment(node):
+        return [node]
+    return [item for arg in node.args for item in (members(arg) if arg.op == "list" else [arg])]
+
+
+def is_assignment(node: Node) -> bool:
+    """Whether the node gives values to several different unknowns. `x_1 = 1, x_2 = 2` lists the roots of one."""
+    if node.op != "list" or node.name == "or":
+        return False
+    if not all(arg.op == "relation" and arg.name[0] in "=~" and is_name(arg.args[0]) for arg in node.args):
+        return False
+    names = [arg.args[0] for arg in node.args]
+    return len(set(names)) == len(names) and len({_stem(name) for name in names}) > 1
+
+
+def _stem(name: Node) -> Node:
+    """x for x_1."""
+    stem, _, index = name.name.partition("_")
+    return replace(name, name=stem) if name.op == "symbol" and index.isdecimal() else name
+
+
+def same_name(gold: Node, answer: Node) -> bool:
+    if "word" in (gold.op, answer.op) and gold.op != answer.op:
+        return True
+    if {gold.op, answer.op} == {"symbol", "apply"}:
+        return gold.name == answer.name or "y" in (gold.name, answer.name)
+    return _stem(gold) == _stem(answer) if gold.op == answer.op == "symbol" else gold == answer
+
+
+def coordinates(listed: Node) -> Sequence[Node]:
+    """The items in the order that a tuple of them would have."""
+    if is_assignment(listed) and any({arg.args[0].name for arg in listed.args} <= names for names in _COORDINATES):
+        return sorted(listed.args, key=lambda arg: arg.args[0].name)
+    return listed.args
+
+
+def tuple_items(node: Node) -> Sequence[Node]:
+    """The items of a tuple or vector. Those of `(x, y) = (1, 2)` are `x = 1` and `y = 2`."""
+    if node.op == "relation" and node.name == "=" and is_name(node.args[0]):
+        names, values = node.args[0].args, tuple_items(node.args[1])
+        if node.args[0].op == "brackets" and len(names) == len(values):
+            return [Node("relation", pair, "=") for pair in zip(names, values, strict=True)]
+        return values
+    node = as_tuple(node)
+    return node.args if node.op == "brackets" and (node.name == "()" or len(node.args) > 2) else ()
+
+
+def as_tuple(node: Node) -> Node:
+    """A vector or a named point as a tuple, and any other matrix as a list of lists."""
+    if node.op == "apply" and node.name.isupper() and len(node.args) > 1:
+        return Node("brackets", node.args, "()")
+    if node.op != "matrix":
+        return node
+    if len(node.args) == 1:
+        return node.args[0]
+    if len(node.args[0].args) == 1:
+        return Node("brackets", tuple(row.args[0] for row in node.args), "()")
+    return Node("brackets", tuple(replace(row, name="[]") for row in node.args), "[]")
+
+
+def distributed(node: Node) -> Node:
+    """A multiple of a matrix as a matrix."""
+    if node.op not in ("mul", "neg") or (matrix := node.args[-1]).op != "matrix":
+        return node
+    rows = [[replace(node, args=(*node.args[:-1], entry)) for entry in row.args] for row in matrix.args]
+    return Node("matrix", tuple(Node("brackets", tuple(row), "()") for row in rows))
+
+
+def unmarked(node: Node) -> Node:
+    """The node without its percent or degree sign; the node itself if it has none."""
+    if node.op == "neg" and node.args[0].op in MARKS:
+        return negated(node.args[0].args[0])
+    if node.op in ("add", "mul", "div") and any(arg.op == "degrees" for arg in node.args):
+        return rewrite(node, lambda part: part.args[0] if part.op == "degrees" else part)
+    return node.args[0] if node.op in MARKS else node
+
+
+def with_golds_parameter(gold: Node, answer: Node) -> Node:
+    """Rename a letter whose choice is arbitrary: a constant of integration, or the integer in `k pi`."""
+    ours, theirs = variables(gold), variables(answer)
+    if len(ours - theirs) != 1 or len(theirs - ours) != 1:
+        return answer
+    (new,), (old,) = ours - theirs, theirs - ours
+    if ({new, old} == {"c", "C"} and len(ours) > 1) or ({new, old} == {"k", "n"} and PI in walk(gold)):
+        return substitute(answer, {old: Node("symbol", name=new)})
+    return answer

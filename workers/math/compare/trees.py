@@ -1,0 +1,202 @@
+"""Decide whether an answer's tree says what the gold's does. docs/math.md states each policy."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from workers.math.compare.intervals import describes_region, same_region
+from workers.math.compare.relations import is_asked_quantity, is_name, same_relation
+from workers.math.compare.scalars import Scalars
+from workers.math.compare.shapes import (
+    MARKS,
+    as_tuple,
+    coordinates,
+    distributed,
+    is_assignment,
+    members,
+    same_name,
+    tuple_items,
+    united,
+    unmarked,
+    with_golds_parameter,
+)
+from workers.math.evaluate.arithmetic import Undefined
+from workers.math.tree import DOTS, STRUCTURES, Node, substitute, variables
+
+_MINUTES_IN_HALF_DAY = 720
+
+
+class Comparison(Scalars):
+    """Compares whole answers. In every method the gold comes first, as the policies are not symmetric."""
+
+    def equal(self, gold: Node, answer: Node) -> bool:
+        if gold == answer:
+            return True
+        self.budget.spend(2)
+        if self._equal(distributed(gold), distributed(answer)):
+            return True
+        if gold.op not in STRUCTURES and answer.op not in STRUCTURES and "add" not in (gold.op, answer.op):
+            return False
+        return (describes_region(gold) or describes_region(answer)) and same_region(gold, answer, self)
+
+    def same(self, gold: Node, answer: Node) -> bool:
+        if gold == answer:
+            return True
+        if "unit" in (gold.op, answer.op):
+            return self._same_quantity(gold, answer)
+        if gold.op == answer.op == "ratio" and len(gold.args) == len(answer.args) > 2:
+            return all(
+                self.same(Node("div", ours), Node("div", theirs))
+                for ours, theirs in zip(pairwise(gold.args), pairwise(answer.args), strict=True)
+            )
+        if gold.op == answer.op and gold.op in MARKS:
+            return self.same(gold.args[0], answer.args[0])
+        bare_gold, bare_answer = unmarked(gold), unmarked(answer)
+        if bare_gold is not gold and bare_answer is not answer:
+            return super().same(gold, answer)
+        if bare_gold is not gold or bare_answer is not answer:
+            return super().same(gold, answer) or self.same(bare_gold, bare_answer)
+        return super().same(gold, with_golds_parameter(gold, answer))
+
+    def _equal(self, gold: Node, answer: Node) -> bool:
+        if gold.op not in STRUCTURES and answer.op not in STRUCTURES:
+            return self.same(gold, answer)
+        if gold.op in ("list", "set") or answer.op in ("list", "set"):
+            return self._equal_collections(gold, answer)
+        if "relation" in (gold.op, answer.op):
+            return self._equal_statements(gold, answer)
+        if gold.op == answer.op == "clock":
+            # Without a.m. or p.m., a time before 13:00 may be either.
+            vague = any(not time.name and 60 <= time.value < _MINUTES_IN_HALF_DAY + 60 for time in (gold, answer))
+            return (gold.value - answer.value) % (_MINUTES_IN_HALF_DAY * (1 if vague else 2)) == 0
+        if gold.op == "number" and answer.op == "clock":
+            hours = (answer.value % _MINUTES_IN_HALF_DAY or _MINUTES_IN_HALF_DAY) / 60
+            return bool(answer.name) and gold.value == hours
+        if gold.op == answer.op == "union" and self._in_any_order(united(gold), united(answer)):
+            return True
+        if "unit" in (gold.op, answer.op):
+            return self._same_quantity(gold, answer)
+        if gold.op != answer.op:
+            gold, answer = as_tuple(gold), as_tuple(answer)
+            if {gold.name, answer.name} == {"()", "[]"}:
+                answer = replace(answer, name=gold.name)  # beside a vector, [1, 2] is no interval
+        if gold.op != answer.op or (len(gold.args) == 2 and gold.name != answer.name):
+            self.note = "the brackets differ" if gold.op == answer.op else "it is another kind of answer"
+            return False
+        return self._in_order(gold.args, answer.args)
+
+    def _same_quantity(self, gold: Node, answer: Node) -> bool:
+        if gold.op == answer.op and gold.name and answer.name and gold.name != answer.name:
+            self.note = "the units differ"
+            return False
+        magnitudes = [node.args[0] if node.op == "unit" else node for node in (gold, answer)]
+        if "degrees" in (gold.op, answer.op) and "rad^1" in (gold.name, answer.name):
+            return super().same(*magnitudes)
+        return self.equal(*magnitudes)
+
+    def _equal_statements(self, gold: Node, answer: Node) -> bool:
+        if gold.op == answer.op == "relation" and same_relation(gold, answer, self):
+            return True
+        for gold_name, gold_value in self._stated(gold, is_gold=True):
+            for name, value in self._stated(answer, is_gold=False):
+                if gold_name and name and gold_name.op == name.op == "apply" and len(gold_name.args) == len(name.args):
+                    renamed = {old.name: new for old, new in zip(name.args, gold_name.args, strict=True)}
+                    if (variables(gold_name) - variables(name)) & variables(value):
+                        continue
+                    name, value = substitute(name, renamed), substitute(value, renamed)
+                if gold_name and name and not same_name(gold_name, name):
+                    self.note = "it gives the value of something else"
+                elif (gold_name or not name or is_name(name) or not variables(gold)) and self.equal(gold_value, value):
+                    return True
+        return False
+
+    def _stated(self, node: Node, *, is_gold: bool) -> Iterator[tuple[Node | None, Node]]:
+        """The values that the node states, each with the name it gives: `x = 1/2 = 0.5` states two for x."""
+        if node.op != "relation":
+            yield None, node
+            return
+        sides, signs = list(node.args), node.name.split()
+        if not set(signs) <= {"=", "~"} and signs != ["in"]:
+            return
+        if len(sides) == 2 and is_name(sides[1]) and not variables(sides[0]) and signs != ["in"]:
+            sides.reverse()
+        name = None
+        if is_name(sides[0]) or (not is_gold and is_asked_quantity(sides[0]) and not variables(sides[-1])):
+            name, signs = sides.pop(0), signs[1:]
+            if name.op == "symbol" and name.name in variables(sides[-1]):
+                return
+        elif variables(node):
+            return
+        # Otherwise "1 = 2 = 3" would be three guesses.
+        if is_gold or all(self._holds(*pair, sign) for pair, sign in zip(pairwise(sides), signs, strict=True)):
+            exact = signs.index("~") if "~" in signs else len(signs)
+            yield from ((name, side) for side in (sides if is_gold else dict.fromkeys((sides[exact], sides[-1]))))
+
+    def _holds(self, left: Node, right: Node, sign: str) -> bool:
+        if self.equal(left, right) or (variables(left) and not variables(right)):
+            return True
+        decimal = unmarked(right.args[0] if right.op == "unit" else right)
+        if decimal.op == "number" and (decimal.step or sign == "~"):
+            with suppress(Undefined):
+                scale = 100 if right.op == "percent" else 1
+                return abs(self.estimate(left) * scale - decimal.value) < (decimal.step or 1)
+        return False
+
+    def _equal_collections(self, gold: Node, answer: Node) -> bool:
+        if any(node.op == "relation" and node.args[-1].op in ("set", "list") for node in (gold, answer)):
+            return self._equal_statements(gold, answer)
+        golds, answers = members(gold), members(answer)
+        if is_assignment(gold) and is_assignment(answer):
+            return self._in_any_order(gold.args, answer.args)
+        for ours, theirs in ((gold, answer), (answer, gold)):
+            if ours.op == "list" and (ordered := tuple_items(theirs)) and len(ordered) == len(ours.args):
+                if is_assignment(ours) and ordered[0].op == "relation":
+                    return self._in_any_order(*((ours.args, ordered) if ours is gold else (ordered, ours.args)))
+                listed = coordinates(ours)
+                if ours.name != "or" and all(item.op != "brackets" for item in listed):
+                    return self._in_order(*((listed, ordered) if ours is gold else (ordered, listed)))
+        if DOTS in golds:
+            return self._in_order(golds, answers)
+        if is_assignment(gold) and answer.op == "list" and answer.name != "or":
+            return self._in_order(gold.args, answer.args)
+        if is_assignment(answer) and len(golds) > 1:
+            answers = list(answer.args)
+        if "set" in (gold.op, answer.op) or (len(golds) == 1 and answer.name == "or"):
+            golds, answers = self._distinct(golds), self._distinct(answers, limit=len(golds))
+        if golds == [gold] and answers == [answer]:
+            return False  # neither side came apart
+        if any(node.op == "set" and len(node.args) == 1 and node.args[0].op == "set" for node in (gold, answer)):
+            return False  # the set that holds a set is not that set
+        return self._in_any_order(golds, answers)
+
+    def _distinct(self, items: list[Node], limit: int | None = None) -> list[Node]:
+        """The items without repeats. Only an answer with more than `limit` of them is searched for equal values."""
+        items = list(dict.fromkeys(items))
+        if limit is None or not limit < len(items) <= 2 * limit + 1:
+            return items
+        return [item for index, item in enumerate(items) if not any(self.equal(seen, item) for seen in items[:index])]
+
+    def _in_order(self, golds: Sequence[Node], answers: Sequence[Node]) -> bool:
+        return self._as_many(golds, answers) and all(map(self.equal, golds, answers))
+
+    def _in_any_order(self, golds: Sequence[Node], answers: Sequence[Node]) -> bool:
+        if not self._as_many(golds, answers):
+            return False
+        left = list((Counter(answers) - Counter(golds)).elements())
+        for gold in (Counter(golds) - Counter(answers)).elements():
+            match = next((index for index, answer in enumerate(left) if self.equal(gold, answer)), None)
+            if match is None:
+                self.note = "a part of the gold is missing" if len(golds) > 1 else self.note
+                return False
+            del left[match]
+        return True
+
+    def _as_many(self, golds: Sequence[Node], answers: Sequence[Node]) -> bool:
+        if len(golds) != len(answers):
+            self.note = f"it has {len(answers)} part{'s' * (len(answers) != 1)}, and the gold has {len(golds)}"
+        return len(golds) == len(answers)

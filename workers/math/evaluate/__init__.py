@@ -1,0 +1,1 @@
+"""Compute the value of a tree."""

@@ -1,0 +1,57 @@
+"""Compare values that are too large to compute: by their form, or by their remainders."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Hashable
+from fractions import Fraction
+
+from workers.math.evaluate.arithmetic import Budget, TooLarge, Undefined
+from workers.math.evaluate.evaluator import Evaluator, NeedsAlgebra
+from workers.math.tree import Node, variables
+
+# A safe prime, so that every base but 0, 1 and -1 has an order above 2**126.
+_PRIME = 2**128 - 15449
+_MAX_EXPONENT_BITS = 120
+
+
+def same_huge(gold: Node, answer: Node, budget: Budget) -> bool:
+    if _form(gold) == _form(answer):
+        return True
+    if variables(gold) or variables(answer):
+        return False
+    evaluator = Evaluator(Fraction, budget)
+    try:
+        return _remainder(gold, evaluator) == _remainder(answer, evaluator)
+    except (TooLarge, Undefined, NeedsAlgebra):
+        return False
+
+
+def _form(node: Node) -> Hashable:
+    """The tree without the order of its terms and factors."""
+    args = tuple(map(_form, node.args))
+    return node.op, node.name, node.value, frozenset(Counter(args).items()) if node.op in ("add", "mul") else args
+
+
+def _remainder(node: Node, evaluator: Evaluator) -> int:
+    if node.op == "pow":
+        exponent = evaluator.value(node.args[1])
+        if not isinstance(exponent, Fraction) or exponent.denominator != 1 or abs(exponent) >= 2**_MAX_EXPONENT_BITS:
+            raise TooLarge
+        return _power(_remainder(node.args[0], evaluator), exponent.numerator)
+    if node.op not in ("add", "mul", "div", "neg"):
+        value = evaluator.value(node)
+        if not isinstance(value, Fraction):
+            raise TooLarge
+        return value.numerator * _power(value.denominator, -1) % _PRIME
+    args = [_remainder(arg, evaluator) for arg in node.args]
+    if node.op == "div":
+        return args[0] * _power(args[1], -1) % _PRIME
+    return (-args[0] if node.op == "neg" else sum(args) if node.op == "add" else math.prod(args)) % _PRIME
+
+
+def _power(base: int, exponent: int) -> int:
+    if base % _PRIME == 0:
+        raise Undefined
+    return pow(base, exponent, _PRIME)

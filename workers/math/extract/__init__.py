@@ -1,0 +1,1 @@
+"""Find the final answer in a completion's text."""

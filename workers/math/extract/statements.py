@@ -1,0 +1,86 @@
+"""Find each "Answer:", "the answer is", "####", JSON answer and their Chinese kin."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from workers.math.extract.guesses import MAX_MARKS, Mark, Place
+from workers.math.extract.prose import closing_sentence, first_sentence
+
+_STATEMENT = re.compile(
+    r"""(?:nswers?|NSWERS?)(?:
+        (?P<json>["']\ {0,9}:\s{0,9})
+        |[*_\ ]{0,4}(?:\ ?to\ th(?:e|is)\ (?:question|problem)\ |\([^()\n]{1,30}\)[*\ ]{0,3})?
+            (?:(?:is|IS|are|(?:would|should|will|must)\ be)\b[*_\ ]{0,4}[:：]?|[:：=])
+        |(?P<heading>[*_\ ]{0,4}\r?\n)
+    )
+    |答案[*\ ]{0,3}(?:】[:：]?|应?该?[是为选][:：]?|[:：])|答[:：]|故选[:：]?|\#\#\#\#(?!\#)|\nA:""",
+    re.VERBOSE,
+)
+_HEADING = re.compile(r"(?:^|\n)[#*_ ]{0,8}(?:final )?a$", re.IGNORECASE)
+_LEAD_IN = re.compile(r"(?:(?:the|my) )?(?:(?:correct|final) )?a$", re.IGNORECASE)
+_SUPPOSED = re.compile(
+    r"\b(?:(?:if|whether|suppose|assume|doubt|(?:not|\w+n't) (?:think|believe|sure))(?: that)? the"
+    r"|wrong|incorrect) a$",
+    re.IGNORECASE,
+)
+_HASHES_VALUE = re.compile(r"(?![ *]{0,4}(?:[A-Za-z]{2}[^\n]{0,200}\n\s{0,9}\S|\d{1,2}[.)] [*A-Za-z]))")
+_JSON_KEY = re.compile(r"""["'](?:(?:final|correct)[_ ]?)?a$""", re.IGNORECASE)
+_JSON_VALUE = re.compile(r""""(?:[^"\\]|\\.){0,4000}"|'[^']{0,4000}'|\[[^{}]{0,4000}\]|[^,}\n]{1,4000}""", re.DOTALL)
+_UNDOUBLED = re.compile(r"(?<!\\)\\(?:frac|boxed|begin|binom|beta|t(?:ext|imes|heta|an|frac)|right|neq)")
+_NEEDLES = {
+    "line": ("nswer", "NSWER", "答", "故选", "\nA:"),
+    "json": ("nswer",),
+    "hashes": ("####",),
+    "marked": ("nswer", "NSWER", "答", "故选", "\nA:", "####"),
+}
+
+
+def statements(text: str, mode: str) -> Iterator[Mark]:
+    """The statements that the mode allows, from the last to the first."""
+    positions = {needle: text.rfind(needle) for needle in _NEEDLES[mode]}
+    limit = len(text)
+    for _ in range(MAX_MARKS):
+        needle = max(positions, key=positions.__getitem__)
+        start = positions[needle]
+        if start < 0:
+            return
+        positions[needle] = text.rfind(needle, 0, start)
+        if (match := _STATEMENT.match(text, start)) and (mark := _statement(match, mode, limit)):
+            limit = mark.start
+            yield mark
+
+
+def _statement(match: re.Match[str], mode: str, limit: int) -> Mark | None:
+    text, start, end = match.string, match.start(), match.end()
+    before = text[max(start - 30, 0) : start]
+    if match["json"]:
+        value = _JSON_VALUE.match(text, end) if mode != "line" and _JSON_KEY.search(before) else None
+        return Mark(start, value.end(), _json_text(value[0]), Place.JSON) if value else None
+    if mode == "json" or (match["heading"] and not _HEADING.search(before)):
+        return None
+    if _SUPPOSED.search(before):
+        return None
+    if match[0] == "####" and not _HASHES_VALUE.match(text, end):
+        return None  # a Markdown heading
+    if match[0].startswith("答案】") and limit == len(text):
+        return Mark(start, limit, closing_sentence(text[end:]), Place.LINE)
+    sentence, end = first_sentence(text, end, limit)
+    lead_in = _LEAD_IN.search(before)
+    place = Place.FINAL_LINE if "final a" in before[-7:].lower() else Place.LINE
+    return Mark(
+        start - len(lead_in[0] if lead_in else ""), end, sentence, Place.HASHES if match[0] == "####" else place
+    )
+
+
+def _json_text(source: str) -> str:
+    if source.startswith("["):
+        return source[1:-1].replace('"', "").replace("\\\\", "\\") if source.endswith("]") else source
+    # LaTeX whose backslashes were not doubled is invalid JSON, or valid with "\f" as a form feed.
+    if source.startswith('"') and not _UNDOUBLED.search(source):
+        with suppress(ValueError):
+            return str(json.loads(source, strict=False))
+    return source.strip("\"' ")

@@ -1,0 +1,65 @@
+"""Read a gold as datasets store it: bare, in `$`, boxed, as a number, or as a whole worked solution."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+
+from msgspec import Struct
+
+from workers.math.extract.answer import Missing, candidates
+from workers.math.parse.readings import MAX_LENGTH, Reading, read
+
+_ALTERNATIVES = re.compile(r"(?<!#)\\?# ?\\?#(?!#)")
+_CHINESE_REMARK = re.compile(r"(?<=\S) ?[(（][一-鿿][^()（）]{3,80}[)）]\W{0,2}$")
+_SPLIT_DECIMAL = re.compile(r"^(-?\d+\.) (?=\d+\W{0,2}$)")
+
+
+class Gold(Struct, frozen=True):
+    text: str
+    reading: Reading
+
+
+def golds_of(gold: str | int | float | list[str | int | float]) -> list[Gold]:
+    """The accepted answers, without those that are empty."""
+    texts = map(str, gold) if isinstance(gold, list) else [str(gold)]
+    return [each for text in texts for each in (_cached if len(text) <= MAX_LENGTH else _read)(text)]
+
+
+def _read(text: str) -> tuple[Gold, ...]:
+    try:
+        text = _final_answer(text)
+    except Missing:
+        return ()
+    # Gaokao's files separate alternatives with ##.
+    texts = [_repaired(part.strip(" \n")) for part in _ALTERNATIVES.split(text)]
+    golds = (Gold(text, read(text, is_gold=True)) for text in texts)
+    return tuple(gold for gold in golds if gold.reading.spelling not in ("", "nan", "{}"))
+
+
+_cached = lru_cache(maxsize=2048)(_read)
+
+
+def _final_answer(text: str) -> str:
+    if "\\boxed" in text or "\\fbox" in text:
+        # Boxes in earlier sentences hold steps of the working.
+        last = max(text.rfind("\\boxed"), text.rfind("\\fbox"))
+        start = max(text.rfind(". ", 0, last), text.rfind(".\n", 0, last), 0)
+        found = next(candidates(text[start:], "boxed"))
+        return ", ".join(dict.fromkeys(found.boxes)) or found.text
+    if "####" in text:
+        return text.rpartition("####")[2]
+    if "<answer>" in text or "\n" in text.strip():
+        with suppress(StopIteration):
+            return next(candidates(text, "marked")).text
+    return text
+
+
+def _repaired(text: str) -> str:
+    """Without what scraping leaves behind: a stray brace, a remark, a space after the decimal point."""
+    if len(text) > MAX_LENGTH:
+        return text
+    if text.endswith("}") and text.count("}") == text.count("{") + 1:
+        text = text[:-1]
+    return _SPLIT_DECIMAL.sub(r"\1", text if text.isascii() else _CHINESE_REMARK.sub("", text))

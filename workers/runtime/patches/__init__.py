@@ -1,0 +1,1 @@
+"""Extensions of private Celery, billiard and kombu methods."""

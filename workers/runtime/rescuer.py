@@ -1,0 +1,178 @@
+"""The worker's heartbeat, and the recovery of every task that did not finish: its children's, and dead workers'.
+
+It is a thread, because Celery's event loop stands still while it reconnects and while it shuts down, and a worker whose
+heartbeat stops loses its leases.
+"""
+
+from __future__ import annotations
+
+import logging
+import math
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from contextlib import suppress
+
+from rewardq.errors import RewardqError
+from rewardq.results import Result
+from rewardq.store.records import Worker
+from rewardq.store.work import DEAD_AFTER_SECONDS, Interruption, Lease, Work
+from workers.runtime import telemetry
+from workers.runtime.patches.pool import kill_child
+from workers.runtime.slot_board import Running, board
+
+log = logging.getLogger("rewardq")
+
+_BEAT_SECONDS = 0.5
+_REMEMBERED_KILLS = 10_000
+_LEAVE_SECONDS = 5.0
+
+TERMINATED = Interruption(
+    cause="terminated", detail="Terminated by an operator.", result=Result.unscored("Terminated by an operator.")
+)
+_HANDED_BACK = Interruption(cause="handed_back")
+_UNWANTED = Interruption(cause="unwanted")
+_CHILD_DIED = Interruption(
+    cause="child_died",
+    detail="The process that ran it died: it crashed, ran out of memory or was killed.",
+    attempt=True,
+)
+_WORKER_DIED = Interruption(
+    cause="worker_died", detail=f"The worker that ran it was silent for {DEAD_AFTER_SECONDS} s.", attempt=True
+)
+_QUIET_CAUSES = {
+    _HANDED_BACK.cause: "The worker was stopping, and handed it back.",
+    _UNWANTED.cause: "Its group was cancelled, replaced or expired, or another worker had taken it over.",
+}
+
+
+def at_hard_limit(running: Running, limit: float) -> Interruption:
+    """A completion is blamed for what it spent. A kill for any other reason, such as load, earns a longer run."""
+    budget = running.budget
+    if budget and not board.froze_since(budget.start.wall) and (result := budget.overspent(running.pid)):
+        return Interruption(cause="hard_limit", detail=result.detail, result=result)
+    detail = f"It was killed at the hard limit of {limit:g} s, without having spent its budget."
+    return Interruption(cause="hard_limit", detail=detail, attempt=running.checking, longer=True)
+
+
+def recover(work: Work, lease: Lease, why: Interruption) -> None:
+    if (recovered := work.recover(lease, why)) and why.detail:
+        task, result = recovered
+        outcome = result.verdict.value if result else "retried"
+        for place, piece in enumerate(task.slices):
+            event = telemetry.incident(task, place, piece.indexes[0], outcome, why.detail, lease.worker)
+            telemetry.log_incident(event)
+
+
+class Rescuer:
+    def __init__(self, work: Work, describe: Callable[[], Worker]) -> None:
+        self._work, self._describe = work, describe
+        self._foreseen: dict[str, Interruption] = {}
+        self._causes: dict[int, Interruption] = {}
+        self._unstarted: deque[tuple[str, Interruption]] = deque()
+        self._recycles: deque[str] = deque()
+        self._hand_back_at = math.inf
+        self._wake = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="rewardq-rescuer", daemon=True)
+
+    def start(self) -> None:
+        threading.Thread(target=board.keep_time, name="rewardq-clock", daemon=True).start()
+        self._thread.start()
+
+    def foresee(self, pid: int, why: Callable[[Running], Interruption]) -> None:
+        """Note why a child is about to be killed."""
+        for running in board.running():
+            if running.pid == pid:
+                with suppress(OSError):  # it has just died anyway
+                    self._note(running, why(running))
+
+    def explain(self, pid: int) -> str:
+        """For Flower: why this child ended in the middle of a task."""
+        why = self._causes.pop(pid, None) or self._unforeseen()
+        outcome = why.result.verdict if why.result else "interrupted"
+        return f"{outcome}: {why.detail or _QUIET_CAUSES[why.cause]}"
+
+    def end_unstarted(self, task_id: str, why: Interruption) -> None:
+        self._unstarted.append((task_id, why))
+        self._wake.set()
+
+    def child_ended(self, *, recycled: bool, **_: object) -> None:
+        if recycled:
+            self._recycles.append("recycles")
+        else:
+            self._wake.set()
+
+    def drain(self, seconds: float) -> None:
+        """Take on nothing more, and hand back what is still running after `seconds`. Safe in a signal handler."""
+        board.stop()
+        self._hand_back_at = min(self._hand_back_at, time.monotonic() + seconds)
+
+    def wait_until_drained(self) -> None:
+        self._wake.set()
+        self._thread.join(max(0, self._hand_back_at - time.monotonic()) + 2 * _LEAVE_SECONDS)
+
+    def _run(self) -> None:
+        in_touch = True
+        while time.monotonic() < self._hand_back_at + _LEAVE_SECONDS:
+            self._wake.clear()
+            if time.monotonic() >= self._hand_back_at:
+                for running in board.running():
+                    self._kill(running, _HANDED_BACK)
+            try:
+                if self._beat():
+                    return
+                in_touch = True
+            except RewardqError as error:
+                if in_touch:
+                    log.warning("%s; retrying", error)
+                in_touch = False
+                if board.stopping and not board.running():
+                    return
+            except Exception:  # without this thread the worker would lose every lease
+                log.exception("the rescuer failed")
+            self._wake.wait(0.05 if board.stopping else _BEAT_SECONDS)
+
+    def _beat(self) -> bool:
+        """Returns whether the worker has left."""
+        worker = self._describe()
+        before = board.running()
+        leaving = board.stopping and not before
+        counts = Counter(self._recycles.popleft() for _ in range(len(self._recycles)))
+        # A child holds its token from just before it claims, so only what Redis has confirmed can be unwanted.
+        confirmed = [Lease(each.task, each.token, worker.id) for each in before if each.checking]
+        beat = self._work.beat(worker, confirmed, counts, leaving=leaving)
+
+        # Read after the reply: a lease that no child holds by now has been dropped, or has ended, which is harmless.
+        held = {running.token: running for running in board.running()}
+        for lease in beat.own:
+            if lease.token and lease.token not in held:
+                why = self._foreseen.get(lease.token) or self._unforeseen()
+                recover(self._work, lease, why)
+                self._foreseen.pop(lease.token, None)
+        for unwanted in beat.unwanted:
+            if unwanted in held and held[unwanted].checking:
+                self._kill(held[unwanted], _UNWANTED)
+        for lease in beat.orphans:
+            recover(self._work, lease, _WORKER_DIED)
+        for task_id in beat.resent:
+            log.warning("the message for task %s was lost or not started; sent it again", task_id)
+        while self._unstarted:
+            task_id, why = self._unstarted[0]
+            recover(self._work, Lease(task_id, None, worker.id), why)
+            self._unstarted.popleft()
+        return leaving and not beat.own
+
+    def _kill(self, running: Running, why: Interruption) -> None:
+        self._note(running, why)
+        kill_child(running.pid)
+
+    def _note(self, running: Running, why: Interruption) -> None:
+        self._causes[running.pid] = self._foreseen.setdefault(running.token, why)
+        for notes in (self._foreseen, self._causes):
+            if len(notes) > _REMEMBERED_KILLS:  # a task that finishes just before its kill leaves its note behind
+                notes.clear()
+
+    @staticmethod
+    def _unforeseen() -> Interruption:
+        return _HANDED_BACK if board.stopping else _CHILD_DIED

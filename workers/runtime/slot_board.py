@@ -1,0 +1,109 @@
+"""What each pool child is doing, in memory that it shares with its parent.
+
+The parent can read it after the child has died, and while Redis is away.
+"""
+
+from __future__ import annotations
+
+import mmap
+import os
+import struct
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, NoReturn
+
+from workers.runtime.cpu_budget import Budget, Usage, is_alive
+
+# Two records, each written on its own: the parent must never see a held lease half rewritten.
+_LEASE = struct.Struct("i20s20s")  # pid, task id, token
+_CHECKING = struct.Struct("??5d")  # whether it is checking, whether it has a budget, the budget
+_SLOT_BYTES = 128
+_CHECKING_AT = 64
+_SLOTS = 4096
+_TICK_SECONDS, _FREEZE_SECONDS = 0.1, 1.0
+
+
+class Running(NamedTuple):
+    pid: int
+    task: str
+    token: str
+    checking: bool
+    """False while the child talks to Redis."""
+    budget: Budget | None
+    """Set while one completion is checked in the child's own process, which is when it can be blamed."""
+
+
+class Board:
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, _SLOT_BYTES * (1 + _SLOTS))
+        self._clock = memoryview(self._memory)[8:24].cast("d")  # the parent's last tick, and its last thaw
+        self._own = 0
+        self._slots_used = 0
+
+    @property
+    def stopping(self) -> bool:
+        """The worker has been told to stop, and takes on nothing more."""
+        return bool(self._memory[0])
+
+    def stop(self) -> None:
+        self._memory[0] = 1
+
+    def froze_since(self, moment: float) -> bool:
+        """Whether the worker has stood still since then, as under SIGSTOP or `docker pause`. That looks like sleep."""
+        tick, thaw = self._clock
+        return bool(tick) and (time.monotonic() - tick > _FREEZE_SECONDS or thaw > moment)
+
+    # In a child.
+
+    def take_slot(self, index: int) -> None:
+        self._own = _SLOT_BYTES * (1 + index)
+        self._memory[self._own : self._own + _SLOT_BYTES] = bytes(_SLOT_BYTES)
+        _LEASE.pack_into(self._memory, self._own, os.getpid(), b"", b"")
+
+    @contextmanager
+    def holding(self, task: str, token: str) -> Iterator[None]:
+        """From before a lease is asked for until it has ended. The parent recovers any lease that no child holds."""
+        _LEASE.pack_into(self._memory, self._own, os.getpid(), task.encode(), token.encode())
+        try:
+            yield
+        finally:
+            _LEASE.pack_into(self._memory, self._own, os.getpid(), b"", b"")
+
+    @contextmanager
+    def checking(self, budget: Budget | None) -> Iterator[None]:
+        figures = (budget.cpu, budget.wall, *budget.start) if budget else (0,) * 5
+        _CHECKING.pack_into(self._memory, self._own + _CHECKING_AT, True, budget is not None, *figures)
+        try:
+            yield
+        finally:
+            self._memory[self._own + _CHECKING_AT] = 0
+
+    # In the parent.
+
+    def use_slot(self, index: int) -> None:
+        self._slots_used = max(self._slots_used, index + 1)
+
+    def keep_time(self) -> NoReturn:
+        """For a thread that waits for nothing else."""
+        self._clock[0] = time.monotonic()
+        while True:
+            time.sleep(_TICK_SECONDS)
+            if (now := time.monotonic()) - self._clock[0] > _FREEZE_SECONDS:
+                self._clock[1] = now
+            self._clock[0] = now
+
+    def running(self) -> list[Running]:
+        """What the live children hold."""
+        found = []
+        for at in range(_SLOT_BYTES, _SLOT_BYTES * (1 + self._slots_used), _SLOT_BYTES):
+            pid, task, token = _LEASE.unpack_from(self._memory, at)
+            if pid and token[0] and is_alive(pid):
+                checking, has_budget, cpu, wall, *start = _CHECKING.unpack_from(self._memory, at + _CHECKING_AT)
+                budget = Budget(cpu, wall, Usage(*start)) if checking and has_budget else None
+                found.append(Running(pid, task.decode(), token.decode(), checking, budget))
+        return found
+
+
+board = Board()
+"""Made on import, and so before the pool forks."""

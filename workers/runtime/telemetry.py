@@ -1,0 +1,86 @@
+"""What operators are told of a task: metric samples, incidents and log lines.
+
+A sample's name is its parts joined by colons:
+
+    verdicts:KIND:VERDICT        completions
+    check_seconds:KIND:BUCKET    CPU time for each distinct completion; BUCKET is an upper bound, or `sum`
+    wait_seconds:QUEUE:BUCKET    from submission to a task's start
+    interruptions:CAUSE          hard_limit, child_died, worker_died, runner_lost, error, terminated, handed_back,
+                                 unwanted, message_lost, frozen
+    recycles
+"""
+
+from __future__ import annotations
+
+import json
+import logging
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from rewardq.store.records import FAILURES, Task
+from rewardq.store.work import Incident
+
+if TYPE_CHECKING:
+    from workers.runtime.jobs import Job
+
+log = logging.getLogger("rewardq")
+
+BUCKETS = (0.001, 0.01, 0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, float("inf"))
+_DETAIL_LENGTH = 300
+
+
+def verdicts(jobs: Iterable[Job]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for job in jobs:
+        counts[job.result.verdict.value if job.result else "put off"] += len(job.entries)
+    return counts
+
+
+def samples(task: Task, jobs: Sequence[Job]) -> dict[str, float]:
+    found: dict[str, float] = {
+        f"verdicts:{task.kind}:{verdict}": count for verdict, count in verdicts(jobs).items() if verdict != "put off"
+    }
+    found |= _histogram(f"check_seconds:{task.kind}", [job.result.cpu_seconds for job in jobs if job.result])
+    found |= _histogram(f"wait_seconds:{task.queue}", [((task.started or task.created) - task.created) / 1000])
+    return found
+
+
+def incidents(task: Task, jobs: Iterable[Job]) -> list[Incident]:
+    """One for each group in which a job ended abnormally."""
+    return [
+        incident(task, place, index, job.result.verdict.value, job.result.detail, task.worker)
+        for job in jobs
+        if job.result and job.result.verdict in FAILURES
+        for place, index in dict(reversed(job.entries)).items()
+    ]
+
+
+def incident(task: Task, place: int, index: int, outcome: str, detail: str, worker: str | None) -> Incident:
+    return Incident(
+        namespace=task.namespace,
+        group=task.slices[place].group,
+        index=index,
+        kind=task.kind,
+        outcome=outcome,
+        detail=storable(detail),
+        worker=worker,
+    )
+
+
+def storable(detail: str) -> str:
+    """Short, and without the lone surrogates that JSON cannot carry."""
+    return detail[:_DETAIL_LENGTH].encode(errors="backslashreplace").decode()
+
+
+def log_incident(event: Incident) -> None:
+    """One line of ASCII JSON, so that nothing a model wrote can forge another or reach a terminal."""
+    log.warning("%s", json.dumps({"event": "abnormal_end", **msgspec.to_builtins(event)}))
+
+
+def _histogram(name: str, values: Sequence[float]) -> dict[str, float]:
+    counts = Counter(bisect_left(BUCKETS, value) for value in values)
+    return {f"{name}:{BUCKETS[bucket]:g}": count for bucket, count in counts.items()} | {f"{name}:sum": sum(values)}
