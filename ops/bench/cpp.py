@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import rewardq
-from rewardq.files.summary import table
+from rewardq.offline.summary import table
 
 TESTS = 20
 GOAL = 2.0

@@ -21,8 +21,8 @@ import pyarrow.parquet as pq
 import redis
 
 import rewardq
-from rewardq.files.summary import table
 from rewardq.limits import MIB
+from rewardq.offline.summary import table
 
 COMPLETIONS = 4
 REASONING_BYTES = 500

@@ -25,8 +25,8 @@ import rewardq
 from ops import workloads
 from ops.processes import RedisServer, Worker, wait_for
 from rewardq.store.address import Address
+from rewardq.store.connection import Link
 from rewardq.store.inspection import Inspector
-from rewardq.store.link import Link
 from rewardq.store.records import QUEUES
 
 _OUTAGE_SECONDS = 2.0

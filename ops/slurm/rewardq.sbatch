@@ -63,7 +63,7 @@ answers() {
     [[ $1 ]] && REWARDQ_URL=$1 python3 -c '
 import os
 from rewardq.store.address import Address
-from rewardq.store.link import Link
+from rewardq.store.connection import Link
 Link(Address.parse(os.environ["REWARDQ_URL"])).verify()' 2>/dev/null
 }
 

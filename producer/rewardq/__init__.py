@@ -6,7 +6,7 @@ from rewardq.checks.contest import Subtask
 from rewardq.checks.judges import Checker, Manager
 from rewardq.client import AsyncClient, Client, connect
 from rewardq.datasets import check_from
-from rewardq.datasets._side_tables import SideTables
+from rewardq.datasets.side_tables import SideTables
 from rewardq.errors import GroupConflict, InvalidInput, Overloaded, RewardqError, Unavailable, UnknownGroup
 from rewardq.results import Group, Result, SubtaskResult, TestResult, Verdict
 

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from rewardq import Math, Result, Stdio, Verdict
-from rewardq.client.parts import many_parts, one_part
+from rewardq.client.validation import many_parts, one_part
 from rewardq.settings import Settings
 from rewardq.store.address import Address
-from rewardq.store.groups import Groups, Refusal
-from rewardq.store.link import Link
+from rewardq.store.connection import Link
+from rewardq.store.for_client import Groups, Refusal
+from rewardq.store.for_worker import Claim, Interruption, Lease, Work
 from rewardq.store.records import QUEUES, Worker, token
-from rewardq.store.work import Claim, Interruption, Lease, Work
 from tests.processes import wait_for
 
 MATH, CODE = Math(gold=1), Stdio(inputs=[""], outputs=["1"])

@@ -11,7 +11,7 @@ import pytest
 
 import rewardq
 from rewardq import Custom, Math, Stdio
-from rewardq.store.work import DEAD_AFTER_SECONDS, RETRIES
+from rewardq.store.for_worker import DEAD_AFTER_SECONDS, RETRIES
 from tests.processes import wait_for
 
 EVALUATE = Custom(name="evaluate")

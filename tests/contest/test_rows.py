@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rewardq import InvalidInput, SideTables, check_from, wire
-from rewardq.datasets import ioi
+from rewardq.datasets.formats import ioi
 from tests.contest.tasks import ADD, GRADER, NEAR, fenced, main, only, twice
 
 FILES = [

@@ -8,7 +8,8 @@ import zlib
 import pytest
 
 from rewardq import InvalidInput, check_from, limits
-from rewardq.datasets import _formats, livecodebench, solutions_from
+from rewardq.datasets import _formats, solutions_from
+from rewardq.datasets.formats import livecodebench
 from workers.judges.programs import judge
 
 HUMANEVAL = {

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import rewardq
 from rewardq.store.address import Address
+from rewardq.store.connection import Link
 from rewardq.store.inspection import Inspector
-from rewardq.store.link import Link
 
 ROOT = Path(__file__).parents[2]
 

@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 from rewardq import Asserts, Choice, InvalidInput, Math
-from rewardq.files.columns import Layout
-from rewardq.files.rows import Row
+from rewardq.offline.columns import Layout
+from rewardq.tables.rows import Row
 
 CHECK = {"kind": "math", "gold": "2"}
 CHAT = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "a"}]

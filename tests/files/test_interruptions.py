@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from rewardq import Client, Custom, Math
-from rewardq.files import pipeline
-from rewardq.files.pipeline import Job, Pipeline
+from rewardq.offline import pipeline
+from rewardq.offline.pipeline import Job, Pipeline
 from tests.processes import CUSTOM, is_running, wait_for
 
 QUICK = [{"id": n, "check": {"kind": "math", "gold": n}, "completions": [r"\boxed{1}"]} for n in range(3)]

@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rewardq import InvalidInput
-from rewardq.files import json_rows
-from rewardq.files.reading import Inputs
+from rewardq.tables import json_rows
+from rewardq.tables.reading import Inputs
 
 ROWS = [{"id": "é∑😀", "text": "a\u2028b\x85c\r\n"}, {"id": "b", "text": ""}]
 JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)

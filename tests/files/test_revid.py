@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rewardq import Result
-from rewardq.datasets import revid
+from rewardq.datasets.formats import revid
 
 
 @pytest.fixture

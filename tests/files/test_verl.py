@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from rewardq.files import verl_function
+from rewardq.offline import verl_function
 
 
 def generations(rewardq, *rows):

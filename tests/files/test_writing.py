@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rewardq import InvalidInput
-from rewardq.files.reading import Inputs
-from rewardq.files.writing import writing
+from rewardq.tables.reading import Inputs
+from rewardq.tables.writing import writing
 
 # High surrogates only: in JSON, a high one followed by a low one is a single character.
 TEXT = st.text(st.characters() | st.sampled_from("\ud83d\\\u2028\x85\x00\r\n\ufeff")).filter(

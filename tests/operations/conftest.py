@@ -12,8 +12,8 @@ import pytest
 import rewardq
 from rewardq import cli
 from rewardq.store.address import Address
+from rewardq.store.connection import Link
 from rewardq.store.inspection import Inspector
-from rewardq.store.link import Link
 from tests.operations.programs import Flower
 from tests.processes import RedisServer, Worker, wait_for
 

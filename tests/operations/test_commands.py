@@ -11,9 +11,9 @@ import pytest
 import rewardq
 from rewardq.settings import Settings
 from rewardq.store.address import Address
-from rewardq.store.link import Link
+from rewardq.store.connection import Link
+from rewardq.store.for_worker import Work
 from rewardq.store.records import Worker
-from rewardq.store.work import Work
 from tests.operations.programs import REWARDQ
 from tests.processes import CUSTOM, Program, clean_environment, is_running, wait_for
 
@@ -166,7 +166,7 @@ def test_results_outlast_their_text(redis_server, start_worker, own_client, run)
 
 
 def test_doctor_finds_workers_that_differ(redis_server, run, monkeypatch):
-    monkeypatch.setattr("rewardq.cli.diagnosis._this_machine", lambda _: [])
+    monkeypatch.setattr("rewardq.cli.commands.doctor.findings._this_machine", lambda _: [])
     monkeypatch.setattr("rewardq.store.inspection.DEAD_AFTER_SECONDS", 3600)
     work = Work(Link(Address.parse(redis_server.url)), Settings())
     usual = {"pid": 1, "queues": ["math", "code"], "slots": 1, "languages": {}, "version": version("rewardq")}
@@ -209,6 +209,6 @@ def test_doctor_minds_a_missing_redis_only_if_one_was_named(redis_server, run, m
     redis_server.kill()
     monkeypatch.setattr("rewardq.local.identity.default_address", lambda _: Address.parse(redis_server.url))
     monkeypatch.setattr("rewardq.local.identity.running_cluster", lambda _: None)
-    monkeypatch.setattr("rewardq.cli.diagnosis._this_machine", lambda _: [])
+    monkeypatch.setattr("rewardq.cli.commands.doctor.findings._this_machine", lambda _: [])
     ran = run(redis_server.url if url_given else None, "doctor")
     assert (ran.status, expected in ran.out.lower()) == (int(url_given), True)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 import rewardq
 from rewardq.errors import UnknownGroup
 from rewardq.store.address import Address
+from rewardq.store.connection import Link
 from rewardq.store.inspection import Inspector
-from rewardq.store.link import Link
 from tests.processes import wait_for
 
 CUSTOM = rewardq.Custom(name="evaluate")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rewardq
-from rewardq.datasets import _routes
+from rewardq.datasets import routes
 from rewardq.trainers import Ungraded, verl
 from rewardq.trainers._metrics import Digest
 from rewardq.trainers.verl import add_route, compute_score, compute_score_async
@@ -23,7 +23,7 @@ SHIFTS = "```python\nclass Solution:\n    def shift(self, xs, k):\n        retur
 @pytest.fixture(autouse=True)
 def _isolated(url, monkeypatch):
     monkeypatch.setenv("REWARDQ_URL", url)
-    monkeypatch.setattr(_routes, "_ROUTES", dict(_routes._ROUTES))
+    monkeypatch.setattr(routes, "_ROUTES", dict(routes._ROUTES))
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ from tornado.options import options
 from tornado.web import StaticFileHandler, url
 
 from rewardq.errors import InvalidInput
+from rewardq.store.connection import Link
 from rewardq.store.inspection import Inspector
-from rewardq.store.link import Link
 from workers.flower import metrics, outcomes, pages
 from workers.flower.access import Access, guarded
 from workers.runtime.bootsteps import refusing

@@ -17,12 +17,12 @@ from kombu.exceptions import KombuError
 from tornado import web
 
 from rewardq import limits
-from rewardq.cli import wording
-from rewardq.cli.terminal import plain
+from rewardq.display import phrases
+from rewardq.display.escaping import plain
 from rewardq.errors import InvalidInput, RewardqError, UnknownGroup
+from rewardq.store.for_worker import Lease, Work
 from rewardq.store.inspection import Inspector
 from rewardq.store.inspection_records import STUCK_AFTER_SECONDS, GroupSummary
-from rewardq.store.work import Lease, Work
 from workers.runtime.rescuer import TERMINATED, recover
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class _Page(BaseHandler):  # type: ignore[misc]
         self.set_header("Cache-Control", "no-store")
 
     def get_template_namespace(self) -> dict[str, Any]:
-        return {**super().get_template_namespace(), "plain": plain, "say": wording, "link": self._link, "rows": _ROWS}
+        return {**super().get_template_namespace(), "plain": plain, "say": phrases, "link": self._link, "rows": _ROWS}
 
     def write_error(self, status_code: int, **details: Any) -> None:
         error = details["exc_info"][1] if "exc_info" in details else None
@@ -117,7 +117,7 @@ class Completion(_Page):
             namespace=namespace,
             group=group,
             entry=entry,
-            check=wording.check_fields(check),
+            check=phrases.check_fields(check),
         )
 
 
@@ -126,7 +126,7 @@ class Text(_Page):
     async def get(self) -> None:
         entry = await self.ask(self.store.entry, *self.address())
         if entry.text is None:
-            raise web.HTTPError(404, f"The text is {wording.text_note(entry)}.")
+            raise web.HTTPError(404, f"The text is {phrases.text_note(entry)}.")
         self.set_header("Content-Type", "text/plain; charset=utf-8")
         self.finish(entry.text.encode(errors="backslashreplace"))
 
@@ -149,4 +149,4 @@ class Terminate(_Page):
         # This does nothing if the worker has ended the lease. If not, the worker kills the child at its next beat.
         work = Work(self.store.link, self.capp.conf.rewardq_settings)
         await self.ask(recover, work, Lease(task.task, task.lease, task.worker), TERMINATED)
-        self.finish({"message": f"Terminated {task.group}{wording.which(task)}."})
+        self.finish({"message": f"Terminated {task.group}{phrases.which(task)}."})

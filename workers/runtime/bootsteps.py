@@ -15,9 +15,9 @@ from celery import bootsteps, signals
 from celery.concurrency import prefork
 
 from rewardq.errors import InvalidInput, RewardqError
-from rewardq.store.link import Link
+from rewardq.store.connection import Link
+from rewardq.store.for_worker import Work
 from rewardq.store.records import QUEUES, Worker, token
-from rewardq.store.work import Work
 from workers import sandbox
 from workers.code import languages
 from workers.judges import custom

@@ -16,8 +16,8 @@ from rewardq import limits, wire
 from rewardq.checks import Check, Choice, CodeCheck, Custom, Math
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
+from rewardq.store.for_worker import Claim, Entry
 from rewardq.store.records import wall_limit_for
-from rewardq.store.work import Claim, Entry
 from workers.judges import custom, math
 from workers.judges import programs as code
 from workers.runtime.cpu_budget import Budget, OutOfTime, Usage, enforcing

@@ -16,8 +16,8 @@ from contextlib import suppress
 
 from rewardq.errors import RewardqError
 from rewardq.results import Result
+from rewardq.store.for_worker import DEAD_AFTER_SECONDS, Interruption, Lease, Work
 from rewardq.store.records import Worker
-from rewardq.store.work import DEAD_AFTER_SECONDS, Interruption, Lease, Work
 from workers.runtime import telemetry
 from workers.runtime.patches.pool import kill_child
 from workers.runtime.slot_board import Running, board

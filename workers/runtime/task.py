@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from rewardq.errors import RewardqError
 from rewardq.results import Result, Verdict
-from rewardq.store.link import Link
+from rewardq.store.connection import Link
+from rewardq.store.for_worker import Claim, Interruption, Lease, Work
 from rewardq.store.records import FORMAT, QUEUES, token
-from rewardq.store.work import Claim, Interruption, Lease, Work
 from workers.runtime import cpu_budget, telemetry
 from workers.runtime import jobs as scoring
 from workers.runtime.rescuer import recover

@@ -21,8 +21,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from rewardq.store.for_worker import Incident
 from rewardq.store.records import FAILURES, Task
-from rewardq.store.work import Incident
 
 if TYPE_CHECKING:
     from workers.runtime.jobs import Job

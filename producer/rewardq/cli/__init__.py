@@ -9,7 +9,7 @@ import sys
 import typer
 
 from rewardq.cli import commands
-from rewardq.cli.terminal import plain
+from rewardq.display.escaping import plain
 from rewardq.errors import RewardqError
 
 

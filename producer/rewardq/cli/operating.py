@@ -35,8 +35,8 @@ def settings_for(url: str | None, namespace: str | None = None) -> Settings:
 
 def inspector_for(settings: Settings) -> Inspector:
     from rewardq.local.identity import default_address
+    from rewardq.store.connection import Link
     from rewardq.store.inspection import Inspector
-    from rewardq.store.link import Link
 
     return Inspector(Link(default_address(settings)))
 

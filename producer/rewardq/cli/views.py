@@ -10,8 +10,8 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from rewardq.cli import wording
-from rewardq.cli.terminal import plain
+from rewardq.display import phrases
+from rewardq.display.escaping import plain
 from rewardq.results import Result
 from rewardq.store.address import Address
 from rewardq.store.inspection_records import Entry, GroupSummary, Overview, Running
@@ -67,7 +67,7 @@ def status(address: Address, overview: Overview, groups: list[GroupSummary], ope
         (
             queue.name,
             f"{queue.waiting:,}",
-            wording.duration(queue.oldest_wait_seconds) if queue.waiting else "-",
+            phrases.duration(queue.oldest_wait_seconds) if queue.waiting else "-",
             str(queue.running),
             str(queue.slots),
         )
@@ -80,36 +80,36 @@ def status(address: Address, overview: Overview, groups: list[GroupSummary], ope
             f"{worker.running} of {worker.slots}",
             worker.sandbox,
             worker.version,
-            line("" if worker.alive else f"silent for {wording.duration(worker.silent_seconds)}", "red"),
+            line("" if worker.alive else f"silent for {phrases.duration(worker.silent_seconds)}", "red"),
         )
         for worker in overview.workers[:_ROWS]
     ]
     progress = [
-        (group.id, group.namespace, f"{group.done:,} of {group.size:,}", wording.duration(group.seconds))
+        (group.id, group.namespace, f"{group.done:,} of {group.size:,}", phrases.duration(group.seconds))
         for group in groups[:_ROWS]
     ]
     incidents = [
         (
             f"{incident.group}[{incident.index}]",
             verdict(incident.outcome),
-            wording.duration(round(incident.seconds_ago)),
+            phrases.duration(round(incident.seconds_ago)),
             incident.detail,
         )
         for incident in overview.incidents[:_ROWS]
     ]
     return Group(
         line(f"Redis at {address}"),
-        *(line(alarm, "bold red") for alarm in wording.alarms(overview)),
-        *(line(caution, "yellow") for caution in wording.cautions(overview)),
+        *(line(alarm, "bold red") for alarm in phrases.alarms(overview)),
+        *(line(caution, "yellow") for caution in phrases.cautions(overview)),
         heading("Queues"),
         table(("queue", "waiting", "oldest wait", "running", "slots"), queues),
-        heading("Workers", wording.shown(len(overview.workers), _ROWS)),
+        heading("Workers", phrases.shown(len(overview.workers), _ROWS)),
         table(("worker", "queues", "busy", "sandbox", "version", ""), workers),
-        heading("Running", wording.shown(len(overview.running), _ROWS)),
+        heading("Running", phrases.shown(len(overview.running), _ROWS)),
         running(overview.running[:_ROWS]),
-        heading("Open groups", wording.shown(open_groups, _ROWS)),
+        heading("Open groups", phrases.shown(open_groups, _ROWS)),
         table(("group", "namespace", "scored", "age"), progress),
-        heading("Recent time-outs and failures", wording.shown(len(overview.incidents), _ROWS)),
+        heading("Recent time-outs and failures", phrases.shown(len(overview.incidents), _ROWS)),
         table(("completion", "outcome", "ago", "why"), incidents),
     )
 
@@ -117,14 +117,14 @@ def status(address: Address, overview: Overview, groups: list[GroupSummary], ope
 def running(tasks: Sequence[Running]) -> RenderableType:
     rows = [
         (
-            task.group + wording.which(task),
+            task.group + phrases.which(task),
             task.namespace,
             task.kind,
-            line(wording.duration(task.seconds), "red" if task.is_stuck() else ""),
-            wording.duration(task.hard_limit),
-            wording.node(task.worker),
+            line(phrases.duration(task.seconds), "red" if task.is_stuck() else ""),
+            phrases.duration(task.hard_limit),
+            phrases.node(task.worker),
             str(task.pid),
-            wording.why_stuck(task),
+            phrases.why_stuck(task),
         )
         for task in tasks
     ]
@@ -135,11 +135,11 @@ def entries(some: Sequence[Entry]) -> RenderableType:
     rows = [
         (
             str(entry.index),
-            verdict(wording.state(entry)),
-            wording.reward(entry.result) if entry.result else "",
-            wording.duration(entry.result.cpu_seconds) if entry.result else "",
-            wording.clipped((entry.result and entry.result.answer) or "", 24),
-            wording.clipped(wording.progress(entry), 300),
+            verdict(phrases.state(entry)),
+            phrases.reward(entry.result) if entry.result else "",
+            phrases.duration(entry.result.cpu_seconds) if entry.result else "",
+            phrases.clipped((entry.result and entry.result.answer) or "", 24),
+            phrases.clipped(phrases.progress(entry), 300),
         )
         for entry in some
     ]
@@ -148,10 +148,10 @@ def entries(some: Sequence[Entry]) -> RenderableType:
 
 def result_fields(result: Result) -> dict[str, str]:
     return {
-        "verdict": f"{result.verdict}, reward {wording.reward(result)}, {wording.duration(result.cpu_seconds)} of CPU",
+        "verdict": f"{result.verdict}, reward {phrases.reward(result)}, {phrases.duration(result.cpu_seconds)} of CPU",
         "why": result.detail,
-        "subtasks": wording.tally(result.subtasks),
-        "tests": wording.tally(result.tests),
+        "subtasks": phrases.tally(result.subtasks),
+        "tests": phrases.tally(result.tests),
     }
 
 

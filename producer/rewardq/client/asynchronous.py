@@ -8,10 +8,10 @@ from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 from rewardq.checks import Check
-from rewardq.client import parts, steps
-from rewardq.client.endpoint import Endpoint
-from rewardq.client.parts import Submission
-from rewardq.client.steps import GATHER_SECONDS, SUBMIT_SECONDS, Operation, Wait
+from rewardq.client import operations, validation
+from rewardq.client.base import Endpoint
+from rewardq.client.operations import GATHER_SECONDS, SUBMIT_SECONDS, Operation, Wait
+from rewardq.client.validation import Submission
 from rewardq.completions import Completion
 from rewardq.results import Group, Result
 
@@ -29,13 +29,13 @@ class AsyncClient(Endpoint):
         group_id: str | None = None,
         timeout: float = GATHER_SECONDS,
     ) -> Group:
-        return (await self._all(steps.scoring([parts.one_part(check, completions, group_id)], timeout)))[0]
+        return (await self._all(operations.scoring([validation.one_part(check, completions, group_id)], timeout)))[0]
 
     async def score_each(
         self, checks: Iterable[Check], completions: Iterable[Completion], *, timeout: float = GATHER_SECONDS
     ) -> list[Result]:
-        groups, places = parts.flat_parts(checks, completions)
-        return steps.flattened(places, await self._all(steps.scoring(groups, timeout)))
+        groups, places = validation.flat_parts(checks, completions)
+        return operations.flattened(places, await self._all(operations.scoring(groups, timeout)))
 
     async def submit(
         self,
@@ -48,26 +48,26 @@ class AsyncClient(Endpoint):
         start: int = 0,
         timeout: float = SUBMIT_SECONDS,
     ) -> str:
-        part = parts.one_part(check, completions, group_id, replace=replace, size=size, start=start)
-        return (await self._all(steps.submitting([part], timeout)))[0]
+        part = validation.one_part(check, completions, group_id, replace=replace, size=size, start=start)
+        return (await self._all(operations.submitting([part], timeout)))[0]
 
     async def submit_many(
         self, groups: Iterable[Submission], *, replace: bool = False, timeout: float = SUBMIT_SECONDS
     ) -> list[str]:
-        return await self._all(steps.submitting(parts.many_parts(groups, replace=replace), timeout))
+        return await self._all(operations.submitting(validation.many_parts(groups, replace=replace), timeout))
 
     async def gather(self, ids: Iterable[str], *, timeout: float = GATHER_SECONDS) -> list[Group]:
-        ids = parts.group_ids(ids)
-        return steps.in_order(ids, await self._all(steps.gathering(ids, timeout)))
+        ids = validation.group_ids(ids)
+        return operations.in_order(ids, await self._all(operations.gathering(ids, timeout)))
 
     def as_completed(self, ids: Iterable[str], *, timeout: float = GATHER_SECONDS) -> AsyncIterator[Group]:
-        return self._run(steps.gathering(parts.group_ids(ids), timeout))
+        return self._run(operations.gathering(validation.group_ids(ids), timeout))
 
     async def cancel(self, ids: Iterable[str], *, timeout: float = SUBMIT_SECONDS) -> int:
-        return (await self._all(steps.cancelling(parts.group_ids(ids), timeout)))[0]
+        return (await self._all(operations.cancelling(validation.group_ids(ids), timeout)))[0]
 
     async def forget(self, ids: Iterable[str], *, timeout: float = SUBMIT_SECONDS) -> None:
-        await self._all(steps.forgetting(parts.group_ids(ids), timeout))
+        await self._all(operations.forgetting(validation.group_ids(ids), timeout))
 
     async def aclose(self) -> None:
         await asyncio.to_thread(self._close)

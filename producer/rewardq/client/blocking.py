@@ -8,10 +8,10 @@ from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 from rewardq.checks import Check
-from rewardq.client import parts, steps
-from rewardq.client.endpoint import Endpoint
-from rewardq.client.parts import Submission
-from rewardq.client.steps import GATHER_SECONDS, SUBMIT_SECONDS, Operation, Wait
+from rewardq.client import operations, validation
+from rewardq.client.base import Endpoint
+from rewardq.client.operations import GATHER_SECONDS, SUBMIT_SECONDS, Operation, Wait
+from rewardq.client.validation import Submission
 from rewardq.completions import Completion
 from rewardq.results import Group, Result
 
@@ -40,15 +40,15 @@ class Client(Endpoint):
         timeout: float = GATHER_SECONDS,
     ) -> Group:
         """Score one group and wait for it. What is unfinished at the deadline is `unscored`, and is cancelled."""
-        (group,) = self._run(steps.scoring([parts.one_part(check, completions, group_id)], timeout))
+        (group,) = self._run(operations.scoring([validation.one_part(check, completions, group_id)], timeout))
         return group
 
     def score_each(
         self, checks: Iterable[Check], completions: Iterable[Completion], *, timeout: float = GATHER_SECONDS
     ) -> list[Result]:
         """Score each completion by its own check, for trainers that expose no groups. The deadline is as in `score`."""
-        groups, places = parts.flat_parts(checks, completions)
-        return steps.flattened(places, self._run(steps.scoring(groups, timeout)))
+        groups, places = validation.flat_parts(checks, completions)
+        return operations.flattened(places, self._run(operations.scoring(groups, timeout)))
 
     def submit(
         self,
@@ -66,15 +66,15 @@ class Client(Endpoint):
         The same id with the same content only reopens `unscored` entries. With other content it raises `GroupConflict`,
         unless `replace` is set. When too much is unscored this waits, and after `timeout` raises `Overloaded`.
         """
-        part = parts.one_part(check, completions, group_id, replace=replace, size=size, start=start)
-        (id_,) = self._run(steps.submitting([part], timeout))
+        part = validation.one_part(check, completions, group_id, replace=replace, size=size, start=start)
+        (id_,) = self._run(operations.submitting([part], timeout))
         return id_
 
     def submit_many(
         self, groups: Iterable[Submission], *, replace: bool = False, timeout: float = SUBMIT_SECONDS
     ) -> list[str]:
         """Enqueue each `(check, completions)` or `(check, completions, group_id)`, and return their ids."""
-        return list(self._run(steps.submitting(parts.many_parts(groups, replace=replace), timeout)))
+        return list(self._run(operations.submitting(validation.many_parts(groups, replace=replace), timeout)))
 
     def gather(self, ids: Iterable[str], *, timeout: float = GATHER_SECONDS) -> list[Group]:
         """Wait for groups, whichever process submitted them, and return them in the order asked.
@@ -82,21 +82,21 @@ class Client(Endpoint):
         At the deadline the missing results are `unscored` and `complete` is false; a later call can still get them.
         Raises `UnknownGroup` for an id that was never submitted or has expired.
         """
-        ids = parts.group_ids(ids)
-        return steps.in_order(ids, self._run(steps.gathering(ids, timeout)))
+        ids = validation.group_ids(ids)
+        return operations.in_order(ids, self._run(operations.gathering(ids, timeout)))
 
     def as_completed(self, ids: Iterable[str], *, timeout: float = GATHER_SECONDS) -> Iterator[Group]:
         """Yield each group as it finishes, and at the deadline the unfinished ones, as `gather` would return them."""
-        return self._run(steps.gathering(parts.group_ids(ids), timeout))
+        return self._run(operations.gathering(validation.group_ids(ids), timeout))
 
     def cancel(self, ids: Iterable[str], *, timeout: float = SUBMIT_SECONDS) -> int:
         """End whatever these groups have not scored as `unscored`, and return how many completions that was."""
-        (cancelled,) = self._run(steps.cancelling(parts.group_ids(ids), timeout))
+        (cancelled,) = self._run(operations.cancelling(validation.group_ids(ids), timeout))
         return cancelled
 
     def forget(self, ids: Iterable[str], *, timeout: float = SUBMIT_SECONDS) -> None:
         """Cancel these groups and delete them now, rather than when they expire. Unknown ids are ignored."""
-        list(self._run(steps.forgetting(parts.group_ids(ids), timeout)))
+        list(self._run(operations.forgetting(validation.group_ids(ids), timeout)))
 
     def close(self) -> None:
         """Disconnect. Submitted groups go on being scored, unless this was the local cluster's last client."""

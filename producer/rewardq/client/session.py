@@ -16,15 +16,15 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from rewardq.client.tracker import Call, Tracker
+from rewardq.client.open_groups import Call, Tracker
 from rewardq.errors import Overloaded, RewardqError, Unavailable
 from rewardq.local.membership import Membership
 from rewardq.results import Group, Result
 from rewardq.settings import Settings
 from rewardq.store.address import Address
-from rewardq.store.groups import Groups
-from rewardq.store.link import Link
-from rewardq.store.plan import Part
+from rewardq.store.batching import Part
+from rewardq.store.connection import Link
+from rewardq.store.for_client import Groups
 
 log = logging.getLogger("rewardq")
 

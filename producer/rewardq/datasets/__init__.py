@@ -1,6 +1,6 @@
 """Turn a dataset's row into a check.
 
-Each module here whose name has no leading underscore is one format, and is found by being here. It defines:
+Each module in `formats` is one format, and is found by being there. It defines:
 
     recognises(row) -> bool     whether the row has this format's columns; no two formats claim one row
     read(row) -> Check          raises InvalidInput, naming the column, for a row that is malformed
@@ -20,6 +20,7 @@ from types import ModuleType
 from typing import Any
 
 from rewardq.checks import Check, from_fields
+from rewardq.datasets import formats
 from rewardq.errors import InvalidInput
 
 Row = Mapping[str, Any]
@@ -75,5 +76,5 @@ def _format_of(row: Row) -> ModuleType | None:
 
 @cache
 def _formats() -> dict[str, ModuleType]:
-    names = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
-    return {name: importlib.import_module(f"{__name__}.{name}") for name in names}
+    names = [module.name for module in pkgutil.iter_modules(formats.__path__)]
+    return {name: importlib.import_module(f"{formats.__name__}.{name}") for name in names}

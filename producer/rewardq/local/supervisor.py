@@ -104,8 +104,8 @@ class _Cluster:
 
     def _can_score(self) -> bool:
         # Imported here, so that the worker is already starting meanwhile.
+        from rewardq.store.connection import Link
         from rewardq.store.inspection import Inspector
-        from rewardq.store.link import Link
 
         link = Link(identity.address_in(self._folder))
         try:

@@ -13,6 +13,8 @@ from rewardq import limits, wire
 from rewardq.checks import Check
 from rewardq.errors import InvalidInput, Unavailable, UnknownGroup
 from rewardq.results import Result
+from rewardq.store.connection import Link
+from rewardq.store.for_worker import DEAD_AFTER_SECONDS
 from rewardq.store.inspection_records import (
     Entry,
     GroupPage,
@@ -24,9 +26,7 @@ from rewardq.store.inspection_records import (
     Server,
     WorkerState,
 )
-from rewardq.store.link import Link
 from rewardq.store.records import FORMAT
-from rewardq.store.work import DEAD_AFTER_SECONDS
 
 PAGE_ENTRIES = 256
 _SORTED_GROUPS = 1000

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from rewardq.results import Result
-from rewardq.store.work import DEAD_AFTER_SECONDS, Incident
+from rewardq.store.for_worker import DEAD_AFTER_SECONDS, Incident
 
 STUCK_AFTER_SECONDS = 10.0
 

@@ -12,7 +12,7 @@ from rewardq.checks import Check, Choice, CodeCheck, Math
 from rewardq.results import Result, Verdict
 
 FORMAT = 1
-"""The version of groups, tasks and messages; `lua/layout.lua` has it too."""
+"""The version of groups, tasks and messages; `lua/lib/layout.lua` has it too."""
 QUEUES = ("math", "code")
 SMALL_CHECK_BYTES = 64 * 1024
 """A check up to this size travels with every submission and claim; a larger one is sent only when it is missing."""

@@ -10,8 +10,8 @@ from itertools import islice
 from typing import Any
 
 from rewardq.checks import Check
-from rewardq.datasets import _routes, check_from
-from rewardq.datasets._routes import Route, route_for
+from rewardq.datasets import check_from, routes
+from rewardq.datasets.routes import Route, route_for
 from rewardq.errors import InvalidInput
 from rewardq.trainers._options import Options
 
@@ -24,11 +24,11 @@ _JSON_OBJECT = re.compile(r'\s*\{\s*"')
 def check_for(label: Any, options: Options, prompt: object = None, default: Route | str | None = None) -> Check:
     """The check for a label, read by the options' route, else by `default`, else by its shape."""
     route = route_for(options.route or default or _by_shape)
-    return options.fit(_remembered(route, label) if isinstance(label, str) else _routes.check_for(route, label), prompt)
+    return options.fit(_remembered(route, label) if isinstance(label, str) else routes.check_for(route, label), prompt)
 
 
 # Each sample of a group brings the same label, and tests can be tens of megabytes of JSON.
-_remembered = lru_cache(maxsize=32)(_routes.check_for)
+_remembered = lru_cache(maxsize=32)(routes.check_for)
 
 
 def _by_shape(label: Any) -> Check:
@@ -39,8 +39,8 @@ def _by_shape(label: Any) -> Check:
         except (ValueError, RecursionError) as error:
             raise InvalidInput(f"the label starts as a JSON object but is not one: {error}") from None
     if isinstance(label, Mapping) and label.get("kind") is None and label.get("inputs") is not None:
-        return _routes.check_for("code", label)
-    return check_from(label) if isinstance(label, Check | Mapping) else _routes.check_for("math", label)
+        return routes.check_for("code", label)
+    return check_from(label) if isinstance(label, Check | Mapping) else routes.check_for("math", label)
 
 
 def without_end_tokens(text: str) -> str:

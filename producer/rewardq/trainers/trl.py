@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from rewardq.checks import Check, Custom, Math
 from rewardq.completions import text_of
 from rewardq.datasets import _format_of, _present, check_from
-from rewardq.datasets._side_tables import SideTables
+from rewardq.datasets.side_tables import SideTables
 from rewardq.errors import InvalidInput
 from rewardq.trainers._labels import check_for
 from rewardq.trainers._metrics import summary

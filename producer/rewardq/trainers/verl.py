@@ -9,7 +9,7 @@ from collections.abc import Hashable, Mapping
 from functools import cache
 from typing import Any
 
-from rewardq.datasets._routes import add_route, route_for
+from rewardq.datasets.routes import add_route, route_for
 from rewardq.results import Verdict
 from rewardq.trainers._labels import check_for
 from rewardq.trainers._metrics import Digest

@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from rewardq.cli.terminal import JsonOption, UrlOption
-from rewardq.files import options
+from rewardq.cli import file_options
+from rewardq.cli.options import JsonOption, UrlOption
 
 
 def command(
-    files: options.Files,
+    files: file_options.Files,
     out: Annotated[
         str | None, typer.Option("-o", "--out", metavar="OUT", help="Write the clean rows here, as they were read.")
     ] = None,
@@ -21,27 +21,27 @@ def command(
     solutions: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column of gold solutions: a list, or just one.")
     ] = None,
-    gold: options.Gold = None,
-    id_column: options.Id = None,
-    column: options.Column = None,
-    settings: options.Set = None,
-    route: options.Route = None,
-    tests: options.Tests = None,
+    gold: file_options.Gold = None,
+    id_column: file_options.Id = None,
+    column: file_options.Column = None,
+    settings: file_options.Set = None,
+    route: file_options.Route = None,
+    tests: file_options.Tests = None,
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="PROBLEM", help="A problem that leaves a row clean, such as near_limit.")
     ] = None,
-    timeout: options.Timeout = None,
+    timeout: file_options.Timeout = None,
     as_json: JsonOption = False,
 ) -> None:
     """Check a dataset: golds that do not parse, gold solutions that fail or are slow, tests that pass with no code.
 
     Exit status: 0 all rows are clean, 1 some are not, 2 the input or the call is wrong.
     """
-    from rewardq.files.auditing import audit
-    from rewardq.files.columns import Layout
-    from rewardq.files.process import command_client
-    from rewardq.files.reading import Inputs
-    from rewardq.files.replacing import is_stdout
+    from rewardq.cli.process import command_client
+    from rewardq.offline.audit import audit
+    from rewardq.offline.columns import Layout
+    from rewardq.tables.reading import Inputs
+    from rewardq.tables.replacing import is_stdout
 
     inputs = Inputs(files)
     names = {"solutions": solutions, "gold": gold, "id": id_column}

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rewardq.cli.operating import NamespaceOption, RunningUrlOption, inspector_for, print_json, settings_for
-from rewardq.cli.terminal import JsonOption
+from rewardq.cli.options import JsonOption
 
 
 def command(
@@ -20,9 +20,9 @@ def command(
 
     Results that are already in stay. If any id is unknown, nothing is cancelled.
     """
-    from rewardq.cli import wording
+    from rewardq.display import phrases
     from rewardq.results import Result
-    from rewardq.store.groups import Groups
+    from rewardq.store.for_client import Groups
 
     settings = settings_for(url, namespace)
     store = inspector_for(settings)
@@ -34,4 +34,4 @@ def command(
     if as_json:
         print_json({"namespace": settings.namespace, "groups": groups, "cancelled": cancelled})
     else:
-        print(f"Cancelled {wording.counted(cancelled, 'completion')}." if cancelled else "Nothing was left to cancel.")
+        print(f"Cancelled {phrases.counted(cancelled, 'completion')}." if cancelled else "Nothing was left to cancel.")

@@ -16,7 +16,7 @@ from rewardq.cli.operating import (
     print_json,
     settings_for,
 )
-from rewardq.cli.terminal import JsonOption
+from rewardq.cli.options import JsonOption
 
 if TYPE_CHECKING:
     from rewardq.store.inspection import Inspector
@@ -44,7 +44,8 @@ def command(
 
 
 def _show_group(store: Inspector, namespace: str, group: str, *, as_json: bool) -> None:
-    from rewardq.cli import views, wording
+    from rewardq.cli import views
+    from rewardq.display import phrases
 
     page = store.group(namespace, group)
     entries = list(page.entries)
@@ -52,12 +53,12 @@ def _show_group(store: Inspector, namespace: str, group: str, *, as_json: bool) 
         page = store.group(namespace, group, page.next_start)
         entries += page.entries
     first = next((entry for entry in entries if entry.check_digest), entries[0])
-    check = wording.check_fields(store.check(first, most_bytes=_CHECK_BYTES))
+    check = phrases.check_fields(store.check(first, most_bytes=_CHECK_BYTES))
     if as_json:
         print_json({**msgspec.structs.asdict(page), "check": check, "entries": entries})
         return
     views.show(
-        views.line(f"Group {group} in namespace {namespace}, submitted {wording.duration(page.seconds)} ago"),
+        views.line(f"Group {group} in namespace {namespace}, submitted {phrases.duration(page.seconds)} ago"),
         views.heading("Check"),
         views.fields(check),
         views.heading("Completions", f"{page.done:,} of {page.size:,} scored"),
@@ -66,22 +67,23 @@ def _show_group(store: Inspector, namespace: str, group: str, *, as_json: bool) 
 
 
 def _show_completion(store: Inspector, namespace: str, group: str, index: int, *, as_json: bool) -> None:
-    from rewardq.cli import views, wording
+    from rewardq.cli import views
+    from rewardq.display import phrases
 
     entry = store.entry(namespace, group, index)
-    check = wording.check_fields(store.check(entry, most_bytes=_CHECK_BYTES))
+    check = phrases.check_fields(store.check(entry, most_bytes=_CHECK_BYTES))
     if as_json:
         print_json({"namespace": namespace, "id": group, "check": check, **msgspec.structs.asdict(entry)})
         return
-    outcome = {"state": f"{entry.state.capitalize()}. {wording.progress(entry)}"}
+    outcome = {"state": f"{entry.state.capitalize()}. {phrases.progress(entry)}"}
     if entry.result:
-        outcome = views.result_fields(entry.result) | {"answer": wording.excerpt(entry.result.answer or "", 400)}
+        outcome = views.result_fields(entry.result) | {"answer": phrases.excerpt(entry.result.answer or "", 400)}
     views.show(
         views.line(f"Completion {group}[{index}] in namespace {namespace}"),
         views.heading("Check"),
         views.fields(check),
         views.heading("Result"),
         views.fields(outcome),
-        views.heading("Text", wording.text_note(entry)),
+        views.heading("Text", phrases.text_note(entry)),
     )
-    views.show_text(wording.excerpt(entry.text or "", _TEXT_CHARACTERS))
+    views.show_text(phrases.excerpt(entry.text or "", _TEXT_CHARACTERS))

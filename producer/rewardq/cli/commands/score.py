@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from rewardq.cli.terminal import JsonOption, UrlOption
-from rewardq.files import options
+from rewardq.cli import file_options
+from rewardq.cli.options import JsonOption, UrlOption
 
 
 def command(
-    files: options.Files,
+    files: file_options.Files,
     out: Annotated[
         str | None,
         typer.Option(
@@ -24,16 +24,16 @@ def command(
     completions: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column of completions: a list, or just one.")
     ] = None,
-    gold: options.Gold = None,
-    id_column: options.Id = None,
-    column: options.Column = None,
-    settings: options.Set = None,
-    route: options.Route = None,
-    tests: options.Tests = None,
+    gold: file_options.Gold = None,
+    id_column: file_options.Id = None,
+    column: file_options.Column = None,
+    settings: file_options.Set = None,
+    route: file_options.Route = None,
+    tests: file_options.Tests = None,
     reward_function: Annotated[
         str | None, typer.Option(metavar="PATH[:NAME]", help="Grade verl's rows with this verl reward function.")
     ] = None,
-    timeout: options.Timeout = None,
+    timeout: file_options.Timeout = None,
     restart: Annotated[bool, typer.Option("--restart", help="Drop what an unfinished run saved.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -41,12 +41,12 @@ def command(
 
     Exit status: 0 all graded, 1 some reward is null, 2 the input or the call is wrong.
     """
-    from rewardq.files.columns import Layout
-    from rewardq.files.process import command_client
-    from rewardq.files.reading import Inputs
-    from rewardq.files.replacing import is_stdout
-    from rewardq.files.scoring import score
-    from rewardq.files.verl_function import VerlFunction
+    from rewardq.cli.process import command_client
+    from rewardq.offline.columns import Layout
+    from rewardq.offline.score import score
+    from rewardq.offline.verl_function import VerlFunction
+    from rewardq.tables.reading import Inputs
+    from rewardq.tables.replacing import is_stdout
 
     inputs = Inputs(files)
     function = VerlFunction(reward_function) if reward_function else None

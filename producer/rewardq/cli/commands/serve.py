@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from rewardq import limits
-from rewardq.cli.terminal import UrlOption
+from rewardq.cli.options import UrlOption
 from rewardq.errors import RewardqError
 
 

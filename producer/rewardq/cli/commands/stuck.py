@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rewardq.cli.operating import NamespaceFilter, RunningUrlOption, inspector_for, print_json, settings_for
-from rewardq.cli.terminal import JsonOption
+from rewardq.cli.options import JsonOption
 from rewardq.errors import InvalidInput
 
 
@@ -20,7 +20,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """List the completions that have run for too long, or that a dead worker holds."""
-    from rewardq.cli import views, wording
+    from rewardq.cli import views
+    from rewardq.display import phrases
     from rewardq.store.inspection_records import STUCK_AFTER_SECONDS
 
     after = STUCK_AFTER_SECONDS if after is None else after
@@ -29,7 +30,7 @@ def command(
     store = inspector_for(settings_for(url, namespace))
     overview = store.overview(namespace)
     stuck = [task for task in overview.running if task.is_stuck(after)]
-    alarms = wording.alarms(overview)
+    alarms = phrases.alarms(overview)
     if as_json:
         print_json({"url": str(store.link.address), "after_seconds": after, "stuck": stuck, "alarms": alarms})
         return
@@ -37,8 +38,8 @@ def command(
     parts = [views.line(summary), *(views.line(alarm, "bold red") for alarm in alarms)]
     if stuck:
         first = stuck[0]
-        look = wording.command("inspect", first.namespace, first.group, first.indexes[0])
-        advice = {"see it": look, "end its group": wording.command("cancel", first.namespace, first.group)}
+        look = phrases.command("inspect", first.namespace, first.group, first.indexes[0])
+        advice = {"see it": look, "end its group": phrases.command("cancel", first.namespace, first.group)}
         views.show(*parts, "", views.running(stuck), views.heading("For the first"), views.fields(advice))
     else:
         views.show(*parts)

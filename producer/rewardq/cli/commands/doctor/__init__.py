@@ -1,0 +1,25 @@
+"""`rewardq doctor`."""
+
+from __future__ import annotations
+
+import typer
+
+from rewardq.cli.operating import RunningUrlOption, inspector_for, print_json, settings_for
+from rewardq.cli.options import JsonOption
+
+
+def command(url: RunningUrlOption = None, as_json: JsonOption = False) -> None:
+    """Check Redis, the workers, and this machine's sandbox and compilers. Each problem comes with its remedy.
+
+    Exit status: 0 no problem (there may be warnings), 1 some problem.
+    """
+    from rewardq.cli.commands.doctor import findings as diagnosis
+
+    settings = settings_for(url)
+    findings = diagnosis.examine(inspector_for(settings), settings)
+    healthy = all(finding.level != "problem" for finding in findings)
+    if as_json:
+        print_json({"healthy": healthy, "findings": findings})
+    else:
+        diagnosis.show(findings)
+    raise typer.Exit(not healthy)

@@ -1,0 +1,161 @@
+"""What `rewardq doctor` looks at, and the remedy for each thing that it may find."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+from rich.text import Text
+
+from rewardq.cli import views
+from rewardq.cli.standalone import ask_worker_program
+from rewardq.display import phrases
+from rewardq.errors import RewardqError, Unavailable
+from rewardq.local import identity, programs
+from rewardq.settings import Settings
+from rewardq.store.connection import OLDEST_REDIS
+from rewardq.store.inspection import Inspector
+from rewardq.store.inspection_records import Overview, Server, WorkerState
+
+Level = Literal["ok", "warning", "problem"]
+
+_SELF_TEST_SECONDS = 240
+_NEARLY_FULL = 0.9
+_START_A_WORKER = "Start one, with the same REWARDQ_URL: celery -A workers worker"
+_STYLES = {"ok": "green", "warning": "yellow", "problem": "bold red"}
+
+
+class Finding(Struct, frozen=True):
+    level: Level
+    subject: str
+    detail: str
+    remedy: str = ""
+
+
+def examine(store: Inspector, settings: Settings) -> list[Finding]:
+    findings: list[Finding] = []
+    served = False
+    try:
+        findings += _server(store, store.server())
+        overview = store.overview()
+    except Unavailable as error:
+        if settings.url or identity.running_cluster(settings) or findings:
+            findings.append(Finding("problem", "Redis", *_sentences(error)))
+        else:
+            findings.append(_no_cluster_yet())
+    else:
+        findings += _workers(overview)
+        served = any(queue.slots for queue in overview.queues)
+    # What this machine lacks matters little while workers serve the cluster: they report on themselves.
+    return findings + [
+        Finding("warning", each.subject, each.detail, each.remedy) if served and each.level == "problem" else each
+        for each in _this_machine(settings)
+    ]
+
+
+def show(findings: list[Finding]) -> None:
+    rows = [
+        (
+            views.line(each.level, _STYLES[each.level]),
+            each.subject,
+            Text("\n").join([views.line(each.detail), *([views.line(each.remedy, "bold")] if each.remedy else [])]),
+        )
+        for each in findings
+    ]
+    levels = [each.level for each in findings]
+    counts = [phrases.counted(levels.count(level), level) for level in ("problem", "warning")]
+    views.show(views.table(("", "", ""), rows), views.line(f"{', '.join(counts)}."))
+
+
+def _no_cluster_yet() -> Finding:
+    try:
+        binary = programs.server_binary()
+    except Unavailable as error:
+        return Finding("problem", "Redis", *_sentences(error))
+    return Finding("ok", "Redis", f"No URL is set and no cluster runs; a client will start a local one with {binary}.")
+
+
+def _server(store: Inspector, server: Server | None) -> Iterator[Finding]:
+    where = store.link.address
+    if server is None:
+        yield Finding(
+            "warning", "Redis", f"{where} answers, but refuses INFO.", "Check by hand that it evicts nothing."
+        )
+        return
+    if tuple(map(int, re.findall(r"\d+", server.version))) < OLDEST_REDIS:
+        oldest = ".".join(map(str, OLDEST_REDIS))
+        yield Finding("problem", "Redis", f"{where} is version {server.version}.", f"Use {oldest} or later.")
+    else:
+        yield Finding("ok", "Redis", f"{where} answers, and is version {server.version}.")
+    if server.policy == "noeviction":
+        yield Finding("ok", "eviction", "maxmemory-policy is noeviction.")
+    else:
+        detail = f"maxmemory-policy is {server.policy}, so Redis may drop queued work and results."
+        yield Finding("problem", "eviction", detail, "Set maxmemory-policy to noeviction.")
+    used = f"Redis uses {phrases.size(server.used_bytes)}"
+    if not server.max_bytes:
+        yield Finding("ok", "memory", f"{used}, with no limit.")
+    elif server.used_bytes < _NEARLY_FULL * server.max_bytes:
+        yield Finding("ok", "memory", f"{used} of {phrases.size(server.max_bytes)}.")
+    else:
+        remedy = "Raise maxmemory, or lower REWARDQ_KEEP_MB on the workers and REWARDQ_MAX_PENDING_MB on the clients."
+        yield Finding("problem", "memory", f"{used} of {phrases.size(server.max_bytes)}.", remedy)
+
+
+def _workers(overview: Overview) -> Iterator[Finding]:
+    live = [worker for worker in overview.workers if worker.alive]
+    for queue in overview.queues:
+        subject = f"{queue.name} queue"
+        if queue.slots:
+            yield Finding("ok", subject, f"{phrases.counted(queue.slots, 'slot')}, {queue.waiting:,} waiting.")
+        else:
+            # A cluster may serve one queue on purpose.
+            level: Level = "warning" if live and not queue.waiting + queue.running else "problem"
+            yield Finding(level, subject, f"No live worker serves it; {queue.waiting:,} waiting.", _START_A_WORKER)
+    ours = importlib.metadata.version("rewardq")
+    for version, names in phrases.workers_by(live, lambda worker: [worker.version]):
+        if version == ours:
+            yield Finding("ok", "workers", f"{names}: version {version}.")
+        else:
+            detail = f"{names}: version {version}, while this is {ours}."
+            yield Finding("problem", "workers", detail, "Install one version everywhere.")
+    for abilities, names in phrases.workers_by(live, _abilities):
+        yield Finding("ok", "workers", f"{names}: {abilities}.")
+    for problem, names in phrases.workers_by(live, lambda worker: worker.problems):
+        # A missing compiler matters only to those who use it; without a sandbox no program can be scored.
+        grave = all(worker.sandbox == "none" for worker in live if problem in worker.problems)
+        yield Finding("problem" if grave else "warning", "workers", f"{names}: {problem}")
+    coders = [worker for worker in live if "code" in worker.queues]
+    every = {name for worker in coders for name in worker.custom}
+    for name, names in phrases.workers_by(coders, lambda worker: sorted(every.difference(worker.custom))):
+        detail = f"{names}: no custom check {name!r}, which others have, so some completions will be unscored."
+        yield Finding("problem", "workers", detail, "Start every code worker with the same REWARDQ_CUSTOM.")
+    for worker in overview.workers:
+        if not worker.alive:
+            silence, held = phrases.duration(worker.silent_seconds), phrases.counted(worker.running, "task")
+            detail = f"{worker.name}: silent for {silence}, and holds {held}."
+            yield Finding("warning", "workers", detail, "Restart it. Any live worker takes over what it held.")
+
+
+def _abilities(worker: WorkerState) -> list[str]:
+    confined = [f"sandbox {worker.sandbox}"] if worker.sandbox not in ("", "none", "off") else []
+    custom = [f"custom checks {', '.join(worker.custom)}"] if worker.custom else []
+    tools = [tool for tool in worker.languages.values() if not tool.startswith("missing")]
+    known = [*confined, *tools, *custom]
+    return ["; ".join(known)] if known else []
+
+
+def _this_machine(settings: Settings) -> list[Finding]:
+    try:
+        return ask_worker_program("self-test", settings, None, list[Finding], seconds=_SELF_TEST_SECONDS)
+    except RewardqError as error:
+        return [Finding("problem", "this machine", *_sentences(error))]
+
+
+def _sentences(error: Exception) -> tuple[str, str]:
+    """Our errors say what was wrong and, after a semicolon, what to do."""
+    wrong, _, remedy = str(error).partition("; ")
+    return f"{wrong[:1].upper()}{wrong[1:]}.", remedy and f"{remedy[:1].upper()}{remedy[1:]}."

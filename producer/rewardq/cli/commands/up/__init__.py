@@ -1,0 +1,30 @@
+"""`rewardq up`."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from rewardq.cli.operating import sigterm_as_ctrl_c
+from rewardq.settings import Settings
+
+
+def command(
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, envvar="FLOWER_PORT", help="Flower's port. Default: 5555, or else a free one."),
+    ] = None,
+    address: Annotated[
+        str, typer.Option(envvar="FLOWER_ADDRESS", help="Flower's address. Off loopback, every page needs the login.")
+    ] = "127.0.0.1",
+) -> None:
+    """Run Redis, a worker and Flower in the foreground, until Ctrl-C.
+
+    This is the local cluster that `rewardq.connect()` joins when it is given no URL.
+    """
+    from rewardq.cli.commands.up.cluster import stand
+
+    with suppress(KeyboardInterrupt), sigterm_as_ctrl_c():
+        stand(Settings.from_environment(), address, port)

@@ -1,0 +1,87 @@
+"""open-r1/codeforces: one row is one problem."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+from typing import Any
+
+from rewardq.checks import Stdio
+from rewardq.checks.judges import Checker, Language
+from rewardq.datasets import Row
+from rewardq.datasets.columns import mapping, stream, structured, text, type_name
+from rewardq.datasets.contest_limits import memory_limit_mb, number, total_time_limit
+from rewardq.datasets.lookup import Tables
+from rewardq.errors import InvalidInput
+
+__all__ = ["read", "recognises"]
+
+_LANGUAGES: dict[str, Language] = {"cpp": "cpp", "c++": "cpp", "c": "c", "python": "python", "python3": "python"}
+_FILES = {"stdio": (None, None), "file": ("input.txt", "output.txt")}
+
+
+def recognises(row: Row) -> bool:
+    return "official_tests" in row or ("input_mode" in row and "time_limit" in row)
+
+
+def read(row: Row) -> Stdio:
+    if not _is_joined(row) and (folder := os.environ.get("CF_TESTS_FOLDER")):
+        row = join(row, _tables_in(folder))
+    tests = _tests(row, "official_tests") + (_tests(row, "generated_tests") if _is_joined(row) else [])
+    input_file, output_file = _one_of(row, "input_mode", "stdio", _FILES)
+    source = text(row, "generated_checker", "")
+    checker = Checker(source=source, protocol="open-r1", language="python") if source.strip() else None
+    time_limit = number(row.get("time_limit"), "time_limit")
+    return Stdio(
+        inputs=[given for given, _ in tests],
+        outputs=[expected for _, expected in tests],
+        language=_one_of(row, "language", "cpp", _LANGUAGES),
+        compare="tokens_yes_no",
+        checker=checker,
+        input_file=input_file,
+        output_file=output_file,
+        time_limit=time_limit,
+        total_time_limit=total_time_limit(len(tests), time_limit + (checker.time_limit if checker else 0)),
+        memory_limit_mb=memory_limit_mb(number(row.get("memory_limit"), "memory_limit")),
+    )
+
+
+def join(row: Row, tables: Tables) -> Row:
+    """The row with its generated tests, in place of the count that the dataset has in that column."""
+    if _is_joined(row):
+        return row
+    found = tables.rows(text(row, "id"), ("input", "output"))
+    return {**row, "generated_tests": [{"input": given, "output": expected} for given, expected in found]}
+
+
+def _is_joined(row: Row) -> bool:
+    tests = row.get("generated_tests")
+    return isinstance(tests, list | tuple) or getattr(tests, "ndim", 0) > 0
+
+
+@lru_cache(maxsize=1)
+def _tables_in(folder: str) -> Tables:
+    try:
+        return Tables([folder], may_be_empty=True)
+    except InvalidInput as error:
+        raise InvalidInput(f"CF_TESTS_FOLDER: {error}") from None
+
+
+def _tests(row: Row, column: str) -> list[tuple[str, str]]:
+    tests = structured(row.get(column), column)
+    if tests is not None and not isinstance(tests, list | tuple):
+        raise InvalidInput(f"`{column}` must be a list of tests, not {type_name(tests)}")
+    return [_test(test, f"{column}[{index}]") for index, test in enumerate(tests or ())]
+
+
+def _test(value: Any, name: str) -> tuple[str, str]:
+    test = mapping(value, name)
+    given, expected = (stream(test.get(side), f"{name}.{side}").replace("\r", "") for side in ("input", "output"))
+    return given, expected
+
+
+def _one_of(row: Row, column: str, default: str, table: dict[str, Any]) -> Any:
+    name = text(row, column, default).strip().lower() or default
+    if name not in table:
+        raise InvalidInput(f"`{column}` must be one of {', '.join(table)}, not {name!r:.60}")
+    return table[name]

@@ -1,0 +1,1 @@
+"""Score and audit files, for `rewardq score` and `rewardq audit`."""

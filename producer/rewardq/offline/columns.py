@@ -1,0 +1,219 @@
+"""Find a row's check and completions among its columns."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from msgspec import ValidationError, convert, structs
+
+from rewardq.checks import KINDS, Check, from_fields
+from rewardq.completions import text_of
+from rewardq.datasets import check_from, solutions_from
+from rewardq.datasets import columns as _columns
+from rewardq.datasets.formats import revid, verl
+from rewardq.datasets.routes import add_route, route_for
+from rewardq.datasets.side_tables import SideTables
+from rewardq.errors import InvalidInput
+from rewardq.tables.rows import Row
+
+Columns = dict[str, Any]
+
+_IDS = ("id", "task_id", "question_id", "problem_id", "uid")
+_GROUPS = ("completions", "responses", "extracted_output")
+_SINGLES = ("completion", "response")
+_SOLUTIONS = ("solutions", "solution")
+_LIST_AS_TEXT = re.compile(r'\[\s*["\]]')  # as APPS keeps its solutions
+
+
+class Layout:
+    """How the command line says that rows are to be read.
+
+    `named` and `renames` map a name that we look for to the column that holds it, `fields` override those of every
+    check, `routes` are for verl's rows, and `tests` are side tables. `build` makes the checks in place of `check_from`.
+    """
+
+    def __init__(
+        self,
+        named: Mapping[str, str | None],
+        *,
+        renames: Sequence[str] = (),
+        fields: Sequence[str] = (),
+        routes: Sequence[str] = (),
+        tests: Sequence[str] = (),
+        build: Callable[[Columns], Check] | None = None,
+    ) -> None:
+        self._names = _pairs("--column", renames) | {name: column for name, column in named.items() if column}
+        self.never_found = set(self._names.values())
+        """The named columns that no row has had so far."""
+        settings = _pairs("--set", fields)
+        for data_source, route in _pairs("--route", routes).items():
+            add_route(data_source, route)
+        self._build = build
+        self._join = SideTables(*tests) if tests else None
+        self._gold_kind = settings.get("kind", "math")
+        if "kind" in settings and ("gold" not in self._names or self._gold_kind not in ("math", "choice")):
+            raise InvalidInput("--set kind= goes with --gold, and is math or choice")
+        self._settings: dict[type[Check], dict[str, Any]] = {kind: {} for kind in KINDS.values()}
+        for field, text in settings.items():
+            if field != "kind":
+                self._add_setting(field, text)
+
+    def columns(self, row: Row) -> Columns:
+        """The row under the names that we look for, without its null columns."""
+        if row.error:
+            raise InvalidInput(row.error)
+        named = {name: _look_up(row.value, column) for name, column in self._names.items()}
+        for name, value in named.items():
+            if not _is_null(value):
+                self.never_found.discard(self._names[name])
+            elif name in ("completions", "gold"):
+                raise InvalidInput(f"`{self._names[name]}` is missing or null (the row has {_listed(row.value)})")
+        columns = _present(row.value | named)
+        if isinstance(columns.get("check"), dict):
+            columns["check"] = _present(columns["check"])
+        return columns
+
+    def id(self, row: Row) -> Any:
+        """The row's own id, if it has one. A malformed row may."""
+        found = (_look_up(row.value, column) for column in ([self._names["id"]] if "id" in self._names else _IDS))
+        return next((value for value in found if not _is_null(value)), None)
+
+    def check(self, columns: Columns) -> Check:
+        check = self._plain_check(columns)
+        if settings := self._settings[type(check)]:
+            check = structs.replace(check, **settings)
+            check.__post_init__()  # older msgspec leaves it out of `replace`
+        return check
+
+    def is_revid(self, columns: Columns) -> bool:
+        """Whether the row is graded as a ReVID item, which also carries the columns of the dataset it came from."""
+        return revid.recognises(columns) and not (self._build or "gold" in self._names or "check" in columns)
+
+    def completions(self, columns: Columns) -> list[str]:
+        first = "extracted_output" if self.is_revid(columns) and "completions" not in self._names else "completions"
+        name = next((name for name in (first, *_GROUPS, *_SINGLES) if name in columns), None)
+        if name is None:
+            raise InvalidInput(
+                f"the row has no `completions` (it has {_listed(columns)}); name them with --completions"
+            )
+        found = columns[name]
+        if name in _SINGLES or name in self._names:
+            found = _one_or_more(found)
+        label = self._names.get(name, name)
+        if not isinstance(found, list):
+            raise InvalidInput(f"`{label}` must be a list, not {found!r:.60}")
+        if self.is_revid(columns):
+            return [revid.program(columns, text) for text in _texts(label, found)]
+        if not found:
+            raise InvalidInput(f"`{label}` is empty")
+        return _texts(label, found)
+
+    def solutions(self, columns: Columns) -> list[str]:
+        """The row's gold solutions: those of the column named, else of its format, else of a column so called."""
+        if "solutions" not in self._names and (own := solutions_from(columns)):
+            return own
+        name = next((name for name in _SOLUTIONS if name in columns and name != self._names.get("gold")), None)
+        if name is None:
+            return []
+        found = columns[name]
+        if isinstance(found, str) and (not found or _LIST_AS_TEXT.match(found)):
+            found = _columns.texts(columns, name)
+        return _texts(self._names.get(name, name), _one_or_more(found))
+
+    def _plain_check(self, columns: Columns) -> Check:
+        if self._build:
+            return self._build(columns)
+        if "gold" in self._names:
+            gold = columns["gold"]
+            return from_fields({"kind": self._gold_kind, "gold": f"{gold:f}" if isinstance(gold, Decimal) else gold})
+        if self.is_revid(columns):
+            return revid.read(columns)
+        if "check" not in columns and isinstance(kind := columns.get("kind"), str) and kind in KINDS:
+            # The check's fields stand beside the completions, and whatever else the row holds.
+            fields = ("kind", *KINDS[kind].__struct_fields__)
+            return from_fields({name: columns[name] for name in fields if name in columns})
+        if "check" not in columns and verl.recognises(columns):
+            _require_route(columns["data_source"])
+        try:
+            return check_from(self._join(columns) if self._join else columns)
+        except InvalidInput as error:
+            if str(error).startswith("the row has no `check`"):
+                raise InvalidInput(f"{error}; for math, name the answer's column with --gold") from None
+            raise
+
+    def _add_setting(self, field: str, text: str) -> None:
+        owners = [(kind, its) for kind in self._settings for its in structs.fields(kind) if its.name == field]
+        if not owners:
+            raise InvalidInput(f"--set {field}={text}: no check has a field `{field}`")
+        for kind, its in owners:
+            try:
+                self._settings[kind][field] = _typed(text, its.type)
+            except ValidationError as error:
+                raise InvalidInput(f"--set {field}={text}: {error}") from None
+
+
+def _pairs(option: str, given: Sequence[str]) -> dict[str, str]:
+    """The values of a repeated `--option NAME=VALUE`."""
+    for pair in given:
+        if "=" not in pair[1:]:
+            raise InvalidInput(f"{option} takes NAME=VALUE, not {pair!r}")
+    return dict(pair.split("=", 1) for pair in given)
+
+
+def _require_route(data_source: Any) -> None:
+    """`check_from` would refuse it too, but with advice for Python."""
+    try:
+        route_for(data_source)
+    except InvalidInput:
+        raise InvalidInput(
+            f"`data_source` {data_source!r:.100} is not one that we know: say how to grade it with"
+            " --route SOURCE=math (or choice, code, check), or with --reward-function"
+        ) from None
+
+
+def _one_or_more(found: Any) -> Any:
+    """A group of one, if `found` is a single text or a single conversation."""
+    is_conversation = isinstance(found, list) and found and all(isinstance(part, dict) for part in found)
+    return [found] if is_conversation or not isinstance(found, list) else found
+
+
+def _texts(label: str, completions: Sequence[Any]) -> list[str]:
+    found = []
+    for index, completion in enumerate(completions):
+        try:
+            found.append(text_of(completion))
+        except InvalidInput as error:
+            raise InvalidInput(f"`{label}[{index}]`: {error}") from None
+    return found
+
+
+def _typed(text: str, kind: Any) -> Any:
+    try:
+        return convert(json.loads(text), kind)
+    except (json.JSONDecodeError, ValidationError):
+        return convert(text, kind, strict=False)
+
+
+def _present(columns: Columns) -> Columns:
+    return {name: value for name, value in columns.items() if not _is_null(value)}
+
+
+def _is_null(value: Any) -> bool:
+    # pandas pads a missing value with NaN.
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _look_up(value: Any, column: str) -> Any:
+    """The value of a column, or of a dotted path into one, or None."""
+    for step in [column] if isinstance(value, dict) and column in value else column.split("."):
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def _listed(columns: Columns) -> str:
+    return f"{', '.join(columns) or 'no columns':.200}"

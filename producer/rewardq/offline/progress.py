@@ -1,0 +1,68 @@
+"""What a run says on stderr while it lasts."""
+
+from __future__ import annotations
+
+import sys
+import time
+
+from rich import progress
+from rich.console import Console
+
+from rewardq.display.escaping import plain
+from rewardq.offline.columns import Layout
+from rewardq.tables.reading import Inputs
+
+_COMPLAINTS = 50
+_LOG_SECONDS = 10.0
+
+
+class Progress:
+    """A bar on a terminal; in a log, a line now and then."""
+
+    def __init__(self, inputs: Inputs, layout: Layout) -> None:
+        self._inputs, self._layout = inputs, layout
+        self._rows = self._complaints = 0
+        self._log_at = time.monotonic() + _LOG_SECONDS
+        self._bar = progress.Progress(
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            "rows",
+            progress.TimeElapsedColumn(),
+            progress.TimeRemainingColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            disable=not sys.stderr.isatty(),
+        )
+        self._task = self._bar.add_task("", total=None)
+
+    def __enter__(self) -> Progress:
+        if not self._bar.disable:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+        if self._complaints > _COMPLAINTS:
+            say(f"and {self._complaints - _COMPLAINTS:,} more rows")
+        for column in sorted(self._layout.never_found) if self._rows else ():
+            say(f"no row has `{column}`")
+
+    def advance(self) -> None:
+        self._rows += 1
+        expected = self._inputs.expected_rows()
+        if not self._bar.disable:
+            self._bar.update(self._task, completed=self._rows, total=expected)
+        elif time.monotonic() >= self._log_at:
+            self._log_at = time.monotonic() + _LOG_SECONDS
+            say(f"rows done: {self._rows:,}" + (f" of about {expected:,}" if expected else ""))
+
+    def complain(self, where: str, problem: str) -> None:
+        self._complaints += 1
+        if self._complaints <= _COMPLAINTS:
+            say(f"{where}: {problem}")
+
+
+def say(message: str) -> None:
+    print(f"rewardq: {plain(message, keep='')}", file=sys.stderr, flush=True)

@@ -1,0 +1,146 @@
+"""`rewardq score`: from the input files to the output and the summary."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from msgspec import UNSET, Struct, structs
+
+from rewardq.client import Client
+from rewardq.datasets.formats import revid
+from rewardq.errors import InvalidInput
+from rewardq.offline.columns import Columns, Layout
+from rewardq.offline.pipeline import Job, Pipeline, with_pauses
+from rewardq.offline.progress import Progress, say
+from rewardq.offline.resume import Journal
+from rewardq.offline.summary import Summary
+from rewardq.results import Group, Result
+from rewardq.tables.reading import Inputs
+from rewardq.tables.replacing import beside
+from rewardq.tables.rows import Row
+from rewardq.tables.writing import format_of, writing
+
+_ITEM_ERROR = "rewardq_error"  # an item may have an `error` of its own
+
+
+class _Entry(Struct, frozen=True):
+    """What we made of a row."""
+
+    row: Row
+    id: Any
+    data_source: str | None = None
+    revid_item: Columns | None = None
+    error: str | None = None
+    skipped: str | None = None
+
+
+def score(
+    client: Client, inputs: Inputs, layout: Layout, out: str | None, *, patience: float | None, restart: bool
+) -> Summary:
+    as_items = out is not None and format_of(out) == "json"
+    in_place = out is not None and inputs.include(out)
+    if in_place and not (as_items and len(inputs.paths) == 1):
+        raise InvalidInput(f"{out} is an input; only a .json file, scored alone, can be its own output")
+    summary, journal, whole = Summary(), None, False
+    try:
+        with ExitStack() as stack:
+            write: Callable[[Any], object] | None = None if out is None else stack.enter_context(writing(out))
+            if out is not None and (path := beside(out, "resume")):
+                journal = stack.enter_context(closing(Journal(path, restart=restart)))
+            progress = stack.enter_context(Progress(inputs, layout))
+            pipeline = stack.enter_context(Pipeline[_Entry](client, patience, journal))
+            for job in pipeline.run(_jobs(inputs, layout)):
+                group = Group(id="", results=job.results)
+                _count(job.about, group, summary, progress)
+                if in_place and job.about.row.value is UNSET:
+                    raise InvalidInput(f"{out} is left as it was, since {job.about.row.place} would be lost")
+                if write:
+                    write(_item(job.about, group) if as_items else _record(job.about, group))
+            if pipeline.gave_up:
+                say(f"gave up: {pipeline.gave_up}")
+            if out and journal and summary.malformed and not summary.rows and _holds_data(out):
+                raise InvalidInput(f"no row could be scored, so {out} is left as it was")
+        whole = not summary.unscored
+    finally:
+        if journal:
+            summary.resumed = journal.reused
+            if whole or journal.empty:
+                journal.remove()
+            else:
+                say("what was scored is saved; the same command carries on from here")
+    return summary
+
+
+def _jobs(inputs: Inputs, layout: Layout) -> Iterator[Job[_Entry] | None]:
+    numbers = count(1)
+    for row in with_pauses(inputs) if inputs.piped else inputs:
+        yield _job(row, layout, next(numbers)) if row else None
+
+
+def _job(row: Row, layout: Layout, number: int) -> Job[_Entry]:
+    row_id = layout.id(row)
+    row_id = number if row_id is None else row_id
+    try:
+        columns = layout.columns(row)
+        item = columns if layout.is_revid(columns) else None
+        if item and revid.method_of(item) not in revid.METHODS:
+            return Job(_Entry(row, row_id, skipped=f"`test_method` is {revid.method_of(item)!r:.60}"), size=row.size)
+        source = str(columns["data_source"]) if "data_source" in columns else None
+        return Job(_Entry(row, row_id, source, item), layout.check(columns), layout.completions(columns), size=row.size)
+    except InvalidInput as error:
+        return Job(_Entry(row, row_id, error=str(error)), size=row.size)
+
+
+def _count(entry: _Entry, group: Group, summary: Summary, progress: Progress) -> None:
+    if entry.error:
+        summary.malformed += 1
+        progress.complain(entry.row.where, entry.error)
+    elif entry.skipped:
+        summary.skipped += 1
+    else:
+        summary.add(group, entry.row.file, entry.data_source)
+        if ungraded := next((result for result in group.results if result.reward is None), None):
+            progress.complain(entry.row.where, f"{ungraded.verdict}: {ungraded.detail}")
+    progress.advance()
+
+
+def _record(entry: _Entry, group: Group) -> dict[str, Any]:
+    """A line of a JSONL or Parquet output."""
+    record = {"id": entry.id, **_scores(group)}
+    if entry.error:
+        record["error"] = f"{entry.row.where}: {entry.error}"
+    if entry.skipped:
+        record["skipped"] = entry.skipped
+    return record
+
+
+def _item(entry: _Entry, group: Group) -> Any:
+    """An item of a JSON output: all that was read, since it may replace the input, and then the scores."""
+    if entry.row.value is UNSET:
+        return {_ITEM_ERROR: f"{entry.row.where}: {entry.error}"}
+    if entry.skipped or not isinstance(entry.row.value, dict):
+        return entry.row.value
+    item = {name: value for name, value in entry.row.value.items() if name != _ITEM_ERROR}
+    if entry.error:
+        return item | {_ITEM_ERROR: entry.error}
+    if entry.revid_item:
+        return item | revid.outcome(entry.revid_item, group.results) | {"step_map": item.get("step_map", [])}
+    return item | _scores(group)
+
+
+def _scores(group: Group) -> dict[str, Any]:
+    return {"rewards": group.rewards, "advantages": group.advantages(), "results": list(map(_fields, group.results))}
+
+
+def _fields(result: Result) -> dict[str, Any]:
+    """Every field, defaults too, so that all lines have one shape."""
+    tests, subtasks = (list(map(structs.asdict, parts)) for parts in (result.tests, result.subtasks))
+    return structs.asdict(result) | {"tests": tests, "subtasks": subtasks}
+
+
+def _holds_data(out: str) -> bool:
+    return Path(out).exists() and Path(out).stat().st_size > 0

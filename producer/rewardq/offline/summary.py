@@ -1,0 +1,124 @@
+"""The figures that `rewardq score` ends with."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from rewardq.display.escaping import plain
+from rewardq.results import Group, Verdict
+
+
+class _Tally:
+    """Sums over some rows. What was not graded is counted, and left out of every mean."""
+
+    def __init__(self) -> None:
+        self.rows = self.flat_rows = 0
+        self.verdicts: Counter[Verdict] = Counter()
+        self._reward = self._row_means = 0.0
+        self._outcomes: Counter[tuple[int, int]] = Counter()  # rows, by how many were graded and how many correct
+        self._sizes: set[int] = set()
+
+    def add(self, group: Group) -> None:
+        verdicts = [result.verdict for result in group.results]
+        self.rows += 1
+        self.verdicts.update(verdicts)
+        if rewards := [reward for reward in group.rewards if reward is not None]:
+            self.flat_rows += group.flat
+            self._reward += sum(rewards)
+            self._row_means += sum(rewards) / len(rewards)
+            self._outcomes[len(rewards), verdicts.count(Verdict.CORRECT)] += 1
+            self._sizes.add(len(verdicts))
+
+    def figures(self) -> dict[str, Any]:
+        graded = sum(n * rows for (n, _), rows in self._outcomes.items())
+        smallest = min(self._sizes, default=0)
+        ks = sorted({smallest, *(2**power for power in range(smallest.bit_length()))} - {0})
+        return {
+            "rows": self.rows,
+            "completions": self.verdicts.total(),
+            "ungraded": self.verdicts.total() - graded,
+            "flat_rows": self.flat_rows,
+            "mean_reward": self._reward / graded if graded else None,
+            "test_score": self._row_means / self._outcomes.total() if graded else None,
+            **{f"pass@{k}": self._pass_at(k) for k in ks},
+            "verdicts": {str(verdict): self.verdicts[verdict] for verdict in Verdict if self.verdicts[verdict]},
+        }
+
+    def _pass_at(self, k: int) -> float | None:
+        """The chance that k of a row's completions, drawn without replacement, include a correct one."""
+        enough = {(n, correct): rows for (n, correct), rows in self._outcomes.items() if n >= k}
+        passed = sum(rows * (1 - math.comb(n - c, k) / math.comb(n, k)) for (n, c), rows in enough.items())
+        return passed / sum(enough.values()) if enough else None
+
+
+class Summary:
+    def __init__(self) -> None:
+        self._all = _Tally()
+        self._files: defaultdict[str, _Tally] = defaultdict(_Tally)
+        self._data_sources: defaultdict[str, _Tally] = defaultdict(_Tally)
+        self.malformed = self.skipped = self.resumed = 0
+
+    @property
+    def rows(self) -> int:
+        return self._all.rows
+
+    @property
+    def unscored(self) -> int:
+        return self._all.verdicts[Verdict.UNSCORED]
+
+    @property
+    def exit_status(self) -> int:
+        return 2 if self.malformed else 1 if self._all.figures()["ungraded"] else 0
+
+    def add(self, group: Group, file: str, data_source: str | None) -> None:
+        self._all.add(group)
+        self._files[file].add(group)
+        if data_source is not None:
+            self._data_sources[data_source].add(group)
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            **self._all.figures(),
+            "malformed_rows": self.malformed,
+            "skipped_rows": self.skipped,
+            "resumed_rows": self.resumed,
+            "files": {name: tally.figures() for name, tally in self._files.items()},
+            "data_sources": {name: tally.figures() for name, tally in self._data_sources.items()},
+        }
+
+    def text(self) -> str:
+        figures = self.figures()
+        files = [*figures["files"].items(), *([("all", figures)] if len(self._files) > 1 else [])]
+        totals = [
+            (name, f"{its['rows']:,}", f"{its['completions']:,}", _number(its["mean_reward"]), f"{its['flat_rows']:,}")
+            for name, its in files
+        ]
+        verdicts = [(name, f"{n:,}", f"{n / figures['completions']:.1%}") for name, n in figures["verdicts"].items()]
+        metrics = [
+            f"{metric}/{plain(name, keep='')}: {_number(value)}"
+            for name, its in figures["data_sources"].items()
+            for metric, value in its.items()
+            if metric == "test_score" or metric.startswith("pass@")
+        ]
+        notes = {"malformed": self.malformed, "skipped": self.skipped, "resumed": self.resumed}
+        blocks = [
+            table(("file", "rows", "completions", "mean reward", "flat rows"), totals),
+            table(("verdict", "count", "share"), verdicts),
+            "\n".join(metrics),
+            "\n".join(f"{note} rows: {rows:,}" for note, rows in notes.items() if rows),
+        ]
+        return "\n\n".join(block for block in blocks if block)
+
+
+def table(head: Sequence[str], body: Sequence[Sequence[str]]) -> str:
+    """Plain columns, which a narrow terminal or a pipe does not cut. The first is text and the others are numbers."""
+    lines = [[plain(cell, keep="") for cell in line] for line in (head, *body)] if body else []
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for name, *rest in lines)
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"

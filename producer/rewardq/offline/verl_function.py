@@ -1,0 +1,121 @@
+"""Run a reward function with verl's signature on the workers, as a `Custom` check.
+
+The command names the file in the workers' environment, never in a check, so that a check cannot choose code to run.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import os
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rewardq.checks import Custom
+from rewardq.datasets.formats import verl
+from rewardq.errors import InvalidInput
+from rewardq.results import Verdict
+
+if TYPE_CHECKING:
+    from rewardq.client import Client
+
+_VARIABLE = "REWARDQ_VERL_FUNCTION"
+_PACKAGE = "pkg://"
+_KEYWORDS = ("data_source", "solution_str", "ground_truth", "extra_info")
+
+
+class VerlFunction:
+    """The command's side. Make it before the client connects: a local cluster reads the environment as it starts."""
+
+    def __init__(self, given: str) -> None:
+        path, _, function = given.rpartition(":")
+        if not (path and function.isidentifier()):
+            path, function = given, "compute_score"
+        source = b""
+        if not path.startswith(_PACKAGE):
+            try:
+                source, path = Path(path).read_bytes(), str(Path(path).resolve())
+            except OSError as error:
+                raise InvalidInput(f"cannot read {path}: {error.strerror}") from None
+        # An edit changes the name, and so neither a running cluster nor saved results stand in for the new code.
+        self._name = f"{function}-{hashlib.sha256(source or path.encode()).hexdigest()[:12]}"
+        self._target = f"{path}:{function}"
+        self._custom = f"{self._name}={__name__}:call"
+        os.environ[_VARIABLE] = self._target
+        os.environ["REWARDQ_CUSTOM"] = ",".join(filter(None, [os.environ.get("REWARDQ_CUSTOM"), self._custom]))
+
+    def require_on_workers(self, client: Client, timeout: float) -> None:
+        (result,) = client.score(Custom(name=self._name), [""], timeout=timeout).results
+        if result.verdict is not Verdict.CORRECT:
+            raise InvalidInput(
+                f"no worker runs {self._target}: leave out --url and $REWARDQ_URL, or start the workers with"
+                f" REWARDQ_CUSTOM={self._custom} {_VARIABLE}={self._target} ({result.detail})"
+            )
+
+    def check(self, columns: Mapping[str, Any]) -> Custom:
+        for column in ("data_source", "reward_model"):
+            if column not in columns:
+                raise InvalidInput(f"--reward-function needs a `{column}` column; name it with --column {column}=...")
+        params = {
+            "data_source": columns["data_source"],
+            "ground_truth": verl.ground_truth(columns),
+            "extra_info": columns.get("extra_info"),
+        }
+        return Custom(name=self._name, params=params)
+
+
+def __getattr__(name: str) -> Callable[..., Any]:
+    """The workers' side. They ask for `call` before they fork, so a slow import counts against no time limit."""
+    if name != "call":
+        raise AttributeError(name)
+    function = _load(os.environ[_VARIABLE])
+    signature = inspect.signature(function)
+    _bind(signature, *_KEYWORDS)
+    return partial(_call, function, signature)
+
+
+def _call(function: Callable[..., Any], signature: inspect.Signature, completion: str, **params: Any) -> Any:
+    if not params:  # `require_on_workers` asks
+        return 1.0
+    bound = _bind(signature, params["data_source"], completion, params["ground_truth"], params["extra_info"] or {})
+    score = function(*bound.args, **bound.kwargs)
+    if inspect.iscoroutine(score):
+        score = asyncio.run(score)
+    if isinstance(score, Mapping):
+        if "score" not in score:
+            raise ValueError(f'the function returned a dict with no "score": {score!r:.100}')
+        return score["score"]
+    return score
+
+
+def _bind(signature: inspect.Signature, *values: Any) -> inspect.BoundArguments:
+    """verl's trainer passes four keywords, and its evaluation passes three positions, under any names."""
+    for count in (4, 3):
+        with suppress(TypeError):
+            return signature.bind(**dict(zip(_KEYWORDS[:count], values, strict=False)))
+    with suppress(TypeError):
+        return signature.bind(*values[:3], extra_info=values[3])
+    with suppress(TypeError):
+        return signature.bind(*values[:3])
+    return signature.bind(*values)
+
+
+def _load(target: str) -> Any:
+    path, _, name = target.rpartition(":")
+    if path.startswith(_PACKAGE):
+        module = importlib.import_module(path.removeprefix(_PACKAGE).replace("/", "."))
+    else:
+        spec = importlib.util.spec_from_file_location("rewardq_verl_function", path)
+        if spec is None or spec.loader is None:
+            raise ImportError(f"{path} is not a Python file")
+        sys.path.append(str(Path(path).parent))  # for the modules beside it: workers start in an empty folder
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    return getattr(module, name)

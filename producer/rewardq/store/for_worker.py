@@ -1,0 +1,179 @@
+"""A worker's side of the store: lease tasks, write results, keep a heartbeat, recover what was interrupted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from rewardq import limits
+from rewardq.checks import Check
+from rewardq.results import Result
+from rewardq.settings import Settings
+from rewardq.store.connection import Link
+from rewardq.store.records import SMALL_CHECK_BYTES, Slice, Task, Worker, encode_result, token, wall_limit_for
+
+RETRIES = 3
+DEAD_AFTER_SECONDS = 10
+"""A worker that is silent for this long loses its leases."""
+
+Entry = tuple[int, int]
+"""A slice's place in its task, and an index in that slice's group."""
+
+
+class Lease(NamedTuple):
+    task: str
+    token: str | None
+    """None for a task that has not started."""
+    worker: str
+
+
+class Claim(Struct, frozen=True):
+    """A leased task, cut down to the entries that still need a result. Anything that Redis evicted is None."""
+
+    task: Task
+    texts: list[list[bytes | None]]
+    checks: list[bytes | int | None]
+    """For each slice its check, or the check's length if it is large and must be fetched."""
+
+
+class Incident(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """An abnormal end. The outcome is a verdict, or `retried`."""
+
+    namespace: str
+    group: str
+    index: int
+    kind: str
+    outcome: str
+    detail: str
+    worker: str | None = None
+    time: int = 0
+
+
+class Interruption(Struct, frozen=True, kw_only=True):
+    """Why a task did not finish, and what follows from that."""
+
+    cause: str
+    detail: str | None = None
+    """None when there is nothing to tell an operator."""
+    result: Result | None = None
+    """Given to its entries at once. Without one the task is queued again."""
+    attempt: bool = False
+    """It counts towards `RETRIES`."""
+    longer: bool = False
+    """The next run gets twice the wall limit."""
+
+
+class Beat(Struct, frozen=True):
+    own: list[Lease]
+    unwanted: list[str]
+    """Tokens of running tasks that were cancelled, replaced, expired or given to another worker."""
+    orphans: list[Lease]
+    resent: list[str]
+
+
+class Work:
+    """Every call is safe to repeat when its reply was lost."""
+
+    def __init__(self, link: Link, settings: Settings) -> None:
+        self.link = link
+        self._keep = round(settings.keep_mb * limits.MIB)
+
+    def claim(self, lease: Lease, pid: int) -> Claim | str:
+        """Lease a task, or say why not: it is `gone`, `taken`, or of another `format`."""
+        request = {**_identify(lease), "pid": pid, "small_check": SMALL_CHECK_BYTES}
+        reply = self.link.script("claim", request)
+        if isinstance(reply, bytes):
+            return reply.decode()
+        return Claim(msgspec.json.decode(reply[0], type=Task), reply[1], reply[2])
+
+    def fetch_check(self, digest: str, length: int) -> bytes | None:
+        body: bytes | None = self.link.command("HGET", f"rewardq:check:{digest}", "body", size=length)
+        return body
+
+    def finish(
+        self,
+        task: Task,
+        scored: Iterable[tuple[Sequence[Entry], Result]],
+        put_off: Iterable[tuple[Sequence[Entry], Check]] = (),
+        counts: Mapping[str, float] | None = None,
+        incidents: Sequence[Incident] = (),
+    ) -> None:
+        """Write results and end the lease. Each set of entries that was `put_off` becomes a task of its own."""
+        blobs: list[bytes] = []
+        slices: list[dict[str, Any]] = [
+            {"group": each.group, "generation": each.generation, "indexes": [], "results": []} for each in task.slices
+        ]
+        for entries, result in scored:
+            blobs.append(encode_result(result))
+            for place, index in entries:
+                slices[place]["indexes"].append(index)
+                slices[place]["results"].append(len(blobs) + 1)
+        request = {
+            "task": task.id,
+            "lease": task.lease,
+            "namespace": task.namespace,
+            "slices": slices,
+            "tasks": [_follower(task, entries, check) for entries, check in put_off],
+            "counts": counts or {},
+            "incidents": incidents,
+            "keep": self._keep,
+        }
+        self.link.script("finish", request, blobs, size=sum(map(len, blobs)))
+
+    def recover(self, lease: Lease, why: Interruption) -> tuple[Task, Result | None] | None:
+        """Queue an interrupted task again, or end it. Returns it with its result, if any; None if the lease is over."""
+        result = why.result or Result.unscored(f"Gave up after {RETRIES + 1} attempts. The last: {why.detail}")
+        request = {
+            **_identify(lease),
+            "cause": why.cause,
+            "final": why.result is not None,
+            "attempt": why.attempt,
+            "longer": why.longer,
+            "retries": RETRIES,
+            "verdict": result.verdict,
+            **({"detail": why.detail} if why.detail else {}),
+        }
+        reply = self.link.script("recover", request, [encode_result(result)])
+        return reply and (msgspec.json.decode(reply[0], type=Task), result if reply[1] else None)
+
+    def beat(self, worker: Worker, running: Iterable[Lease], counts: Mapping[str, float], *, leaving: bool) -> Beat:
+        request = {
+            "worker": worker.id,
+            "description": msgspec.json.encode(worker).decode(),
+            "running": {lease.token: lease.task for lease in running},
+            "counts": counts,
+            "leaving": leaving,
+            "dead_after": DEAD_AFTER_SECONDS * 1000,
+        }
+        own, unwanted, orphans, resent = self.link.script("beat", request)
+        return Beat(_leases(own), _texts(unwanted), _leases(orphans), _texts(resent))
+
+
+def _identify(lease: Lease) -> dict[str, str]:
+    return {"task": lease.task, **({"lease": lease.token, "worker": lease.worker} if lease.token else {})}
+
+
+def _follower(task: Task, entries: Sequence[Entry], check: Check) -> dict[str, Any]:
+    indexes: dict[int, list[int]] = {}
+    for place, index in entries:
+        indexes.setdefault(place, []).append(index)
+    slices: list[Slice] = [msgspec.structs.replace(task.slices[place], indexes=some) for place, some in indexes.items()]
+    return {
+        "id": token(),
+        "queue": task.queue,
+        "kind": check.kind,
+        "time_limit": check.time_limit,
+        "wall_limit": wall_limit_for(check),
+        "slices": slices,
+    }
+
+
+def _texts(replies: list[bytes]) -> list[str]:
+    return [reply.decode() for reply in replies]
+
+
+def _leases(replies: list[list[bytes]]) -> list[Lease]:
+    return [Lease(*_texts(reply)) for reply in replies]

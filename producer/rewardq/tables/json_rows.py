@@ -1,0 +1,120 @@
+"""Rows from JSON text: one to a line, or the items of an array, whatever the file is called."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import json
+import re
+import sys
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO, Any
+
+from rewardq import limits
+from rewardq.errors import InvalidInput
+from rewardq.tables.rows import Row
+
+TEXT_BYTES = limits.CHECK_BYTES + limits.SUBMISSION_BYTES
+"""The most that is parsed at once: a line of JSONL, or a whole JSON file."""
+
+_TOO_DEEP = f"the JSON is nested past the limit of {limits.NESTING} levels"
+_BLANK = b" \t\n\x1a"  # DOS tools end a file with Ctrl-Z
+_GAP = re.compile(r"[ \t\n\x1a\ufeff]*")
+_DECODER = json.JSONDecoder()
+
+_Line = tuple[int, bytes]
+
+
+def read(file: str, stream: IO[bytes], encoding: str) -> Iterator[Row]:
+    lines = _lines(file, stream, encoding)
+    start = list(islice(lines, 1))
+    if start and (start[0][1].startswith(b"[") or start[0][1] == b"{"):
+        start += islice(lines, 1)
+        if _opens_document(*(line for _, line in start)):
+            return _document(file, chain(start, lines))
+    return (_line_row(file, number, line) for number, line in chain(start, lines))
+
+
+def _lines(file: str, stream: IO[bytes], encoding: str) -> Iterator[_Line]:
+    """The lines that are not blank, stripped, as UTF-8."""
+    # Latin-1 hands UTF-8 over byte for byte, so that a bad byte spoils only its own line.
+    read_as, written_as = ("latin-1", "latin-1") if encoding.startswith("utf-8") else (encoding, "utf-8")
+    text = io.TextIOWrapper(stream, read_as, errors="surrogatepass")
+    for number, line in enumerate(iter(lambda: text.readline(TEXT_BYTES + 1), ""), 1):
+        if len(line) > TEXT_BYTES:
+            raise InvalidInput(f"{file}, line {number}: the line is past the limit of {TEXT_BYTES // limits.MIB:,} MiB")
+        # Files joined by `cat` have a byte order mark each.
+        if content := line.encode(written_as, "surrogatepass").removeprefix(codecs.BOM_UTF8).strip(_BLANK):
+            yield number, content
+
+
+def _opens_document(first: bytes, second: bytes = b"") -> bool:
+    """Whether a value spans these lines. If not, the first is a malformed row of JSONL."""
+    if not second:
+        return True
+    return not first.endswith(b"]") and (first.endswith((b"[", b",")) or not second.startswith(b"{"))
+
+
+def _line_row(file: str, number: int, line: bytes) -> Row:
+    place = f"line {number}"
+    try:
+        value = _DECODER.decode(_decoded(line))
+    except (ValueError, RecursionError) as error:
+        return Row(file, place, error=_fault(error))
+    return _row(file, place, value, len(line))
+
+
+def _document(file: str, lines: Iterator[_Line]) -> Iterator[Row]:
+    """An array, or values one after another as `jq` prints them. No row is given until all of it has parsed."""
+    whole, last = bytearray(), 1
+    for number, line in lines:
+        whole += b"\n" * (number - last) + line
+        last = number
+        if len(whole) > TEXT_BYTES:
+            raise InvalidInput(f"{file} is past the limit of {TEXT_BYTES // limits.MIB:,} MiB for JSON; use JSONL")
+    items: list[Any] = []
+    try:
+        text, end = _decoded(whole), 0
+        while (start := _GAP.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+            value, end = _DECODER.raw_decode(text, start)
+            items += value if isinstance(value, list) else [value]
+    except UnicodeDecodeError as error:
+        number = whole.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"{file}, line {number}: {_fault(error)}") from None
+    except json.JSONDecodeError as error:
+        raise InvalidInput(f"{file}, line {error.lineno}: {_fault(error)}") from None
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{file}: {_fault(error)}") from None
+    return (_row(file, f"item {number}", item) for number, item in enumerate(items, 1))
+
+
+def _decoded(text: bytes | bytearray) -> str:
+    # ReVID writes a lone surrogate as its three bytes.
+    return text.decode(errors="surrogatepass")
+
+
+def _row(file: str, place: str, value: Any, size: int = 0) -> Row:
+    if not isinstance(value, dict):
+        return Row(file, place, value, f"a row must be a JSON object, not {json.dumps(value):.40}")
+    return Row(file, place, value, _TOO_DEEP if _too_deep(value) else None, size)
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(limits.NESTING):
+        inside = chain.from_iterable(outer.values() if type(outer) is dict else outer for outer in level)
+        if not (level := [inner for inner in inside if type(inner) in (dict, list)]):
+            return False
+    return True
+
+
+def _fault(error: Exception) -> str:
+    if isinstance(error, UnicodeDecodeError):
+        return f"byte 0x{error.object[error.start]:02x} is not UTF-8; save the file as UTF-8"
+    if isinstance(error, json.JSONDecodeError):
+        near = error.doc[error.pos : error.pos + 20]
+        return f"not JSON: {error.msg.removesuffix(' at')} at {repr(near) if near else 'the end'}"
+    if isinstance(error, RecursionError):
+        return _TOO_DEEP
+    return f"a number is past the limit of {sys.get_int_max_str_digits():,} digits"

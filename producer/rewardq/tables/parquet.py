@@ -1,0 +1,153 @@
+"""Parquet, a batch of rows at a time. Importing this needs the `parquet` extra."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from rewardq import limits
+from rewardq.errors import InvalidInput
+from rewardq.tables.rows import Row
+
+try:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+except ImportError:
+    raise InvalidInput("Parquet needs pyarrow: pip install 'rewardq[parquet]'") from None
+
+_BATCH_ROWS = 256
+_BATCH_BYTES = 4 * limits.MIB
+_ROW_GROUP_BYTES = 2 * limits.MIB
+
+_OUTCOME = [("name", pa.string()), ("verdict", pa.string()), ("score", pa.float64())]
+_TEST = pa.struct([*_OUTCOME, ("cpu_seconds", pa.float64()), ("output", pa.string())])
+_SUBTASK = pa.struct([*_OUTCOME, ("points", pa.float64()), ("tests", pa.list_(pa.string()))])
+_RESULT = pa.struct(
+    {
+        "verdict": pa.string(),
+        "reward": pa.float64(),
+        "answer": pa.string(),
+        "detail": pa.string(),
+        "cpu_seconds": pa.float64(),
+        "tests": pa.list_(_TEST),
+        "subtasks": pa.list_(_SUBTASK),
+    }
+)
+_SCORES = pa.schema(
+    {
+        "id": pa.string(),
+        "rewards": pa.list_(pa.float64()),
+        "advantages": pa.list_(pa.float64()),
+        "results": pa.list_(_RESULT),
+        "error": pa.string(),
+        "skipped": pa.string(),
+    }
+)
+
+
+class Reader:
+    """The rows of one Parquet file."""
+
+    def __init__(self, file: str, stream: IO[bytes]) -> None:
+        self._file = file
+        try:
+            # Without a buffer size, pyarrow loads a row group whole, and pandas writes a million rows to one.
+            self._parquet = pq.ParquetFile(stream, buffer_size=limits.MIB // 4, pre_buffer=False)
+        except (pa.ArrowException, OSError) as error:
+            raise self._damaged(error) from None
+        self.count: int = self._parquet.metadata.num_rows
+
+    def __iter__(self) -> Iterator[Row]:
+        number = 0
+        try:
+            for batch in self._batches():
+                size = batch.nbytes // max(batch.num_rows, 1)
+                for value in _values(batch):
+                    number += 1
+                    if isinstance(value, Exception):
+                        yield Row(self._file, f"row {number}", error=f"a value cannot be read: {value}")
+                    else:
+                        yield Row(self._file, f"row {number}", value, size=size)
+        except (pa.ArrowException, OSError) as error:
+            raise self._damaged(error) from None
+
+    def _batches(self) -> Iterator[Any]:
+        for index in range(self._parquet.num_row_groups):
+            group = self._parquet.metadata.row_group(index)
+            fitting = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
+            yield from self._parquet.iter_batches(min(max(fitting, 1), _BATCH_ROWS), [index], use_threads=False)
+
+    def _damaged(self, error: Exception) -> InvalidInput:
+        return InvalidInput(f"{self._file} is damaged or cut short: {error}")
+
+
+def _values(batch: Any) -> list[dict[str, Any] | Exception]:
+    try:
+        return list(batch.to_pylist())
+    except (ValueError, OverflowError) as error:  # text that is not UTF-8, or a date that Python cannot hold
+        if batch.num_rows == 1:
+            return [error]
+        return [value for index in range(batch.num_rows) for value in _values(batch.slice(index, 1))]
+
+
+def common_schema(paths: Sequence[str]) -> Any:
+    """The schema that holds the rows of all these files."""
+    schemas = []
+    try:
+        for path in paths:
+            if not Path(path).is_file():  # opening a pipe would use it up
+                raise OSError(f"{path} is not a file")
+            with Path(path).open("rb") as stream:
+                schemas.append(pq.read_schema(stream))
+        return pa.unify_schemas(schemas, promote_options="permissive")
+    except (pa.ArrowException, OSError) as error:
+        raise InvalidInput(
+            f"only Parquet files with like columns are copied to Parquet; write .jsonl ({error})"
+        ) from None
+
+
+class Writer:
+    """Writes rows of one schema: by default, that of `rewardq score`'s records."""
+
+    def __init__(self, stream: IO[bytes], schema: Any = None) -> None:
+        self._schema = _SCORES if schema is None else schema
+        self._parquet = pq.ParquetWriter(stream, self._schema)
+        self._rows: list[Any] = []
+        self._batches: list[Any] = []
+
+    def write(self, row: Any) -> None:
+        if self._schema is _SCORES and not isinstance(row["id"], str):
+            row = {**row, "id": json.dumps(row["id"], default=str)}
+        self._rows.append(row)
+        if len(self._rows) == _BATCH_ROWS:
+            self._pack()
+            if sum(batch.nbytes for batch in self._batches) > _ROW_GROUP_BYTES:
+                self._flush()
+
+    def close(self) -> None:
+        self._pack()
+        self._flush()
+        self._parquet.close()
+
+    def _pack(self) -> None:
+        try:
+            batch = pa.RecordBatch.from_pylist(self._rows, self._schema)
+        except UnicodeError:
+            batch = pa.RecordBatch.from_pylist(_without_surrogates(self._rows), self._schema)
+        self._batches.append(batch)
+        self._rows = []
+
+    def _flush(self) -> None:
+        self._parquet.write_table(pa.Table.from_batches(self._batches, self._schema))
+        self._batches = []
+
+
+def _without_surrogates(value: Any) -> Any:
+    """Parquet's text is strict UTF-8, so a lone surrogate is spelled out."""
+    if isinstance(value, dict):
+        return {key: _without_surrogates(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_surrogates(inner) for inner in value]
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
