@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from rewardq import InvalidInput, SideTables, check_from, wire
 from rewardq.datasets.formats import ioi
-from tests.contest.tasks import ADD, GRADER, NEAR, fenced, main, only, twice
+from tests.contest_tasks import ADD, GRADER, NEAR, fenced, main, only, twice
 
 FILES = [
     ["graders/twice.h", "struct Unguarded {};\nlong long twice(long long n);\n"],

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import rewardq
 from rewardq import Checker
-from tests.contest.tasks import FAULTS, NEAR, main, only, outcomes, sums
+from tests.contest_tasks import FAULTS, NEAR, main, only, outcomes, sums
 from workers.code.checkers.protocols import PROTOCOLS
 
 # Each accepts any divisor of the input other than 1, and fails if the expected output is not where it should be.

@@ -4,7 +4,7 @@ import pytest
 
 import rewardq
 from rewardq import Checker, Manager, Subtask
-from tests.contest.tasks import FAULTS, GRADER, NEAR, doubling, fenced, only, outcomes, twice
+from tests.contest_tasks import FAULTS, GRADER, NEAR, doubling, fenced, only, outcomes, twice
 from workers.judges import contest
 
 SAMPLES = Subtask(name="samples", points=0, tests=["one"])

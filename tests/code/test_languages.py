@@ -7,7 +7,7 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from tests.contest.tasks import ADD, FAULTS, doubling, fenced, main, only, outcomes, sums, twice
+from tests.contest_tasks import ADD, FAULTS, doubling, fenced, main, only, outcomes, sums, twice
 from workers.code import languages
 from workers.code.build import compiler
 from workers.judges.programs import judge

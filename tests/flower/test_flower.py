@@ -10,8 +10,8 @@ import pytest
 
 import rewardq
 from rewardq import limits
-from tests.operations.programs import Flower, flower_environment
 from tests.processes import is_running, wait_for
+from tests.programs import Flower, flower_environment
 
 PAGES = ("/", "/tasks", "/broker", "/rewardq", "/metrics", "/api/tasks")
 BRIEF = rewardq.Custom(name="evaluate", time_limit=0.1)

@@ -1,4 +1,4 @@
-"""One cluster with a Flower, which these tests share, and a way to run the command line."""
+"""Fixtures for the tests of the commands and of Flower: a cluster with a Flower, and a way to run the command line."""
 
 import json
 import os
@@ -14,14 +14,14 @@ from rewardq import cli
 from rewardq.store.address import Address
 from rewardq.store.connection import Link
 from rewardq.store.inspection import Inspector
-from tests.operations.programs import Flower
 from tests.processes import RedisServer, Worker, wait_for
+from tests.programs import Flower
 
 PASSWORD = "redis-secret-7"
 
 
-@pytest.fixture(scope="package")
-def _shared_cluster(tmp_path_factory):
+@pytest.fixture(scope="module")
+def shared_cluster(tmp_path_factory):
     folder = tmp_path_factory.mktemp("operations")
     server = RedisServer(folder / "redis", "--requirepass", PASSWORD, password=PASSWORD)
     url = server.url.replace("//", f"//:{PASSWORD}@")
@@ -40,12 +40,12 @@ def _shared_cluster(tmp_path_factory):
 
 
 @pytest.fixture
-def cluster(_shared_cluster):
+def cluster(shared_cluster):
     """Whatever a test leaves open is cancelled, so that the next finds both slots free."""
-    yield _shared_cluster
-    store = _shared_cluster.store
+    yield shared_cluster
+    store = shared_cluster.store
     for group in store.groups():
-        with rewardq.connect(_shared_cluster.url, namespace=group.namespace) as client:
+        with rewardq.connect(shared_cluster.url, namespace=group.namespace) as client:
             client.cancel(group.id)
     wait_for(lambda: not store.running(), "the slots to be free")
 

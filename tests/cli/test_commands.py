@@ -14,8 +14,8 @@ from rewardq.store.address import Address
 from rewardq.store.connection import Link
 from rewardq.store.for_worker import Work
 from rewardq.store.records import Worker
-from tests.operations.programs import REWARDQ
 from tests.processes import CUSTOM, Program, clean_environment, is_running, wait_for
+from tests.programs import REWARDQ
 
 ADDITION = rewardq.Stdio(inputs=["1 2\n", "30 4\n"], outputs=["3\n", "34\n"])
 ALWAYS_THREE = "```python\ninput()\nprint(3)\n```"

@@ -4,7 +4,7 @@ import pytest
 
 import rewardq
 from rewardq import Checker, Manager
-from tests.contest.tasks import FAULTS, fenced, main, only, outcomes
+from tests.contest_tasks import FAULTS, fenced, main, only, outcomes
 
 # It trusts the solution, as real ones do: it aborts on what it cannot read, and does not ignore SIGPIPE.
 GUESSING = """\

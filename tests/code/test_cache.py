@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.contest.tasks import ADD, NEAR, doubling, fenced, main, only, sums, twice
+from tests.contest_tasks import ADD, NEAR, doubling, fenced, main, only, sums, twice
 from tests.processes import wait_for
 from workers.code import languages
 from workers.code.build import cache, compiler, precompiled

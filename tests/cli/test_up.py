@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 import rewardq
-from tests.operations.programs import REWARDQ, Flower, flower_environment
 from tests.processes import CUSTOM, Program, is_running, wait_for
+from tests.programs import REWARDQ, Flower, flower_environment
 
 
 class Up(Program):

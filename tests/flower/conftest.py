@@ -1,0 +1,1 @@
+from tests.operator_fixtures import *  # noqa: F403
