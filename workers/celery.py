@@ -27,7 +27,6 @@ app.conf.update(
     rewardq_address=address,
     rewardq_address_was_given=bool(_broker or settings.url),
     rewardq_settings=replace(settings, url=""),  # Flower shows the configuration, and a URL may hold a password
-    # Math comes first, and is always served first: it takes milliseconds where a program takes seconds.
     task_queues=[Queue(name, Exchange(name), routing_key=name, no_declare=True) for name in QUEUES],
     task_default_queue=QUEUES[0],
     task_ignore_result=True,

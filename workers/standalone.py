@@ -23,9 +23,8 @@ from rewardq.errors import RewardqError
 from rewardq.local.programs import die_with_parent
 from rewardq.results import Result, Verdict
 from rewardq.settings import Settings
-from workers import sandbox
+from workers import judges, sandbox
 from workers.code import languages
-from workers.judges import custom
 from workers.runtime import jobs
 from workers.runtime.slot_board import board
 
@@ -34,15 +33,14 @@ _WATCH_SECONDS = 0.05
 
 def replay(encoded_check: bytes, completion: str) -> Result:
     check = wire.decode_check(encoded_check)
-    if check.kind == "custom":
-        custom.load(Settings.from_environment())
+    judges.set_up(Settings.from_environment(), check.kind)
     return _score(check, completion)
 
 
 def self_test() -> Iterator[dict[str, str]]:
     """Findings, as `rewardq doctor` lists them."""
     try:
-        custom.load(Settings.from_environment())
+        judges.set_up(Settings.from_environment())
     except RewardqError as error:
         yield _finding("problem", "custom checks", f"A worker would refuse to start: {error}", "Mend REWARDQ_CUSTOM.")
     yield _trial("math", Math(gold="1/2"), r"\boxed{0.5}")
@@ -102,8 +100,8 @@ def _be_the_child(job: jobs.Job, report: IO[bytes]) -> NoReturn:
         die_with_parent()
         board.take_slot(0)
         with board.holding("foreground", "foreground"):
-            jobs.score([job], has_died=False)
-        assert job.result  # a job that is alone is never put off
+            jobs.score_jobs([job], has_died=False)
+        assert job.result  # a job that is alone is never deferred
         report.write(wire.encode_record(job.result))
         report.flush()
         sandbox.close_runners()

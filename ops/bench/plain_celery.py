@@ -7,7 +7,7 @@ import os
 from celery import Celery
 
 from rewardq import Math
-from workers.judges.math import judge
+from workers.judges import judge_now
 
 app = Celery("plain", broker=os.environ.get("PLAIN_URL"), backend=os.environ.get("PLAIN_URL"), set_as_current=False)
 
@@ -20,5 +20,4 @@ def nothing() -> None:
 @app.task(name="score")
 def score(gold: int, completion: str) -> bool:
     """With rewardq's own checker, so that only the dispatch differs."""
-    result = judge(Math(gold=gold), completion)
-    return bool(result and result.reward == 1)
+    return judge_now(Math(gold=gold), completion).reward == 1

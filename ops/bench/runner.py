@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewardq import Stdio, Verdict
-from workers.judges.programs import judge
+from workers.judges import judge_now as judge
 from workers.sandbox import close_runners, self_test
 
 _TESTS = 20

@@ -3,7 +3,7 @@
 from rewardq import _lazy
 from rewardq.checks import Asserts, Call, Check, Choice, Contest, Custom, Math, Stdio
 from rewardq.checks.contest import Subtask
-from rewardq.checks.judges import Checker, Manager
+from rewardq.checks.problem_programs import Checker, Manager
 from rewardq.client import AsyncClient, Client, connect
 from rewardq.datasets import check_from
 from rewardq.datasets.side_tables import SideTables

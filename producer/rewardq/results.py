@@ -32,6 +32,16 @@ class Verdict(str, Enum):
         return self.value
 
 
+class Flag(str, Enum):
+    """A fact about a result that programs may act on, where `detail` is only for people to read."""
+
+    GOLD_UNPARSED = "gold_unparsed"
+    """The gold could be compared only as text."""
+
+    def __str__(self) -> str:
+        return self.value
+
+
 class TestResult(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """One test of a program. `output` is kept only when the check sets `keep_output`."""
 
@@ -66,6 +76,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     cpu_seconds: float = 0.0
     tests: tuple[TestResult, ...] = ()
     subtasks: tuple[SubtaskResult, ...] = ()
+    flags: tuple[str, ...] = ()
+    """Values of `Flag`. They are text, so that a client can read those of a newer worker."""
 
     @classmethod
     def unscored(cls, detail: str) -> Result:

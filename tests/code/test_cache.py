@@ -17,7 +17,7 @@ from tests.processes import wait_for
 from workers.code import languages
 from workers.code.build import cache, compiler, precompiled
 from workers.code.languages.table import COMPILED
-from workers.judges.programs import judge
+from workers.judges import judge
 from workers.sandbox.settings import settings as sandbox_settings
 
 ALL = "#include <bits/stdc++.h>\n"

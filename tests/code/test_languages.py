@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tests.contest_tasks import ADD, FAULTS, doubling, fenced, main, only, outcomes, sums, twice
 from workers.code import languages
 from workers.code.build import compiler
-from workers.judges.programs import judge
+from workers.judges import judge
 
 
 @pytest.mark.parametrize("language", ["cpp", "c"])

@@ -10,7 +10,7 @@ import pytest
 from rewardq import InvalidInput, check_from, limits
 from rewardq.datasets import _formats, solutions_from
 from rewardq.datasets.formats import livecodebench
-from workers.judges.programs import judge
+from workers.judges import judge
 
 HUMANEVAL = {
     "prompt": 'import math\n\ndef half(x):\n    return x / 2\n\ndef root(x):\n    """The square root."""\n',

@@ -3,7 +3,7 @@
 import pytest
 
 from rewardq import Asserts
-from workers.judges.programs import judge
+from workers.judges import judge
 
 _POINT = """
 class Point:

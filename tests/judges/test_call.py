@@ -5,7 +5,7 @@ import math
 import pytest
 
 from rewardq import Call
-from workers.judges.programs import judge
+from workers.judges import judge
 
 
 def _returns(expression, expected, **fields):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from rewardq import Stdio, check_from
-from workers.judges.programs import judge
+from workers.judges import judge
 
 _CASES = [json.loads(line) for line in (Path(__file__).parents[1] / "cases" / "code.jsonl").read_text().splitlines()]
 _ADD = Stdio(inputs=["4 9\n", "1 1"], outputs=["13\n", "2\n"])

@@ -51,7 +51,7 @@ def test_shared_tests_run_once(monkeypatch):
         return run_batch(program, test, *arguments, **options)
 
     monkeypatch.setattr(contest, "run_batch", counted)
-    assert contest.judge_contest(in_python(), "print(2 * int(input()))").reward == 1
+    assert contest.judge(in_python(), "print(2 * int(input()))").reward == 1
     assert ran == [1, 2, 10**6, 10**12]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from rewardq import Choice
-from workers.judges.math import judge
+from workers.judges import judge
 
 CHOOSES_B = [
     "B",

@@ -6,7 +6,7 @@ import pytest
 
 from rewardq import Math, Verdict
 from rewardq.checks import from_fields
-from workers.judges.math import gold_problem, judge
+from workers.judges import judge
 
 HERE = Path(__file__).parent
 CASES = [json.loads(line) for line in (HERE.parent / "cases/math.jsonl").read_text(encoding="utf-8").splitlines()]
@@ -25,7 +25,7 @@ def boxed(gold, answer, **options):
 
 @pytest.mark.parametrize(("gold", "equal", "answers"), list(table()))
 def test_boxed_answers(gold, equal, answers):
-    assert gold_problem(Math(gold=gold)) is None
+    assert not judge(Math(gold=gold), "").flags
     # One that is left to Math-Verify is not wrongly accepted, but neither is it accepted here.
     results = {answer: boxed(gold, answer) for answer in answers}
     misjudged = {

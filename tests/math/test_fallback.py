@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from rewardq import Math
-from workers.judges.math import judge, judge_slowly, warm
+from workers.grading import Deferred
+from workers.judges.math import judge, judge_slowly, warm_up
 
 
 @pytest.mark.parametrize(
@@ -29,7 +30,7 @@ from workers.judges.math import judge, judge_slowly, warm
 )
 def test_calculus_is_left_to_math_verify(gold, answer, reward):
     check, completion = Math(gold=gold), f"\\boxed{{{answer}}}"
-    assert judge(check, completion) is None
+    assert isinstance(judge(check, completion), Deferred)
     result = judge_slowly(check, completion)
     assert (result.reward, result.answer) == (reward, answer)
 
@@ -39,7 +40,7 @@ def test_simplified_needs_no_sympy_to_reject_an_integral():
 
 
 def test_no_text_is_parsed_by_sympy_and_no_alarm_is_set(monkeypatch):
-    warm()
+    warm_up()
     calls = []
     monkeypatch.setattr("sympy.parsing.sympy_parser.eval_expr", lambda *args: calls.append(args))
     monkeypatch.setattr(signal, "alarm", calls.append)
@@ -66,7 +67,7 @@ import sys
 from rewardq import Math
 from workers.judges.math import judge
 assert judge(Math(gold=r"\sqrt8"), r"\boxed{2\sqrt2}").reward == 1
-assert judge(Math(gold=2), r"\boxed{\int_0^2 dx}") is None
+assert type(judge(Math(gold=2), r"\boxed{\int_0^2 dx}")).__name__ == "Deferred"
 assert "sympy" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -6,7 +6,7 @@ import pytest
 
 from rewardq import Choice, InvalidInput, Math
 from rewardq.checks import from_fields
-from workers.judges.math import gold_problem, judge
+from workers.judges.math import judge
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ from workers.judges.math import gold_problem, judge
 )
 def test_golds_as_datasets_store_them(gold, answer):
     check = Math(gold=gold)
-    assert gold_problem(check) is None
+    assert not judge(check, "").flags
     assert judge(check, f"\\boxed{{{answer}}}").verdict == "correct"
     assert judge(check, r"\boxed{987}").verdict == "wrong"
 
@@ -62,14 +62,14 @@ def test_an_empty_gold_is_a_bad_check(gold):
     for completion in (r"\boxed{}", r"\boxed{1}", ""):
         result = judge(check, completion)
         assert (result.verdict, result.reward) == ("bad_check", None)
-    assert gold_problem(check)
 
 
 def test_a_gold_that_does_not_parse_matches_its_own_text_and_every_result_says_so():
     check = Math(gold=r"\mathbb{Z}_2 \rtimes G")
     results = [judge(check, text) for text in (r"\boxed{\mathbb{Z}_2\rtimes  G}", r"\boxed{2}", "")]
     assert [result.verdict for result in results] == ["correct", "wrong", "no_answer"]
-    assert all("the gold does not parse" in text for text in [gold_problem(check), *(each.detail for each in results)])
+    assert all("the gold does not parse" in each.detail for each in results)
+    assert all(each.flags == ("gold_unparsed",) for each in results)
 
 
 @pytest.mark.parametrize(

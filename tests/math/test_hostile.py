@@ -8,7 +8,7 @@ import pytest
 
 from rewardq import Choice, Math
 from tests.math.hostile import ANSWERS, REPEATED
-from workers.judges.math import judge
+from workers.judges import judge
 
 
 @pytest.mark.parametrize("name", ANSWERS)
@@ -48,7 +48,7 @@ def test_results_do_not_depend_on_the_hash_seed():
     program = r"""
 import json, sys
 from rewardq import Math
-from workers.judges.math import judge
+from workers.judges import judge
 for gold, answer in json.load(sys.stdin):
     print(judge(Math(gold=gold, simplified=True), "\\boxed{%s}" % answer))
 """

@@ -4,7 +4,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from rewardq import Choice, Math
-from workers.judges.math import judge
+from workers.grading import Deferred
+from workers.judges import judge
 
 seeded = settings(
     derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
@@ -129,4 +130,6 @@ NOISE = st.lists(st.sampled_from([*PIECES, " ", "\n"]) | st.characters(), max_si
 def test_no_text_breaks_the_checker(gold, answer, frame, strict):
     for check in (Math(gold=gold, simplified=strict, tolerance=0.01 if strict else None), Choice(gold="A")):
         result = judge(check, frame % answer)
-        assert result is None or (result.verdict in ("correct", "wrong", "no_answer", "bad_check") and result.detail)
+        assert isinstance(result, Deferred) or (
+            result.verdict in ("correct", "wrong", "no_answer", "bad_check") and result.detail
+        )

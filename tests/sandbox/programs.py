@@ -6,7 +6,7 @@ import time
 import psutil
 
 from rewardq import Stdio
-from workers.judges.programs import judge
+from workers.judges import judge
 
 
 def run(source, expected="", **fields):

@@ -13,7 +13,7 @@ import pytest
 
 from rewardq import Asserts, Stdio
 from tests.sandbox.programs import run, wait_for, working_in
-from workers.judges.programs import judge
+from workers.judges import judge
 from workers.sandbox import RunnerLost, close_runners, self_test
 
 pytestmark = pytest.mark.usefixtures("mode")

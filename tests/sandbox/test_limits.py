@@ -8,7 +8,7 @@ import pytest
 
 from rewardq import Asserts
 from tests.sandbox.programs import run
-from workers.judges.programs import judge
+from workers.judges import judge
 
 pytestmark = pytest.mark.usefixtures("mode")
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from rewardq.checks import CodeCheck
 from rewardq.limits import MIB
 from rewardq.results import Result, TestResult, Verdict
+from workers.grading import BadCheck
 from workers.sandbox import Limits, Outcome
 
 _ANSWER_CHARACTERS = 16_000
@@ -18,10 +19,6 @@ KEPT_OUTPUT_BYTES = 1 * MIB
 _ALL_OUTPUT_BYTES = 8 * MIB
 # No other test could end differently.
 _FINAL = (Verdict.NO_ANSWER, Verdict.COMPILE_ERROR)
-
-
-class BadCheck(Exception):
-    """The check cannot grade anything. A solution must have no way to cause this."""
 
 
 class Attempt(Struct, frozen=True, kw_only=True):

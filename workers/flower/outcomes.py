@@ -8,8 +8,8 @@ from typing import Any
 
 from flower.views.tasks import TasksDataTable
 
-from rewardq.display import phrases
 from rewardq.display.escaping import plain
+from rewardq.shortening import clipped
 from workers.runtime.rescuer import TERMINATED
 
 _ROW_CHARACTERS = 160
@@ -20,7 +20,7 @@ class TasksTable(TasksDataTable):  # type: ignore[misc]
         """A batch may name hundreds of groups. Its own page shows them all, and a search finds any."""
         uuid, formatted = super().format_task(task)
         row = copy.copy(formatted)
-        row.args = phrases.clipped(row.args or "", _ROW_CHARACTERS)
+        row.args = clipped(row.args or "", _ROW_CHARACTERS)
         return uuid, row
 
 

@@ -20,6 +20,7 @@ from rewardq import limits
 from rewardq.display import phrases
 from rewardq.display.escaping import plain
 from rewardq.errors import InvalidInput, RewardqError, UnknownGroup
+from rewardq.shortening import clipped, excerpt
 from rewardq.store.for_worker import Lease, Work
 from rewardq.store.inspection import Inspector
 from rewardq.store.inspection_records import STUCK_AFTER_SECONDS, GroupSummary
@@ -41,7 +42,8 @@ class _Page(BaseHandler):  # type: ignore[misc]
         self.set_header("Cache-Control", "no-store")
 
     def get_template_namespace(self) -> dict[str, Any]:
-        return {**super().get_template_namespace(), "plain": plain, "say": phrases, "link": self._link, "rows": _ROWS}
+        text = {"plain": plain, "clipped": clipped, "excerpt": excerpt, "say": phrases}
+        return {**super().get_template_namespace(), **text, "link": self._link, "rows": _ROWS}
 
     def write_error(self, status_code: int, **details: Any) -> None:
         error = details["exc_info"][1] if "exc_info" in details else None

@@ -20,7 +20,8 @@ from workers.code.python.confined import solution, tester
 from workers.code.python.confined.program import OUT_OF_MEMORY
 from workers.code.python.profiles import PYTEST, profile_for
 from workers.code.python.program import PythonProgram, defines
-from workers.code.tally import KEPT_OUTPUT_BYTES, Attempt, BadCheck, count_tests, no_answer, shorten, tally
+from workers.code.tally import KEPT_OUTPUT_BYTES, Attempt, count_tests, no_answer, shorten, tally
+from workers.grading import BadCheck
 from workers.sandbox import Box, Function, Limits, MemoryFile, Outcome, wait
 
 # The test has its own work to do, such as starting pytest, and it is not the solution's to pay for.
@@ -39,7 +40,7 @@ _VERDICTS = {
 }
 
 
-def judge_asserts(check: Asserts, completion: str) -> Result:
+def judge(check: Asserts, completion: str) -> Result:
     count = _count(check)
     wanted = check.entry_points or set(_CALLED.findall(check.tests[0][:10_000])) - vars(builtins).keys()
     code = extract(completion, suitable=defines(wanted), join=check.fences == "all")

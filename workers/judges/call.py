@@ -16,7 +16,8 @@ from workers.code.checkers.compare import close
 from workers.code.extract import extract
 from workers.code.python.confined import call
 from workers.code.python.program import PythonProgram, defines
-from workers.code.tally import Attempt, BadCheck, count_tests, no_answer, shorten, tally
+from workers.code.tally import Attempt, count_tests, no_answer, shorten, tally
+from workers.grading import BadCheck
 from workers.sandbox import Box, Limits, MemoryFile
 
 # Parsing multiplies a text's size, so one that is far longer than the right answer is not parsed.
@@ -24,7 +25,7 @@ _SPARE_RESULT_BYTES = 1 << 20
 _RESULT_GROWTH = 8
 
 
-def judge_call(check: Call, completion: str) -> Result:
+def judge(check: Call, completion: str) -> Result:
     count = count_tests(len(check.inputs), len(check.outputs))
     if not re.fullmatch(r"\w{1,200}", check.fn_name):
         raise BadCheck(f"`fn_name` is not a name: {check.fn_name!r:.60}.")

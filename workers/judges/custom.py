@@ -25,7 +25,7 @@ ENTRY_POINTS = "rewardq.custom"
 functions: dict[str, Callable[..., Any]] = {}
 
 
-def load(settings: Settings) -> None:
+def set_up(settings: Settings) -> None:
     """Import every custom function, before the pool forks. A name in REWARDQ_CUSTOM wins over an entry point's."""
     sys.path.extend(filter(None, [*settings.custom_path.split(os.pathsep), str(Path.cwd())]))
     targets = {each.name: (each.module, each.attr) for each in importlib.metadata.entry_points(group=ENTRY_POINTS)}

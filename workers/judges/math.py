@@ -1,47 +1,33 @@
-"""Judge a completion against a `Math` or `Choice` check."""
+"""Judge a mathematical answer."""
 
 from __future__ import annotations
 
 import re
+from functools import cache, partial
 
-from rewardq import Choice, Math, Result, Verdict
+from rewardq import Math, Result, Verdict
+from rewardq.results import Flag
+from rewardq.shortening import clipped
+from workers.grading import Deferred
 from workers.math.compare.match import Matcher
 from workers.math.compare.scalars import Algebra
 from workers.math.compare.shapes import count_parts
 from workers.math.extract.answer import Found, Missing, after_reasoning, candidates
-from workers.math.extract.guesses import Place
-from workers.math.extract.letters import Hedged, gold_letters, letters_at_start, letters_in_sentence
 from workers.math.extract.prose import stated_value, stated_words
 from workers.math.parse.golds import Gold, golds_of
 from workers.math.parse.readings import read
+from workers.math.results import NOT_FOUND, answer_result
 from workers.math.tree import Node
 
-__all__ = ["gold_problem", "judge", "judge_slowly", "warm"]
-
-_ANSWER_SHOWN = 500
 _GOLD_SHOWN = 60
 _MAX_GUESSES = 4
 _INTEGER = re.compile(r"-?[1-9][0-9]{0,17}|0")
-_NOWHERE = {
-    "auto": "no box, answer line or closing sentence gives an answer",
-    "marked": "no box, <answer> tags or answer line gives an answer",
-    "boxed": "no \\boxed{...} gives an answer",
-    "tags": "no <answer> tags give an answer",
-    "hashes": "no #### line gives an answer",
-    "line": 'no "Answer:" or "the answer is" line gives an answer',
-    "json": 'no JSON "answer" field gives an answer',
-}
 
 
-def judge(check: Math | Choice, completion: str) -> Result | None:
-    """The result, in milliseconds and without sympy; or None if only `judge_slowly` can tell."""
-    try:
-        if isinstance(check, Choice):
-            return _judge_choice(check, completion)
-        result, needs_algebra = _judge_math(check, completion, None)
-    except Exception as error:  # our fault, which must cost neither the model its reward nor the batch its results
-        return Result.unscored(f"the answer checker failed with {error!r:.200}")
-    return None if needs_algebra else result
+def judge(check: Math, completion: str) -> Result | Deferred:
+    """Judge in milliseconds, and defer an answer that needs sympy."""
+    result, needs_algebra = _judge_math(check, completion, None)
+    return Deferred(partial(judge_slowly, check, completion), warm_up) if needs_algebra else result
 
 
 def judge_slowly(check: Math, completion: str) -> Result:
@@ -51,18 +37,10 @@ def judge_slowly(check: Math, completion: str) -> Result:
     return _judge_math(check, completion, sympy_fallback.same)[0]
 
 
-def warm() -> None:
-    """Load sympy and Math-Verify, so that no check pays for it."""
+@cache
+def warm_up() -> None:
+    """Load sympy and Math-Verify. It is not done before the fork, as most children never need them."""
     judge_slowly(Math(gold="2x"), r"\boxed{\frac{d}{dx} x^2}")
-
-
-def gold_problem(check: Math | Choice) -> str | None:
-    """Why the gold is unusable or can be compared only as text, or None if it parses."""
-    if isinstance(check, Choice):
-        return (
-            None if gold_letters(check.gold) else f"the gold does not parse: {check.gold!r:.60} is not option letters"
-        )
-    return _gold_problem(golds_of(check.gold))
 
 
 def _gold_problem(golds: list[Gold]) -> str | None:
@@ -72,25 +50,17 @@ def _gold_problem(golds: list[Gold]) -> str | None:
     return problem and f"the gold does not parse (it {problem}), so only the same text matches"
 
 
-def _result(verdict: Verdict, answer: str | None, detail: str) -> Result:
-    answer = answer and _shortened(answer, _ANSWER_SHOWN)
-    return Result(verdict=verdict, reward=float(verdict is Verdict.CORRECT), answer=answer, detail=detail)
-
-
-def _shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 3] + "..."
-
-
 def _judge_math(check: Math, completion: str, algebra: Algebra | None) -> tuple[Result, bool]:
     golds = golds_of(check.gold)
     problem = _gold_problem(golds)
     if not golds:
         return Result.bad_check(problem or ""), False
     suffix = f"; {problem}" if problem else ""
+    flags = (Flag.GOLD_UNPARSED.value,) if problem else ()
     try:
         found, answer = _find_math(check, completion, golds)
     except Missing as missing:
-        return _result(Verdict.NO_ANSWER, None, f"{missing}{suffix}"), False
+        return answer_result(Verdict.NO_ANSWER, None, f"{missing}{suffix}", flags), False
     gold = golds[0]
     if len(golds) == 1 and not found.guesses and _INTEGER.fullmatch(gold.text) and _INTEGER.fullmatch(answer):
         correct, remark, needs_algebra = answer == gold.text, "", False
@@ -99,9 +69,9 @@ def _judge_math(check: Math, completion: str, algebra: Algebra | None) -> tuple[
         correct, remark, gold, answer = _match(matcher, golds, found, answer)
         needs_algebra = matcher.needs_algebra and not correct
     outcome, joint = ("matches", " ") if correct else ("does not match", ": ")
-    shown = _shortened(gold.text.strip(), _GOLD_SHOWN)
+    shown = clipped(gold.text.strip(), _GOLD_SHOWN)
     detail = f"the answer in {found.place.value} {outcome} the gold {shown}{remark and joint}{remark}{suffix}"
-    return _result(Verdict.CORRECT if correct else Verdict.WRONG, answer, detail), needs_algebra
+    return answer_result(Verdict.CORRECT if correct else Verdict.WRONG, answer, detail, flags), needs_algebra
 
 
 def _find_math(check: Math, completion: str, golds: list[Gold]) -> tuple[Found, str]:
@@ -110,7 +80,7 @@ def _find_math(check: Math, completion: str, golds: list[Gold]) -> tuple[Found, 
             return found, answer
         if not found.is_prose:
             raise Missing(f"there is nothing in {found.place.value}")
-    raise Missing(_NOWHERE[check.answer])
+    raise Missing(NOT_FOUND[check.answer])
 
 
 def _answer_in(text: str, found: Found, golds: list[Gold]) -> str | None:
@@ -160,33 +130,3 @@ def _joined_boxes(found: Found, gold: Gold) -> str | None:
     counts = {count_parts(tree) for tree in gold.reading.trees} - {0, 1}
     boxes = found.boxes if len(found.boxes) in counts else tuple(dict.fromkeys(found.boxes))
     return ", ".join(boxes) if len(boxes) in counts else None
-
-
-def _judge_choice(check: Choice, completion: str) -> Result:
-    gold = gold_letters(check.gold)
-    if gold is None:
-        return Result.bad_check(gold_problem(check) or "")
-    try:
-        text = after_reasoning(completion, check.thinking)
-        for found in candidates(text, check.answer):
-            try:
-                letters = _letters_in(found, text, len(gold))
-            except Hedged:
-                return _result(Verdict.WRONG, found.text, f"{found.place.value} offers several guesses")
-            if letters:
-                verdict = Verdict.CORRECT if letters == gold else Verdict.WRONG
-                return _result(verdict, letters, f"{found.place.value} chooses {letters}, and the gold is {gold}")
-    except Missing as missing:
-        return _result(Verdict.NO_ANSWER, None, str(missing))
-    return _result(Verdict.NO_ANSWER, None, _NOWHERE[check.answer].replace("an answer", "an option's letter"))
-
-
-def _letters_in(found: Found, text: str, count: int) -> str | None:
-    if found.place is Place.SENTENCE:
-        return letters_in_sentence(found.text, text)
-    if count > 1 and len(set(found.boxes)) == count and not (count == 2 and found.guesses):
-        return letters_at_start(", ".join(dict.fromkeys(found.boxes)))
-    letters = letters_at_start(found.text)
-    if letters and any(letters_at_start(guess) not in (letters, None) for guess in found.guesses):
-        raise Hedged
-    return letters or (letters_in_sentence(found.text, "") if found.is_prose else None)

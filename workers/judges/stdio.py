@@ -12,7 +12,7 @@ from workers.code.tally import Attempt, count_tests
 from workers.sandbox import Box, Limits
 
 
-def judge_stdio(check: Stdio, completion: str) -> Result:
+def judge(check: Stdio, completion: str) -> Result:
     count = count_tests(len(check.inputs), len(check.outputs))
     with grading(check.checker, check.compare, check.float_tolerance) as grade:
 

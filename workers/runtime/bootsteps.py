@@ -14,11 +14,12 @@ from typing import Any
 from celery import bootsteps, signals
 from celery.concurrency import prefork
 
+from rewardq.checks.base import Execution
 from rewardq.errors import InvalidInput, RewardqError
 from rewardq.store.connection import Link
 from rewardq.store.for_worker import Work
-from rewardq.store.records import QUEUES, Worker, token
-from workers import sandbox
+from rewardq.store.records import QUEUE_OF, QUEUES, Worker, token
+from workers import judges, sandbox
 from workers.code import languages
 from workers.judges import custom
 from workers.runtime.patches import pool
@@ -47,7 +48,7 @@ class Preparation(bootsteps.Step):
         with refusing():
             _require_time_limits(worker)
             _greet_redis(conf)
-            custom.load(conf.rewardq_settings)
+            judges.set_up(conf.rewardq_settings)
         conf.rewardq_worker_id = f"{worker.hostname}/{token()[:8]}"
         gc.freeze()  # or the collector would copy every shared page into every child
 
@@ -140,7 +141,7 @@ def _abilities(queues: list[str]) -> dict[str, Any]:
         "languages": {},
         "problems": [],
     }
-    if "code" in queues:
+    if QUEUE_OF[Execution.SANDBOXED] in queues:
         confinement = sandbox.self_test()
         found["sandbox"] = confinement.mode
         if confinement.mode == "none":

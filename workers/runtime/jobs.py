@@ -8,18 +8,19 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 
 import msgspec
+from msgspec.structs import replace
 
 from rewardq import limits, wire
-from rewardq.checks import Check, Choice, CodeCheck, Custom, Math
+from rewardq.checks import Check
+from rewardq.checks.base import Execution
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
 from rewardq.store.for_worker import Claim, Entry
-from rewardq.store.records import wall_limit_for
-from workers.judges import custom, math
-from workers.judges import programs as code
+from workers import judges
+from workers.grading import Deferred
 from workers.runtime.cpu_budget import Budget, OutOfTime, Usage, enforcing
 from workers.runtime.slot_board import board
 
@@ -30,7 +31,7 @@ _CACHE_ENTRY_BYTES = 2048
 
 @dataclass(slots=True)
 class Job:
-    """One distinct completion, and the entries that have it. After `score`, no result means that it was put off."""
+    """One distinct completion, and the entries that have it."""
 
     check: Check | None
     text: str
@@ -81,48 +82,51 @@ def jobs_of(claim: Claim, checks: CheckCache) -> list[Job]:
     return list(jobs.values())
 
 
-def score(jobs: list[Job], *, has_died: bool) -> None:
-    """Give a result to each job that can have one here.
+def score_jobs(jobs: list[Job], *, has_died: bool) -> list[tuple[Job, Check]]:
+    """Give a result to each job that can have one here, and return the others, which are deferred.
 
-    Whatever may run long, or may be what killed this batch before, is put off to a task of its own: it must not be in
-    front of its batch-mates, and only a completion that is alone can be blamed.
+    A deferred job gets a task of its own. That is for one that may run long, which must not hold up its batch, and for
+    all the jobs of a batch that has died before, since only a completion that runs alone can be blamed for a crash.
     """
     waiting = [(job, job.check) for job in jobs if job.check is not None]
-    if has_died and len(waiting) > 1:
-        return
-    with board.checking(None):
-        for job, check in waiting:
-            if isinstance(check, Math | Choice):
-                start = time.process_time()
-                if result := math.judge(check, job.text):
-                    job.result = msgspec.structs.replace(result, cpu_seconds=time.process_time() - start)
     if len(waiting) == 1:
         ((job, check),) = waiting
-        job.result = job.result or _alone(check, job.text)
+        job.result = _alone(check, job.text)
+    elif not has_died:
+        with board.checking(None):
+            for job, check in waiting:
+                if check.execution is Execution.BATCHED and isinstance(result := _in_batch(check, job.text), Result):
+                    job.result = result
+    return [(job, check) for job, check in waiting if job.result is None]
+
+
+def _in_batch(check: Check, text: str) -> Result | Deferred:
+    start = time.process_time()
+    try:
+        outcome = judges.judge(check, text)
+    except Exception as error:  # our fault, which must cost neither the model its reward nor the batch its results
+        return Result.unscored(f"The {check.kind} judge failed with {error!r:.200}")
+    return outcome if isinstance(outcome, Deferred) else replace(outcome, cpu_seconds=time.process_time() - start)
 
 
 def _alone(check: Check, text: str) -> Result:
-    if isinstance(check, Custom):
-        return _within_budget(check, partial(custom.judge, check, text))
+    if check.execution is Execution.ALONE:
+        return _within_budget(check, partial(judges.judge_now, check, text))
     with board.checking(None):
-        if isinstance(check, CodeCheck):  # the sandbox keeps its limits
-            return code.judge(check, text)
-        _load_sympy()
-    assert isinstance(check, Math)
-    return _within_budget(check, partial(math.judge_slowly, check, text))
+        if check.execution is Execution.SANDBOXED:
+            return judges.judge_now(check, text)
+        outcome = _in_batch(check, text)
+        if isinstance(outcome, Result):
+            return outcome
+        outcome.warm_up()
+    return _within_budget(check, outcome.judge)
 
 
 def _within_budget(check: Check, judge: Callable[[], Result]) -> Result:
     pid = os.getpid()
-    budget = Budget(check.time_limit, wall_limit_for(check), Usage.of(pid))
+    budget = Budget(check.time_limit, check.wall_limit, Usage.of(pid))
     result = Result.unscored("The check was interrupted.")
     with suppress(OutOfTime), board.checking(budget), enforcing(budget):
         result = judge()
     # Also for a check that returned late, so that the verdict does not depend on when a signal was handled.
-    return budget.overspent(pid) or msgspec.structs.replace(result, cpu_seconds=time.process_time() - budget.start.cpu)
-
-
-@cache
-def _load_sympy() -> None:
-    """On no completion's budget. Not before the fork: so few answers need it that most children never do."""
-    math.warm()
+    return budget.overspent(pid) or replace(result, cpu_seconds=time.process_time() - budget.start.cpu)

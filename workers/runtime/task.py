@@ -16,7 +16,7 @@ from rewardq.store.connection import Link
 from rewardq.store.for_worker import Claim, Interruption, Lease, Work
 from rewardq.store.records import FORMAT, QUEUES, token
 from workers.runtime import cpu_budget, telemetry
-from workers.runtime import jobs as scoring
+from workers.runtime.jobs import CheckCache, jobs_of, score_jobs
 from workers.runtime.rescuer import recover
 from workers.runtime.slot_board import board
 from workers.sandbox import RunnerLost
@@ -61,18 +61,18 @@ def score(self: Task[..., str], task_id: str) -> str:
             return f"interrupted: {why.detail or why.cause}"
 
 
-def _run(work: Work, checks: scoring.CheckCache, claim: Claim, hard_limit: float) -> str:
+def _run(work: Work, checks: CheckCache, claim: Claim, hard_limit: float) -> str:
     task = claim.task
-    jobs = scoring.jobs_of(claim, checks)
+    jobs = jobs_of(claim, checks)
     start = time.monotonic()
     with cpu_budget.backstop(hard_limit):
-        scoring.score(jobs, has_died=task.attempts > 0 or task.patience > 1)
+        deferred = score_jobs(jobs, has_died=task.attempts > 0 or task.patience > 1)
     if board.froze_since(start) and any(_ran_out_of_time(job.result) for job in jobs):
         raise _Frozen
     incidents = telemetry.incidents(task, jobs)
     scored = [(job.entries, job.result) for job in jobs if job.result]
-    put_off = [(job.entries, job.check) for job in jobs if job.check and not job.result]
-    _persist(partial(work.finish, task, scored, put_off, telemetry.samples(task, jobs), incidents))
+    later = [(job.entries, check) for job, check in deferred]
+    _persist(partial(work.finish, task, scored, later, telemetry.samples(task, jobs), incidents))
     for incident in incidents:
         telemetry.log_incident(incident)
     outcome = ", ".join(f"{count} {verdict}" for verdict, count in telemetry.verdicts(jobs).most_common())
@@ -119,9 +119,9 @@ def _persist(action: Callable[[], T], seconds: float = float("inf")) -> T:
 
 
 @cache
-def _child(app: Celery) -> tuple[Work, scoring.CheckCache]:
+def _child(app: Celery) -> tuple[Work, CheckCache]:
     """Set up on a child's first task, as billiard sets its own signal handlers after any initialiser."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for C code to return
     cpu_budget.ignore_soft_limit()
     work = Work(Link(app.conf.rewardq_address), app.conf.rewardq_settings)
-    return work, scoring.CheckCache(work.fetch_check)
+    return work, CheckCache(work.fetch_check)

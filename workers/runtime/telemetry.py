@@ -31,18 +31,19 @@ log = logging.getLogger("rewardq")
 
 BUCKETS = (0.001, 0.01, 0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, float("inf"))
 _DETAIL_LENGTH = 300
+_DEFERRED = "deferred"
 
 
 def verdicts(jobs: Iterable[Job]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for job in jobs:
-        counts[job.result.verdict.value if job.result else "put off"] += len(job.entries)
+        counts[job.result.verdict.value if job.result else _DEFERRED] += len(job.entries)
     return counts
 
 
 def samples(task: Task, jobs: Sequence[Job]) -> dict[str, float]:
     found: dict[str, float] = {
-        f"verdicts:{task.kind}:{verdict}": count for verdict, count in verdicts(jobs).items() if verdict != "put off"
+        f"verdicts:{task.kind}:{verdict}": count for verdict, count in verdicts(jobs).items() if verdict != _DEFERRED
     }
     found |= _histogram(f"check_seconds:{task.kind}", [job.result.cpu_seconds for job in jobs if job.result])
     found |= _histogram(f"wait_seconds:{task.queue}", [((task.started or task.created) - task.created) / 1000])

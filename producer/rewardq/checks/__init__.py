@@ -7,11 +7,15 @@ from typing import Any
 
 import msgspec
 
-from rewardq.checks.answers import Choice, Math
+from rewardq.checks.asserts import Asserts
 from rewardq.checks.base import Check
+from rewardq.checks.call import Call
+from rewardq.checks.choice import Choice
+from rewardq.checks.code import CodeCheck
 from rewardq.checks.contest import Contest
 from rewardq.checks.custom import Custom
-from rewardq.checks.programs import Asserts, Call, CodeCheck, Stdio
+from rewardq.checks.math import Math
+from rewardq.checks.stdio import Stdio
 from rewardq.errors import InvalidInput
 
 __all__ = ["Asserts", "Call", "Check", "Choice", "CodeCheck", "Contest", "Custom", "Math", "Stdio"]

@@ -1,17 +1,56 @@
-"""What every check has."""
+"""The base of all checks: the fields that they share, and what each kind declares about itself."""
 
 from __future__ import annotations
 
-from numbers import Real
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
 
-from rewardq import limits
-from rewardq.errors import InvalidInput
+from rewardq.checks.validation import require_seconds
+from rewardq.results import Result
+
+
+class Execution(Enum):
+    """How a kind of check runs on a worker. Its queue, its batching and its time limits follow from this."""
+
+    BATCHED = auto()
+    """In the pool child, many completions to a task. The judge returns at once, or defers a completion."""
+    ALONE = auto()
+    """In the pool child, one completion to a task, under a CPU budget."""
+    SANDBOXED = auto()
+    """One completion to a task, in the sandbox, which enforces the check's limits."""
+
+
+class Decoy(NamedTuple):
+    """A completion that solves nothing, which `rewardq audit` scores against `check`."""
+
+    check: Check
+    completion: str
+    description: str
+    """Names the completion in a finding, as in "an empty program"."""
+
+
+class CpuUse(NamedTuple):
+    """The CPU seconds that a result used of one of its check's limits."""
+
+    description: str
+    seconds: float
+    limit: float
 
 
 class Check(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, tag_field="kind"):
-    """How to grade a completion. Defaults are left out of stored checks, so a default never changes."""
+    """How to grade a completion. Defaults are left out of stored checks, so a default never changes.
+
+    The fields and `kind` are public. The other members are how a kind describes itself to the rest of rewardq.
+    """
+
+    execution: ClassVar[Execution] = Execution.ALONE
+    deterministic: ClassVar[bool] = True
+    """Equal completions get equal results, so they are scored once and `bad_check` is not worth a retry."""
+    needs_solution: ClassVar[bool] = False
+    """Only a reference solution can show `rewardq audit` that the check can be passed."""
 
     time_limit: float = 5.0
     """CPU seconds; for a program, per test."""
@@ -23,7 +62,31 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     def kind(self) -> str:
         return str(self.__struct_config__.tag)
 
+    @property
+    def cpu_limit(self) -> float:
+        """The CPU seconds that one completion may use in all."""
+        return self.time_limit
 
-def require_seconds(field: str, value: object) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= limits.SECONDS:
-        raise InvalidInput(f"`{field}` must be a number of seconds above 0 and up to {limits.SECONDS:,}, not {value!r}")
+    @property
+    def wall_limit(self) -> float:
+        """The seconds that one completion may take, not counting its waits for a CPU."""
+        return 2 * self.time_limit + 1
+
+    def describe_time_limit(self) -> str:
+        return f"{self.time_limit:g} s"
+
+    def decoys(self) -> Iterator[Decoy]:
+        """The completions that `rewardq audit` tries. None of them should earn anything."""
+        yield Decoy(self, "", "an empty completion")
+
+    def cpu_use(self, result: Result) -> Iterator[CpuUse]:
+        """The limits that `rewardq audit` holds a reference solution to, each with what `result` used of it."""
+        return iter(())
+
+    def for_replay(self) -> Check:
+        """This check, set to keep whatever `describe_failure` needs."""
+        return self
+
+    def describe_failure(self, result: Result) -> dict[str, str] | None:
+        """What was expected and what came instead, for a graded result that is not correct."""
+        return None

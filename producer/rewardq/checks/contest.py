@@ -8,9 +8,12 @@ from numbers import Real
 
 from msgspec import Struct
 
-from rewardq.checks.judges import Checker, Language, Manager, require_file_names, require_files, require_whole
-from rewardq.checks.programs import CodeCheck
+from rewardq.checks.code import CodeCheck
+from rewardq.checks.languages import LANGUAGES
+from rewardq.checks.problem_programs import Checker, Manager
+from rewardq.checks.validation import require_file_names, require_files, require_whole
 from rewardq.errors import InvalidInput
+from rewardq.results import TestResult
 
 MOST_PLACES = 15
 
@@ -35,7 +38,7 @@ class Contest(CodeCheck, frozen=True, kw_only=True, tag="contest"):
     """Each test's input and expected output, by name."""
     subtasks: list[Subtask] = []  # noqa: RUF012 (msgspec copies it)
     """By default one, with every test."""
-    language: Language = "cpp"
+    language: str = "cpp"
     name: str = "solution"
     """The stem of the solution's file, and of the header that `add_includes` adds."""
     headers: dict[str, str] = {}  # noqa: RUF012
@@ -59,11 +62,19 @@ class Contest(CodeCheck, frozen=True, kw_only=True, tag="contest"):
         require_file_names("graders", {*self.headers, *self.graders})
         if self.score_precision is not None:
             require_whole("score_precision", self.score_precision, range(MOST_PLACES + 1))
-        if self.language == "python" and (self.headers or self.graders):
-            raise InvalidInput("`headers` and `graders` are for C and C++, not Python")
+        if (self.headers or self.graders) and not (language := LANGUAGES[self.language]).has_headers:
+            raise InvalidInput(f"`headers` and `graders` are for C and C++, not {language.title}")
         if not isinstance(self.tests, Mapping):
             raise InvalidInput("`tests` must map each test's name to its input and expected output")
         # Subtasks given as plain objects are checked here once the check's encoding has made records of them.
         for subtask in (subtask for subtask in self.subtasks if isinstance(subtask, Subtask)):
             if unknown := [name for name in subtask.tests if name not in self.tests]:
                 raise InvalidInput(f"subtask {subtask.name!r:.60} names the test {unknown[0]!r:.60}, not in `tests`")
+
+    @property
+    def solution_language(self) -> str:
+        return self.language
+
+    def describe_test(self, place: int, test: TestResult) -> dict[str, str]:
+        given, expected = self.tests[test.name]
+        return {"input": given, "expected": expected, "actual": test.output or ""}

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 from rewardq.checks.base import Check
 
 
 class Custom(Check, frozen=True, kw_only=True, tag="custom"):
     """The reward is `function(completion, **params)`, for a function that the workers were started with."""
+
+    deterministic: ClassVar[bool] = False  # the function may be random, or have effects
 
     name: str
     params: dict[str, Any] = {}  # noqa: RUF012 (msgspec makes a new one for each record)

@@ -13,6 +13,7 @@ from rich.text import Text
 from rewardq.display import phrases
 from rewardq.display.escaping import plain
 from rewardq.results import Result
+from rewardq.shortening import clipped
 from rewardq.store.address import Address
 from rewardq.store.inspection_records import Entry, GroupSummary, Overview, Running
 from rewardq.store.records import FAILURES
@@ -138,8 +139,8 @@ def entries(some: Sequence[Entry]) -> RenderableType:
             verdict(phrases.state(entry)),
             phrases.reward(entry.result) if entry.result else "",
             phrases.duration(entry.result.cpu_seconds) if entry.result else "",
-            phrases.clipped((entry.result and entry.result.answer) or "", 24),
-            phrases.clipped(phrases.progress(entry), 300),
+            clipped((entry.result and entry.result.answer) or "", 24),
+            clipped(phrases.progress(entry), 300),
         )
         for entry in some
     ]

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import reprlib
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from rewardq.checks import Check, CodeCheck
+from rewardq.checks import Check
 from rewardq.results import Result, SubtaskResult, TestResult, Verdict
+from rewardq.shortening import LIST_ITEMS, brief, clipped, excerpt
 
 if TYPE_CHECKING:
     from rewardq.store.inspection_records import Entry, Overview, Running, WorkerState
 
 UNREMARKABLE = (Verdict.CORRECT, Verdict.SKIPPED)
 """The verdicts of a test that did not fail."""
-
-_BRIEF = reprlib.Repr()
-_BRIEF.maxstring = _BRIEF.maxother = 200
-_BRIEF.maxlevel = 3
 
 
 def duration(seconds: float) -> str:
@@ -117,33 +113,13 @@ def check_fields(check: Check | int | None) -> dict[str, str]:
     """For what `Inspector.check` returns: its limits and the fields that are not defaults, each cut short."""
     if not isinstance(check, Check):
         return {"check": f"too large to show ({size(check)})" if check else "no longer kept"}
-    shown = {"kind": check.kind, "time_limit": f"{check.time_limit:g} s"}
-    if isinstance(check, CodeCheck):
-        shown["time_limit"] += f" for each test, {check.total_time_limit:g} s in all"
+    shown = {"kind": check.kind, "time_limit": check.describe_time_limit()}
     for field in msgspec.structs.fields(check):
         value = getattr(check, field.name)
         if not field.name.endswith("time_limit") and value != field.default and (value or field.required):
-            count = f" ({len(value):,} in all)" if isinstance(value, list) and len(value) > _BRIEF.maxlist else ""
+            count = f" ({len(value):,} in all)" if isinstance(value, list) and len(value) > LIST_ITEMS else ""
             shown[field.name] = excerpt(value, 400) if isinstance(value, str) else brief(value) + count
     return shown
-
-
-def brief(value: object) -> str:
-    try:
-        return _BRIEF.repr(value)
-    except ValueError:
-        return "(holds an integer too long to print)"
-
-
-def clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 3]}..."
-
-
-def excerpt(text: str, length: int) -> str:
-    """Both ends of a long text: the answer is at the end, and what it answers at the start."""
-    if len(text) <= length:
-        return text
-    return f"{text[: length // 2]}\n[... {len(text) - length:,} characters left out ...]\n{text[-(length // 2) :]}"
 
 
 def alarms(overview: Overview) -> list[str]:

@@ -75,6 +75,7 @@ class ResultOut(BaseModel):
     cpu_seconds: float
     tests: list[dict[str, Any]]
     subtasks: list[dict[str, Any]]
+    flags: list[str]
 
 
 class GroupOut(BaseModel):

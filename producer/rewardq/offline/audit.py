@@ -10,7 +10,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from rewardq.checks import CodeCheck
 from rewardq.client import Client
 from rewardq.display.escaping import plain
 from rewardq.errors import InvalidInput
@@ -120,7 +119,7 @@ def _row_jobs(row: Row, layout: Layout) -> list[Job[_Trial]]:
     try:
         columns = layout.columns(row)
         check, solutions = layout.check(columns), layout.solutions(columns)
-        untried = isinstance(check, CodeCheck) and not solutions
+        untried = check.needs_solution and not solutions
         return [
             Job(_Trial(row, one, untried=untried), one.check, one.completions, size=row.size)
             for one in probes(check, solutions)

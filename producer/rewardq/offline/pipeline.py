@@ -14,7 +14,7 @@ from itertools import count
 from typing import Generic, TypeVar
 
 from rewardq import limits, wire
-from rewardq.checks import Check, CodeCheck
+from rewardq.checks import Check
 from rewardq.client import Client
 from rewardq.errors import InvalidInput, RewardqError, UnknownGroup
 from rewardq.offline.resume import Journal
@@ -148,7 +148,8 @@ class Pipeline(Generic[T]):
 
     def _collect(self, more: bool) -> Iterator[Job[T]]:
         """Take in results until there is room for another chunk, or all are in, or our patience is up."""
-        patience = self._patience or _PATIENCE_SECONDS + max(_budget(job.check) for job in self._flying.values())
+        longest = max(job.check.cpu_limit for job in self._flying.values() if job.check)
+        patience = self._patience or _PATIENCE_SECONDS + longest
         progressed = False
         # Each wait costs a look at every group in flight, so it lasts until half have landed, or for a second.
         refill_load, refill_at = self._flying_load // 2, time.monotonic() + _REFILL_SECONDS
@@ -186,10 +187,6 @@ class Pipeline(Generic[T]):
         while self._held and self._held[0].finished:
             self._held_load -= self._held[0].load
             yield self._held.popleft()
-
-
-def _budget(check: Check | None) -> float:
-    return check.total_time_limit if isinstance(check, CodeCheck) else check.time_limit if check else 0.0
 
 
 def with_pauses(source: Iterable[T]) -> Iterator[T | None]:

@@ -5,20 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from functools import partial
-from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from rewardq.checks import Check, Choice, CodeCheck, Math
-from rewardq.results import Result, Verdict
+from rewardq.checks import Check
+from rewardq.checks.base import CpuUse, Decoy
+from rewardq.results import Flag, Result, Verdict
 
 NEAR_LIMIT = 0.5
 """A gold solution that uses more than this share of a time limit may pass it on a slower machine."""
 
-# It equals no gold as text or as a number, so the gold has to be parsed.
-_DECOY = r"\boxed{\sqrt{982451653} + 7\pi}"
-_UNPARSED = "the gold does not parse"
-_EMPTY_PROGRAMS = {"python": "pass", "cpp": "int main() {}", "c": "int main(void) { return 0; }"}
 _NAMES_SHOWN = 10
 
 
@@ -50,23 +46,8 @@ class Probe(Struct, frozen=True):
 def probes(check: Check, solutions: list[str]) -> Iterator[Probe]:
     if solutions:
         yield Probe(check, solutions, partial(_judge_solutions, check))
-    if isinstance(check, Math | Choice):
-        has_alternatives = isinstance(check, Math) and isinstance(check.gold, list) and check.gold
-        golds: Any = check.gold if has_alternatives else [check.gold]
-        for gold in golds:
-            alone = structs.replace(check, gold=gold, answer="boxed", thinking=False)
-            yield Probe(alone, [_DECOY], partial(_judge_gold, gold))
-    elif isinstance(check, CodeCheck):
-        language = getattr(check, "language", "python")
-        program = f"```{language}\n{_EMPTY_PROGRAMS[language]}\n```"
-        yield Probe(structs.replace(check, scoring="fraction"), [program], _judge_empty)
-    else:
-        yield Probe(check, [""], _judge_empty)
-
-
-def _judge_gold(gold: object, results: Sequence[Result]) -> Iterator[Finding]:
-    if _UNPARSED in results[0].detail:
-        yield Problem.GOLD_UNPARSED, f"only the same text can match {gold!r:.100}"
+    for decoy in check.decoys():
+        yield Probe(decoy.check, [decoy.completion], partial(_judge_decoy, decoy))
 
 
 def _judge_solutions(check: Check, results: Sequence[Result]) -> Iterator[Finding]:
@@ -74,26 +55,24 @@ def _judge_solutions(check: Check, results: Sequence[Result]) -> Iterator[Findin
         index, result = failed[0]
         which = f"{len(failed)} of {len(results)} solutions fail; solution {index} gets " if len(results) > 1 else ""
         yield Problem.GOLD_FAILS, f"{which}{result.verdict}: {result.detail}"
-    passed = [result for result in results if result.verdict is Verdict.CORRECT]
-    if not passed or not isinstance(check, CodeCheck):
-        return
     # One solution with time to spare shows that the limits are fair.
-    share, what = min(max(_shares(check, result)) for result in passed)
-    if share > NEAR_LIMIT:
-        yield Problem.NEAR_LIMIT, what
+    uses = (list(check.cpu_use(result)) for result in results if result.verdict is Verdict.CORRECT)
+    tightest = min((max(use, key=_share) for use in uses if use), key=_share, default=None)
+    if tightest and _share(tightest) > NEAR_LIMIT:
+        yield Problem.NEAR_LIMIT, f"{tightest.description} {tightest.seconds:.2f} s of {tightest.limit:g} s"
 
 
-def _shares(check: CodeCheck, result: Result) -> Iterator[tuple[float, str]]:
-    spent = [(f"test {test.name} takes", test.cpu_seconds, check.time_limit) for test in result.tests]
-    total = ("the tests together take", sum(test.cpu_seconds for test in result.tests), check.total_time_limit)
-    for what, seconds, limit in (*spent, total):
-        yield seconds / limit, f"{what} {seconds:.2f} s of {limit:g} s"
+def _share(use: CpuUse) -> float:
+    return use.seconds / use.limit
 
 
-def _judge_empty(results: Sequence[Result]) -> Iterator[Finding]:
+def _judge_decoy(decoy: Decoy, results: Sequence[Result]) -> Iterator[Finding]:
     (result,) = results
+    if Flag.GOLD_UNPARSED in result.flags:
+        expected = (decoy.check.describe_failure(result) or {}).get("expected")
+        yield Problem.GOLD_UNPARSED, f"only the same text can match {expected!r:.100}"
     if passed := [test.name for test in result.tests if test.score > 0 or test.verdict is Verdict.CORRECT]:
         names = ", ".join(passed[:_NAMES_SHOWN]) + (", ..." if len(passed) > _NAMES_SHOWN else "")
-        yield Problem.EMPTY_PASSES, f"an empty program passes {len(passed)} of {len(result.tests)} tests ({names})"
+        yield Problem.EMPTY_PASSES, f"{decoy.description} passes {len(passed)} of {len(result.tests)} tests ({names})"
     elif result.reward is not None and result.reward > 0:
-        yield Problem.EMPTY_PASSES, f"an empty completion earns {result.reward:g}"
+        yield Problem.EMPTY_PASSES, f"{decoy.description} earns {result.reward:g}"

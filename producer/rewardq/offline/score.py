@@ -139,7 +139,7 @@ def _scores(group: Group) -> dict[str, Any]:
 def _fields(result: Result) -> dict[str, Any]:
     """Every field, defaults too, so that all lines have one shape."""
     tests, subtasks = (list(map(structs.asdict, parts)) for parts in (result.tests, result.subtasks))
-    return structs.asdict(result) | {"tests": tests, "subtasks": subtasks}
+    return structs.asdict(result) | {"tests": tests, "subtasks": subtasks, "flags": list(result.flags)}
 
 
 def _holds_data(out: str) -> bool:

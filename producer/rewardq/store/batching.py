@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 from msgspec import Struct
 
 from rewardq import wire
 from rewardq.checks import Check
-from rewardq.store.records import queue_for, token, wall_limit_for
+from rewardq.checks.base import Execution
+from rewardq.store.records import QUEUE_OF, NewTask, token
 
 # A message costs about as much as 50 simple answers. Larger batches would leave slots idle at the end of a step.
 BATCH_COMPLETIONS = 256
@@ -24,7 +24,8 @@ class StoredCheck(Struct, frozen=True, gc=False):
     digest: str
     body: bytes
     kind: str
-    queue: str
+    execution: Execution
+    deterministic: bool
     time_limit: float
     wall_limit: float
 
@@ -32,7 +33,12 @@ class StoredCheck(Struct, frozen=True, gc=False):
     def of(cls, check: Check) -> StoredCheck:
         body = wire.encode_check(check)
         digest = hashlib.sha256(body).hexdigest()[:32]
-        return cls(digest, body, check.kind, queue_for(check), float(check.time_limit), float(wall_limit_for(check)))
+        limits = float(check.time_limit), float(check.wall_limit)
+        return cls(digest, body, check.kind, check.execution, check.deterministic, *limits)
+
+    @property
+    def queue(self) -> str:
+        return QUEUE_OF[self.execution]
 
 
 class Part(Struct, gc=False):
@@ -64,23 +70,22 @@ class _Batch:
     def weight(self) -> float:
         return max(self.distinct / BATCH_COMPLETIONS, self.size / BATCH_BYTES)
 
-    def task(self) -> dict[str, Any]:
+    def task(self) -> NewTask:
         checks = self.checks.values()
         first = next(iter(checks))
-        task: dict[str, Any] = {
-            "id": token(),
-            "queue": first.queue,
-            "kind": first.kind,
-            "time_limit": max(check.time_limit for check in checks),
-            "wall_limit": max(check.wall_limit for check in checks),
-            "slices": list(self.indexes.items()),
-        }
-        if first.queue == "math":
-            task |= {"weight": self.weight, "wall_limit": task["wall_limit"] + _BATCH_EXTRA_SECONDS}
-        return task
+        batched = first.execution is Execution.BATCHED
+        return NewTask(
+            id=token(),
+            queue=first.queue,
+            kind=first.kind,
+            time_limit=max(check.time_limit for check in checks),
+            wall_limit=max(check.wall_limit for check in checks) + batched * _BATCH_EXTRA_SECONDS,
+            slices=list(self.indexes.items()),
+            weight=self.weight if batched else None,
+        )
 
 
-def plan_tasks(parts: Sequence[Part]) -> list[dict[str, Any]]:
+def plan_tasks(parts: Sequence[Part]) -> list[NewTask]:
     """Tasks whose slices are (place in `parts`, indexes). Equal completions share a task, which scores them once."""
     batches: list[_Batch] = []
     filling: dict[str, _Batch] = {}
@@ -88,14 +93,13 @@ def plan_tasks(parts: Sequence[Part]) -> list[dict[str, Any]]:
     for place, part in enumerate(parts):
         check = part.check
         for index, text in enumerate(part.texts, part.start):
-            # A custom function may be random, or have effects.
-            identity = (place, index) if check.kind == "custom" else (check.digest, text)
+            identity = (check.digest, text) if check.deterministic else (place, index)
             batch = homes.get(identity)
             if batch is None:
                 batch = filling.get(check.kind)
                 if batch is None or batch.weight >= 1:
                     batches.append(batch := _Batch())
-                    if check.queue == "math":
+                    if check.execution is Execution.BATCHED:
                         filling[check.kind] = batch
                 homes[identity] = batch
                 batch.distinct += 1

@@ -20,6 +20,7 @@ from redis.sentinel import Sentinel
 
 from rewardq.errors import Overloaded, Unavailable
 from rewardq.store.address import Address
+from rewardq.store.records import FORMAT, QUEUES
 
 log = logging.getLogger("rewardq")
 
@@ -144,5 +145,6 @@ def _client(address: Address, timeout: float) -> redis.Redis:
 def _script(name: str) -> tuple[str, str]:
     folder = resources.files(__package__) / "lua"
     parts = ("lib/layout", "lib/groups", "lib/tasks", name)
-    source = "\n".join((folder / f"{part}.lua").read_text("utf-8") for part in parts)
+    constants = f"local FORMAT, QUEUES = {FORMAT}, {{ {', '.join(map(repr, QUEUES))} }}"
+    source = "\n".join([constants, *((folder / f"{part}.lua").read_text("utf-8") for part in parts)])
     return source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()

@@ -13,7 +13,7 @@ from rewardq.checks import Check
 from rewardq.results import Result
 from rewardq.settings import Settings
 from rewardq.store.connection import Link
-from rewardq.store.records import SMALL_CHECK_BYTES, Slice, Task, Worker, encode_result, token, wall_limit_for
+from rewardq.store.records import SMALL_CHECK_BYTES, NewTask, Slice, Task, Worker, encode_result, token
 
 RETRIES = 3
 DEAD_AFTER_SECONDS = 10
@@ -97,11 +97,11 @@ class Work:
         self,
         task: Task,
         scored: Iterable[tuple[Sequence[Entry], Result]],
-        put_off: Iterable[tuple[Sequence[Entry], Check]] = (),
+        deferred: Iterable[tuple[Sequence[Entry], Check]] = (),
         counts: Mapping[str, float] | None = None,
         incidents: Sequence[Incident] = (),
     ) -> None:
-        """Write results and end the lease. Each set of entries that was `put_off` becomes a task of its own."""
+        """Write results and end the lease. Each set of entries in `deferred` becomes a task of its own."""
         blobs: list[bytes] = []
         slices: list[dict[str, Any]] = [
             {"group": each.group, "generation": each.generation, "indexes": [], "results": []} for each in task.slices
@@ -116,7 +116,7 @@ class Work:
             "lease": task.lease,
             "namespace": task.namespace,
             "slices": slices,
-            "tasks": [_follower(task, entries, check) for entries, check in put_off],
+            "tasks": [_deferred_task(task, entries, check) for entries, check in deferred],
             "counts": counts or {},
             "incidents": incidents,
             "keep": self._keep,
@@ -156,19 +156,19 @@ def _identify(lease: Lease) -> dict[str, str]:
     return {"task": lease.task, **({"lease": lease.token, "worker": lease.worker} if lease.token else {})}
 
 
-def _follower(task: Task, entries: Sequence[Entry], check: Check) -> dict[str, Any]:
+def _deferred_task(task: Task, entries: Sequence[Entry], check: Check) -> NewTask:
     indexes: dict[int, list[int]] = {}
     for place, index in entries:
         indexes.setdefault(place, []).append(index)
     slices: list[Slice] = [msgspec.structs.replace(task.slices[place], indexes=some) for place, some in indexes.items()]
-    return {
-        "id": token(),
-        "queue": task.queue,
-        "kind": check.kind,
-        "time_limit": check.time_limit,
-        "wall_limit": wall_limit_for(check),
-        "slices": slices,
-    }
+    return NewTask(
+        id=token(),
+        queue=task.queue,
+        kind=check.kind,
+        time_limit=float(check.time_limit),
+        wall_limit=float(check.wall_limit),
+        slices=slices,
+    )
 
 
 def _texts(replies: list[bytes]) -> list[str]:

@@ -8,12 +8,14 @@ import random
 from msgspec import Struct
 
 from rewardq import wire
-from rewardq.checks import Check, Choice, CodeCheck, Math
+from rewardq.checks.base import Execution
 from rewardq.results import Result, Verdict
 
 FORMAT = 1
-"""The version of groups, tasks and messages; `lua/lib/layout.lua` has it too."""
-QUEUES = ("math", "code")
+"""The version of groups, tasks and messages."""
+QUEUE_OF = {Execution.BATCHED: "math", Execution.ALONE: "code", Execution.SANDBOXED: "code"}
+QUEUES = tuple(dict.fromkeys(QUEUE_OF.values()))
+"""In the order in which workers serve them: a batch takes milliseconds, where a program takes seconds."""
 SMALL_CHECK_BYTES = 64 * 1024
 """A check up to this size travels with every submission and claim; a larger one is sent only when it is missing."""
 FAILURES = frozenset(
@@ -33,6 +35,20 @@ class Slice(Struct, frozen=True):
     generation: str
     check: str
     indexes: list[int]
+
+
+class NewTask(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A task for the scripts to create."""
+
+    id: str
+    queue: str
+    kind: str
+    time_limit: float
+    wall_limit: float
+    slices: list[Slice] | list[tuple[int, list[int]]]
+    """On submission the generations are not known yet, so each slice is a part's place in the request and indexes."""
+    weight: float | None = None
+    """For a batch, how full it is, from 0 to 1. The scripts merge waiting batches until they reach 1."""
 
 
 class Task(Struct, frozen=True, kw_only=True):
@@ -87,18 +103,6 @@ class Worker(Struct, frozen=True, kw_only=True):
 
 def token() -> str:
     return _RANDOM.randbytes(10).hex()
-
-
-def queue_for(check: Check) -> str:
-    return "math" if isinstance(check, Math | Choice) else "code"
-
-
-def wall_limit_for(check: Check) -> float:
-    """The seconds that one completion may take, not counting its waits for a CPU."""
-    if isinstance(check, CodeCheck):
-        # The sandbox keeps the check's own limits. This one is for a sandbox that hangs, and allows for compiling.
-        return 4 * (check.total_time_limit + check.time_limit) + 120
-    return 2 * check.time_limit + 1
 
 
 def encode_result(result: Result) -> bytes:

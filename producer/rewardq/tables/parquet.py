@@ -33,6 +33,7 @@ _RESULT = pa.struct(
         "cpu_seconds": pa.float64(),
         "tests": pa.list_(_TEST),
         "subtasks": pa.list_(_SUBTASK),
+        "flags": pa.list_(pa.string()),
     }
 )
 _SCORES = pa.schema(

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rewardq.checks import KINDS, Check
-from rewardq.checks.base import require_seconds
+from rewardq.checks.validation import require_seconds
 from rewardq.errors import InvalidInput
 from rewardq.results import Result, Verdict
 

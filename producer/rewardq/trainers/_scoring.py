@@ -18,7 +18,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from rewardq.checks import Check, Choice, Custom, Math
+from rewardq.checks import Check, Choice, Math
 from rewardq.client import AsyncClient, Client
 from rewardq.errors import Overloaded, RewardqError, Unavailable, UnknownGroup
 from rewardq.results import Result, Verdict
@@ -190,7 +190,7 @@ def _may_change(sample: Sample, result: Result | None) -> bool:
     """Whether another try could grade the sample. A bad check stays bad, unless it is a function of the user's."""
     if result is None or result.verdict == Verdict.UNSCORED:
         return True
-    return result.reward is None and isinstance(sample.check, Custom)
+    return result.reward is None and not sample.check.deterministic
 
 
 def _why(result: Result) -> str:

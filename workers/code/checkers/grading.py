@@ -9,14 +9,15 @@ from functools import partial
 
 from msgspec import Struct
 
-from rewardq.checks.judges import Checker, Judge
+from rewardq.checks.problem_programs import Checker, ProblemProgram
 from rewardq.limits import MIB
 from rewardq.results import Verdict
 from rewardq.wire import encode_text
 from workers.code.checkers.compare import difference
 from workers.code.checkers.protocols import EXPECTED, INPUT, OUTPUT, PROTOCOLS, message
 from workers.code.languages import Program, program_of
-from workers.code.tally import Attempt, BadCheck, shorten
+from workers.code.tally import Attempt, shorten
+from workers.grading import BadCheck
 from workers.sandbox import Box, Limit, Limits, Run
 
 _SILENCE_SECONDS = 0.25
@@ -57,7 +58,7 @@ def grading(checker: Checker | None, compare: str, tolerance: float | None = Non
             yield partial(_check, checker, program)
 
 
-def limits_of(judge: Judge, wall: float | None) -> Limits:
+def limits_of(judge: ProblemProgram, wall: float | None) -> Limits:
     return Limits(cpu_seconds=judge.time_limit, wall_seconds=wall, memory_bytes=2048 * MIB, output_bytes=256 * MIB)
 
 

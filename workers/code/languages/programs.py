@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rewardq.checks import CodeCheck, Contest, Stdio
-from rewardq.checks.judges import Judge
+from rewardq.checks.problem_programs import ProblemProgram
 from rewardq.results import Result, Verdict
 from workers.code.build import compiler
 from workers.code.build.compiler import DoesNotCompile, Unit, build, build_cached, working_toolchain
@@ -19,7 +19,8 @@ from workers.code.build.toolchain import Toolchain
 from workers.code.extract import Code, extract
 from workers.code.languages.table import COMPILED
 from workers.code.python.program import PythonProgram
-from workers.code.tally import Attempt, BadCheck, tally
+from workers.code.tally import Attempt, tally
+from workers.grading import BadCheck
 from workers.sandbox import Limits
 
 Program = PythonProgram | NativeProgram
@@ -68,7 +69,7 @@ def solution_of(check: Stdio | Contest, completion: str) -> Solution:
     return Solution(NativeProgram(image, toolchain), code.text)
 
 
-def program_of(judge: Judge, role: str) -> Program:
+def program_of(judge: ProblemProgram, role: str) -> Program:
     """Raises `BadCheck` if it does not compile."""
     if judge.language == "python":
         return PythonProgram(Code(judge.source, fenced=True))

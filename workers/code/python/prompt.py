@@ -9,7 +9,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from workers.code.python.program import defines
-from workers.code.tally import BadCheck
+from workers.grading import BadCheck
 
 # Where a base model, having finished the function, goes on to something else.
 _NEXT_THING = re.compile(r"\n(?=[^\s#])")

@@ -18,7 +18,7 @@ from workers.judges.stdio import run_batch
 from workers.sandbox import Limits
 
 
-def judge_contest(check: Contest, completion: str) -> Result:
+def judge(check: Contest, completion: str) -> Result:
     board = Scoreboard(check)
     with ExitStack() as stack:
         grade = stack.enter_context(grading(check.checker, "line_tokens"))

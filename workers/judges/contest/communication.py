@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from rewardq.checks.judges import Manager
+from rewardq.checks.problem_programs import Manager
 from workers.code.checkers.grading import Grade, GradeOutput, fault_of, limits_of, silence_after
 from workers.code.checkers.protocols import cms_score
 from workers.code.languages import Program
-from workers.code.tally import Attempt, BadCheck
+from workers.code.tally import Attempt
+from workers.grading import BadCheck
 from workers.judges.contest.conversation import Conversation
 from workers.sandbox import Limit, Limits, Run
 

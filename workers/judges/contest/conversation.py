@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from rewardq.checks.judges import Manager
+from rewardq.checks.problem_programs import Manager
 from workers.code.languages import Program
 from workers.judges.contest.fifo import Fifo
 from workers.sandbox import Box, Limits, MemoryFile, Process, Run, wait

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from rewardq.checks.contest import Contest, Subtask
 from rewardq.results import Result, SubtaskResult, TestResult, Verdict
-from workers.code.tally import Attempt, BadCheck
+from workers.code.tally import Attempt
+from workers.grading import BadCheck
 
 _NOTHING_RAN = (Verdict.NO_ANSWER, Verdict.COMPILE_ERROR)
 

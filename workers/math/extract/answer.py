@@ -12,7 +12,7 @@ from itertools import islice, tee
 
 from msgspec import Struct
 
-from rewardq.checks.answers import AnswerMode
+from rewardq.checks.answer import AnswerMode
 from workers.math.extract.guesses import MAX_GAP, MAX_MARKS, Mark, Place, rivals
 from workers.math.extract.prose import closing_sentence
 from workers.math.extract.statements import statements

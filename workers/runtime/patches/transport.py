@@ -34,7 +34,7 @@ _Seconds = Annotated[float, Meta(gt=0, lt=1e9)]
 
 class _Headers(Struct, forbid_unknown_fields=True):
     format: int
-    task: Literal["rewardq.math", "rewardq.code"]
+    task: Annotated[str, Meta(pattern=rf"\Arewardq\.({'|'.join(QUEUES)})\Z")]
     id: str
     retries: int
     timelimit: tuple[_Seconds, _Seconds]

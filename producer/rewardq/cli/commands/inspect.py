@@ -17,6 +17,7 @@ from rewardq.cli.operating import (
     settings_for,
 )
 from rewardq.cli.options import JsonOption
+from rewardq.shortening import excerpt
 
 if TYPE_CHECKING:
     from rewardq.store.inspection import Inspector
@@ -77,7 +78,7 @@ def _show_completion(store: Inspector, namespace: str, group: str, index: int, *
         return
     outcome = {"state": f"{entry.state.capitalize()}. {phrases.progress(entry)}"}
     if entry.result:
-        outcome = views.result_fields(entry.result) | {"answer": phrases.excerpt(entry.result.answer or "", 400)}
+        outcome = views.result_fields(entry.result) | {"answer": excerpt(entry.result.answer or "", 400)}
     views.show(
         views.line(f"Completion {group}[{index}] in namespace {namespace}"),
         views.heading("Check"),
@@ -86,4 +87,4 @@ def _show_completion(store: Inspector, namespace: str, group: str, index: int, *
         views.fields(outcome),
         views.heading("Text", phrases.text_note(entry)),
     )
-    views.show_text(phrases.excerpt(entry.text or "", _TEXT_CHARACTERS))
+    views.show_text(excerpt(entry.text or "", _TEXT_CHARACTERS))

@@ -6,8 +6,8 @@ import os
 from functools import lru_cache
 from typing import Any
 
-from rewardq.checks import Stdio
-from rewardq.checks.judges import Checker, Language
+from rewardq.checks import Stdio, languages
+from rewardq.checks.problem_programs import Checker
 from rewardq.datasets import Row
 from rewardq.datasets.columns import mapping, stream, structured, text, type_name
 from rewardq.datasets.contest_limits import memory_limit_mb, number, total_time_limit
@@ -16,7 +16,6 @@ from rewardq.errors import InvalidInput
 
 __all__ = ["read", "recognises"]
 
-_LANGUAGES: dict[str, Language] = {"cpp": "cpp", "c++": "cpp", "c": "c", "python": "python", "python3": "python"}
 _FILES = {"stdio": (None, None), "file": ("input.txt", "output.txt")}
 
 
@@ -35,7 +34,7 @@ def read(row: Row) -> Stdio:
     return Stdio(
         inputs=[given for given, _ in tests],
         outputs=[expected for _, expected in tests],
-        language=_one_of(row, "language", "cpp", _LANGUAGES),
+        language=_one_of(row, "language", "cpp", languages.BY_ALIAS),
         compare="tokens_yes_no",
         checker=checker,
         input_file=input_file,

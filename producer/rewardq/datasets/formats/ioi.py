@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from rewardq.checks.contest import MOST_PLACES, Contest, Subtask
-from rewardq.checks.judges import Checker, Manager
+from rewardq.checks.problem_programs import Checker, Manager
 from rewardq.datasets import Row
 from rewardq.datasets.columns import mapping, structured, text, texts, type_name
 from rewardq.datasets.contest_limits import memory_limit_mb, number, total_time_limit

@@ -2,24 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from msgspec.structs import replace
 
-from rewardq.checks import Check, Stdio
+from rewardq.checks import Check, Stdio, languages
 from rewardq.datasets import Row, columns
 from rewardq.datasets.formats import apps
 from rewardq.errors import InvalidInput
 
 __all__ = ["read", "recognises", "solutions"]
-
-_LANGUAGES: dict[str, Literal["python", "cpp", "c"]] = {
-    "python": "python",
-    "python3": "python",
-    "cpp": "cpp",
-    "c++": "cpp",
-    "c": "c",
-}
 
 
 def recognises(row: Row) -> bool:
@@ -30,8 +20,8 @@ def read(row: Row) -> Check:
     """The reward is the share of tests passed, as in open-r1."""
     info = columns.mapping(row["verification_info"], "verification_info")
     language = columns.text(info, "language", "python").lower()
-    if language not in _LANGUAGES:
-        raise InvalidInput(f"`language` must be one of {', '.join(_LANGUAGES)}, not {language!r:.60}")
+    if language not in languages.BY_ALIAS:
+        raise InvalidInput(f"`language` must be one of {', '.join(languages.BY_ALIAS)}, not {language!r:.60}")
     cases = columns.structured(info.get("test_cases"), "test_cases")
     if not isinstance(cases, list):
         raise InvalidInput("`verification_info` must have a list of `test_cases`")
@@ -42,7 +32,7 @@ def read(row: Row) -> Check:
     return Stdio(
         inputs=[columns.stream(text, "input") for text in inputs],
         outputs=[columns.stream(text, "output") for text in outputs],
-        language=_LANGUAGES[language],
+        language=languages.BY_ALIAS[language],
         compare="lines",
         scoring="fraction",
     )

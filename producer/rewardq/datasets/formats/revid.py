@@ -8,7 +8,7 @@ from typing import Any
 
 from rewardq import limits
 from rewardq.checks import Check, from_fields
-from rewardq.checks.base import require_seconds
+from rewardq.checks.validation import require_seconds
 from rewardq.datasets import Row, columns
 from rewardq.errors import InvalidInput
 from rewardq.results import Result, TestResult, Verdict

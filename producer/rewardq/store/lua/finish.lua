@@ -1,4 +1,4 @@
--- Write a task's results, and make tasks of the entries that it put off.
+-- Write a task's results, and make tasks of the entries that it deferred.
 -- request.slices[i].results[j] is the place in ARGV of the marked result for indexes[j].
 
 write_even_when_full()

@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 from rich.text import Text
 
+from rewardq.checks import Custom
 from rewardq.cli import views
 from rewardq.cli.standalone import ask_worker_program
 from rewardq.display import phrases
@@ -19,6 +20,7 @@ from rewardq.settings import Settings
 from rewardq.store.connection import OLDEST_REDIS
 from rewardq.store.inspection import Inspector
 from rewardq.store.inspection_records import Overview, Server, WorkerState
+from rewardq.store.records import QUEUE_OF
 
 Level = Literal["ok", "warning", "problem"]
 
@@ -128,7 +130,7 @@ def _workers(overview: Overview) -> Iterator[Finding]:
         # A missing compiler matters only to those who use it; without a sandbox no program can be scored.
         grave = all(worker.sandbox == "none" for worker in live if problem in worker.problems)
         yield Finding("problem" if grave else "warning", "workers", f"{names}: {problem}")
-    coders = [worker for worker in live if "code" in worker.queues]
+    coders = [worker for worker in live if QUEUE_OF[Custom.execution] in worker.queues]
     every = {name for worker in coders for name in worker.custom}
     for name, names in phrases.workers_by(coders, lambda worker: sorted(every.difference(worker.custom))):
         detail = f"{names}: no custom check {name!r}, which others have, so some completions will be unscored."

@@ -5,18 +5,16 @@ from __future__ import annotations
 import json
 import sys
 
-import msgspec
-
 from rewardq import wire
-from rewardq.checks import Asserts, Call, Check, Choice, CodeCheck, Contest, Math, Stdio, from_fields
+from rewardq.checks import Check, from_fields
 from rewardq.cli import views
 from rewardq.cli.standalone import ask_worker_program
 from rewardq.display import phrases
 from rewardq.errors import InvalidInput
-from rewardq.results import Result, TestResult, Verdict
+from rewardq.results import Result, Verdict
 from rewardq.settings import Settings
+from rewardq.shortening import excerpt
 from rewardq.store.inspection_records import Entry
-from rewardq.store.records import wall_limit_for
 from rewardq.tables.writing import writing
 
 _START_SECONDS = 120
@@ -24,10 +22,9 @@ _SHOWN_CHARACTERS = 2000
 
 
 def run(settings: Settings, check: Check, completion: str) -> Result:
-    if isinstance(check, CodeCheck):
-        check = msgspec.structs.replace(check, keep_output=True)
+    check = check.for_replay()
     # The program keeps the check's limits, which leave out waits for a CPU. This deadline is for one that hangs.
-    deadline = _START_SECONDS + 4 * wall_limit_for(check)
+    deadline = _START_SECONDS + 4 * check.wall_limit
     return ask_worker_program("replay", settings, [wire.encode(check), completion], Result, seconds=deadline)
 
 
@@ -35,23 +32,14 @@ def failure(check: Check, result: Result) -> dict[str, str] | None:
     """What was expected and what came instead, at the first test that failed."""
     if result.verdict is Verdict.CORRECT or result.reward is None:
         return None
-    if isinstance(check, Math | Choice):
-        golds = check.gold if isinstance(check.gold, list) else [check.gold]
-        joint = " or " if isinstance(check, Math) else ", "
-        return {"expected": joint.join(map(str, golds)), "actual": result.answer or ""}
-    if result.verdict in (Verdict.NO_ANSWER, Verdict.COMPILE_ERROR):
-        return None
-    for place, test in enumerate(result.tests):
-        if test.verdict not in phrases.UNREMARKABLE:
-            return {"test": test.name, "verdict": test.verdict.value, **_sides(check, place, test)}
-    return None
+    return check.describe_failure(result)
 
 
 def show(name: str, entry: Entry, result: Result, failed: dict[str, str] | None) -> None:
     stored = f"{entry.result.verdict}, reward {phrases.reward(entry.result)}" if entry.result else entry.state
     parts = [views.line(f"Replayed {name}", "bold"), views.fields(views.result_fields(result) | {"stored": stored})]
     if failed:
-        shown = {side: phrases.excerpt(text, _SHOWN_CHARACTERS).removesuffix("\n") for side, text in failed.items()}
+        shown = {side: excerpt(text, _SHOWN_CHARACTERS).removesuffix("\n") for side, text in failed.items()}
         parts += [views.heading("Failure"), views.fields({side: text or "(nothing)" for side, text in shown.items()})]
     views.show(*parts)
 
@@ -65,18 +53,3 @@ def save(path: str, name: str, check: Check, completion: str) -> None:
         print("rewardq: in the saved check, tuples have become lists and keys text, as JSON wants", file=sys.stderr)
     with writing(path) as write:
         write({"id": name, "check": fields, "completions": [completion]})
-
-
-def _sides(check: Check, place: int, test: TestResult) -> dict[str, str]:
-    printed = {"printed": test.output} if test.output else {}
-    if isinstance(check, Stdio):
-        return {"input": check.inputs[place], "expected": check.outputs[place], "actual": test.output or ""}
-    if isinstance(check, Contest):
-        given, expected = check.tests[test.name]
-        return {"input": given, "expected": expected, "actual": test.output or ""}
-    if isinstance(check, Call):
-        call = f"{check.fn_name}({', '.join(map(phrases.brief, check.inputs[place]))})"
-        return {"input": call, "expected": phrases.brief(check.outputs[place]), **printed}
-    if isinstance(check, Asserts) and check.framework == "plain":
-        return {"source": check.tests[place], **printed}
-    return printed

@@ -1,4 +1,4 @@
---[[ The keys. Every script is this file, groups.lua and tasks.lua, followed by its own.
+--[[ The keys. Every script is FORMAT and QUEUES from records.py, this file, groups.lua and tasks.lua, then its own file.
 
 All but the last start with "rewardq:". Times are milliseconds on Redis's clock. Every key expires.
 
@@ -21,11 +21,9 @@ client:ID         text  set by a client's pulse; if it has gone, so may the clie
 inbox:ID          list  finished groups, for a client that waits for them
 counters          hash  metric sample -> value
 incidents         list  JSON for the latest abnormal ends, newest first
-math, code        list  Celery's queues
+QUEUE             list  Celery's queue of that name
 ]]
 
-local FORMAT = 1
-local QUEUES = { 'math', 'code' }
 local HOUR = 3600000
 
 local P = 'rewardq:'
@@ -121,7 +119,8 @@ end
 
 -- How many slots serve each queue, on the workers that have beaten within `silence`.
 local function live_slots(silence)
-  local slots = { math = 0, code = 0 }
+  local slots = {}
+  for _, queue in ipairs(QUEUES) do slots[queue] = 0 end
   for _, id in ipairs(call('ZRANGEBYSCORE', HEARTBEATS, now - silence, '+inf')) do
     local worker = cjson.decode(call('HGET', WORKERS, id) or '{"queues":[]}')
     for _, queue in ipairs(worker.queues) do slots[queue] = (slots[queue] or 0) + worker.slots end

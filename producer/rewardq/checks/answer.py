@@ -1,0 +1,35 @@
+"""The base of the checks that compare a final answer with a gold one."""
+
+from __future__ import annotations
+
+from numbers import Real
+from typing import Any, ClassVar, Literal, get_args
+
+from rewardq.checks.base import Check, Execution
+from rewardq.checks.validation import require_bool, require_one_of
+
+AnswerMode = Literal["auto", "marked", "boxed", "tags", "hashes", "line", "json"]
+
+DECOY_ANSWER = r"\boxed{\sqrt{982451653} + 7\pi}"
+"""It equals no gold as text or as a number, so comparing with it makes the judge parse the gold."""
+
+
+class AnswerCheck(Check, frozen=True, kw_only=True):
+    execution: ClassVar[Execution] = Execution.BATCHED
+
+    answer: AnswerMode = "auto"
+    """Where the answer must stand: anywhere usual, behind any explicit mark, or in the one convention named."""
+    thinking: bool = False
+    """The prompt has opened `<think>`, so a completion without `</think>` is all reasoning and has no answer."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_one_of("answer", self.answer, get_args(AnswerMode))
+        require_bool("thinking", self.thinking)
+
+
+def plain_gold(gold: Any) -> Any:
+    """Convert a tuple, array or tensor to a list, or to its value if it has no dimensions."""
+    if hasattr(gold, "tolist") and not isinstance(gold, Real):
+        gold = gold.tolist()
+    return list(gold) if isinstance(gold, tuple) else gold

@@ -1,0 +1,28 @@
+"""The check that runs tests written in Python."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from rewardq.checks.code import CodeCheck
+from rewardq.results import TestResult
+
+
+class Asserts(CodeCheck, frozen=True, kw_only=True, tag="asserts"):
+    """Each of `tests`, a Python snippet, must run without raising."""
+
+    tests: list[str]
+    setup: str = ""
+    """Runs after the solution loads and before each test."""
+    prompt: str = ""
+    """The start of the program, which a completion continues or repeats. Tests get its helpers from here."""
+    entry_points: tuple[str, ...] = ()
+    """What the task asks for. These names always come from the solution, even if they are also builtins."""
+    framework: Literal["plain", "pytest"] = "plain"
+    """With `pytest`, each of `tests` is a test module, and the program is the module `solution`."""
+    fences: Literal["last", "all"] = "last"
+    """`all` joins every Python block of the answer into one program."""
+
+    def describe_test(self, place: int, test: TestResult) -> dict[str, str]:
+        source = {"source": self.tests[place]} if self.framework == "plain" else {}
+        return source | super().describe_test(place, test)

@@ -1,0 +1,78 @@
+"""The base of the checks that run the completion's program against tests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import ClassVar, Literal
+
+from msgspec.structs import replace
+
+from rewardq.checks.base import Check, CpuUse, Decoy, Execution
+from rewardq.checks.languages import LANGUAGES
+from rewardq.checks.validation import require_one_of, require_seconds, require_whole
+from rewardq.results import Result, TestResult, Verdict
+
+_MOST_MEMORY_MB = 1 << 20
+
+
+class CodeCheck(Check, frozen=True, kw_only=True):
+    """The fields that all checks of a program share."""
+
+    execution: ClassVar[Execution] = Execution.SANDBOXED
+    needs_solution: ClassVar[bool] = True
+
+    memory_limit_mb: int = 1024
+    total_time_limit: float = 60.0
+    """CPU seconds for all tests together, sleep counted. Past it the remaining tests end as `time_limit`."""
+    scoring: Literal["all", "fraction"] = "all"
+    """`all` stops at the first failure; `fraction` runs every test and rewards the share passed."""
+    keep_output: bool = False
+    preload: Literal["none", "apps", "livecodebench"] = "none"
+    """The names that a Python program may use without importing them, as under that dataset's own judge."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_seconds("total_time_limit", self.total_time_limit)
+        require_whole("memory_limit_mb", self.memory_limit_mb, range(1, _MOST_MEMORY_MB + 1))
+        require_one_of("language", self.solution_language, LANGUAGES)
+
+    @property
+    def solution_language(self) -> str:
+        """A key of `LANGUAGES`."""
+        return "python"
+
+    @property
+    def cpu_limit(self) -> float:
+        return self.total_time_limit
+
+    @property
+    def wall_limit(self) -> float:
+        # The sandbox enforces the check's own limits. This one is for a sandbox that hangs, and allows for compiling.
+        return 4 * (self.total_time_limit + self.time_limit) + 120
+
+    def describe_time_limit(self) -> str:
+        return f"{self.time_limit:g} s for each test, {self.total_time_limit:g} s in all"
+
+    def decoys(self) -> Iterator[Decoy]:
+        program = f"```{self.solution_language}\n{LANGUAGES[self.solution_language].empty_program}\n```"
+        yield Decoy(replace(self, scoring="fraction"), program, "an empty program")
+
+    def cpu_use(self, result: Result) -> Iterator[CpuUse]:
+        for test in result.tests:
+            yield CpuUse(f"test {test.name} takes", test.cpu_seconds, self.time_limit)
+        yield CpuUse("the tests together take", sum(test.cpu_seconds for test in result.tests), self.total_time_limit)
+
+    def for_replay(self) -> CodeCheck:
+        return replace(self, keep_output=True)
+
+    def describe_failure(self, result: Result) -> dict[str, str] | None:
+        if result.verdict in (Verdict.NO_ANSWER, Verdict.COMPILE_ERROR):
+            return None
+        for place, test in enumerate(result.tests):
+            if test.verdict not in (Verdict.CORRECT, Verdict.SKIPPED):
+                return {"test": test.name, "verdict": test.verdict.value, **self.describe_test(place, test)}
+        return None
+
+    def describe_test(self, place: int, test: TestResult) -> dict[str, str]:
+        """The input and the expected and actual outcome of the test at `place`, which failed."""
+        return {"printed": test.output} if test.output else {}

@@ -1,0 +1,26 @@
+"""The languages that programs may be written in. The workers have a module of the same name for each."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+
+class Language(Struct, frozen=True, kw_only=True):
+    """What the producer knows of a language."""
+
+    title: str
+    aliases: tuple[str, ...] = ()
+    """Other names that datasets use for it, in lower case."""
+    has_headers: bool = False
+    """Its programs can include headers and be linked with graders."""
+    empty_program: str
+    """A valid program that does nothing."""
+
+
+LANGUAGES = {
+    "python": Language(title="Python", aliases=("python3",), empty_program="pass"),
+    "cpp": Language(title="C++", aliases=("c++",), has_headers=True, empty_program="int main() {}"),
+    "c": Language(title="C", has_headers=True, empty_program="int main(void) { return 0; }"),
+}
+BY_ALIAS = {alias: name for name, language in LANGUAGES.items() for alias in (name, *language.aliases)}
+"""Maps every name of a language to its key in `LANGUAGES`."""
