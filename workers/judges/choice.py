@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from rewardq import Choice, Result, Verdict
-from workers.math.extract.answer import Found, Missing, after_reasoning, candidates
+from rewardq.reasoning import UnfinishedReasoning, after_reasoning
+from workers.math.extract.answer import Found, Missing, candidates
 from workers.math.extract.guesses import Place
 from workers.math.extract.letters import Hedged, gold_letters, letters_at_start, letters_in_sentence
 from workers.math.results import NOT_FOUND, answer_result
@@ -23,7 +24,7 @@ def judge(check: Choice, completion: str) -> Result:
             if letters:
                 verdict = Verdict.CORRECT if letters == gold else Verdict.WRONG
                 return answer_result(verdict, letters, f"{found.place.value} chooses {letters}, and the gold is {gold}")
-    except Missing as missing:
+    except (Missing, UnfinishedReasoning) as missing:
         return answer_result(Verdict.NO_ANSWER, None, str(missing))
     return answer_result(Verdict.NO_ANSWER, None, NOT_FOUND[check.answer].replace("an answer", "an option's letter"))
 

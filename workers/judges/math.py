@@ -6,13 +6,14 @@ import re
 from functools import cache, partial
 
 from rewardq import Math, Result, Verdict
+from rewardq.reasoning import UnfinishedReasoning, after_reasoning
 from rewardq.results import Flag
 from rewardq.shortening import clipped
 from workers.grading import Deferred
 from workers.math.compare.match import Matcher
 from workers.math.compare.scalars import Algebra
 from workers.math.compare.shapes import count_parts
-from workers.math.extract.answer import Found, Missing, after_reasoning, candidates
+from workers.math.extract.answer import Found, Missing, candidates
 from workers.math.extract.prose import stated_value, stated_words
 from workers.math.parse.golds import Gold, golds_of
 from workers.math.parse.readings import read
@@ -59,7 +60,7 @@ def _judge_math(check: Math, completion: str, algebra: Algebra | None) -> tuple[
     flags = (Flag.GOLD_UNPARSED.value,) if problem else ()
     try:
         found, answer = _find_math(check, completion, golds)
-    except Missing as missing:
+    except (Missing, UnfinishedReasoning) as missing:
         return answer_result(Verdict.NO_ANSWER, None, f"{missing}{suffix}", flags), False
     gold = golds[0]
     if len(golds) == 1 and not found.guesses and _INTEGER.fullmatch(gold.text) and _INTEGER.fullmatch(answer):

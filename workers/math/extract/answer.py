@@ -20,9 +20,6 @@ from workers.math.extract.statements import statements
 _MAX_STATEMENTS = 4
 _MAX_BRACES = 2000
 
-_THINK_END = re.compile(r"</think(?:ing)?>")
-_THINK_START = re.compile(r"<think(?:ing)?>")
-_END_TOKEN = re.compile(r"(?:<[|｜][\w▁]{1,30}[|｜]>(?:user)?|</s>|<eo[as]>|<end_of_turn>)$")
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _BOX_OPENING = re.compile(r"\\(?:boxed|fbox)(?:\s{0,9}(\{)| ([^\s$]{1,200}))")
 _BARE_VALUE = re.compile(r"(?!\W{0,4}[A-Za-z]{2,12} ).{0,40}\d")
@@ -50,26 +47,6 @@ class Found(Struct, frozen=True):
     """Other answers that are offered along with it."""
     boxes: tuple[str, ...] = ()
     """All the final boxes, which a gold of as many parts takes together."""
-
-
-def after_reasoning(completion: str, thinking: bool) -> str:
-    """The part of the completion that is not reasoning."""
-    # One character is found many times as fast as a word.
-    start = completion.rfind("</think") if "<" in completion else -1
-    if start >= 0 and (tag := _THINK_END.match(completion, start)):
-        completion = completion[tag.end() :]
-    elif thinking or (start >= 0 and _THINK_END.search(completion)):
-        raise Missing("the reasoning never ends with </think>")
-    if "<" in completion and "<think" in completion and (tag := _THINK_START.search(completion)):
-        completion = completion[: tag.start()]
-        if not completion.strip():
-            raise Missing("the reasoning never ends with </think>")
-    completion = completion.rstrip()
-    for _ in range(3):
-        if not completion.endswith((">", ">user")) or not (token := _END_TOKEN.search(completion[-40:])):
-            break
-        completion = completion.removesuffix(token[0]).rstrip()
-    return completion
 
 
 def candidates(text: str, mode: AnswerMode) -> Iterator[Found]:
