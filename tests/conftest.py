@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import rewardq
+from tests import requirements
 from tests.processes import RedisServer, Worker, wait_for
 
 for _name in [name for name in os.environ if name.startswith("REWARDQ_")]:
@@ -96,6 +97,12 @@ def gate(tmp_path):
     made = Gate(tmp_path / "gate")
     yield made
     made.open()
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """`tool("chromium")` is the path of that program."""
+    return requirements.program
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,6 @@
 """Fixtures for the tests of the commands and of Flower: a cluster with a Flower, and a way to run the command line."""
 
 import json
-import os
-import shutil
 import sys
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -89,16 +87,3 @@ def run(monkeypatch, capfd):
         return Ran(int(ended.value.code), *capfd.readouterr())
 
     return command
-
-
-@pytest.fixture(scope="session")
-def tool():
-    """The path of a program. Without it a test is skipped, except in CI."""
-
-    def find(name):
-        if path := shutil.which(name):
-            return path
-        assert not os.environ.get("CI"), f"{name} is not installed"
-        pytest.skip(f"{name} is not installed")
-
-    return find
