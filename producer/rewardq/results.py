@@ -37,6 +37,12 @@ class Flag(str, Enum):
 
     GOLD_UNPARSED = "gold_unparsed"
     """The gold could be compared only as text."""
+    HEDGED = "hedged"
+    """The completion offers several answers, or denies the one that it gives."""
+    COPIED_QUESTION = "copied_question"
+    """The answer has the gold's value, but only restates a formula of the question."""
+    UNSURE = "unsure"
+    """The answer was rejected because the rules could not read or compare it. A reader might accept it."""
 
     def __str__(self) -> str:
         return self.value
@@ -78,6 +84,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     subtasks: tuple[SubtaskResult, ...] = ()
     flags: tuple[str, ...] = ()
     """Values of `Flag`. They are text, so that a client can read those of a newer worker."""
+    found_in: str | None = None
+    """Where `answer` stood: `boxed`, `tags`, `hashes`, `line`, `json`, or `prose` if the completion did not mark it."""
 
     @classmethod
     def unscored(cls, detail: str) -> Result:

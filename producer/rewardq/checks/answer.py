@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, get_args
 
 from rewardq.checks.base import Check, Execution
 from rewardq.checks.validation import require_bool, require_one_of
+from rewardq.errors import InvalidInput
 
 AnswerMode = Literal["auto", "marked", "boxed", "tags", "hashes", "line", "json"]
 
@@ -21,11 +22,15 @@ class AnswerCheck(Check, frozen=True, kw_only=True):
     """Where the answer must stand: anywhere usual, behind any explicit mark, or in the one convention named."""
     thinking: bool = False
     """The prompt has opened `<think>`, so a completion without `</think>` is all reasoning and has no answer."""
+    question: str | None = None
+    """The problem's text, or the whole prompt. It shows the judge what was only copied, and what the options are."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_one_of("answer", self.answer, get_args(AnswerMode))
         require_bool("thinking", self.thinking)
+        if self.question is not None and not isinstance(self.question, str):
+            raise InvalidInput(f"`question` must be text, not {self.question!r:.60}")
 
 
 def plain_gold(gold: Any) -> Any:
