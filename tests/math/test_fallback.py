@@ -24,11 +24,13 @@ from workers.judges.math import judge, judge_slowly, warm_up
         ("2", r"\int_0^1 \sin(\sin(\tan x)) dx", 0),
         ("-2", r"\begin{vmatrix} 1 & 2 \\ 3 & 4 \end{vmatrix}", 1),
         ("(1, 2)", r"(1, \int_0^2 dx)", 1),
-        # Math-Verify by itself takes any two tiny values as equal.
+        (r"\lim_{x \to \infty} \cos x", r"\lim_{x \to \infty} \sin x", 0),
+        ("2x", r"\frac{d}{dx} x^2 + \lfloor x/50 \rfloor", 0),
+        # Tiny values are compared by their digits, not by their difference.
         (r"\frac{1}{3^{70}}", r"\int_0^1 \frac{x}{1000000^{10}} dx", 0),
     ],
 )
-def test_calculus_is_left_to_math_verify(gold, answer, reward):
+def test_calculus_is_left_to_sympy(gold, answer, reward):
     check, completion = Math(gold=gold), f"\\boxed{{{answer}}}"
     assert isinstance(judge(check, completion), Deferred)
     result = judge_slowly(check, completion)
@@ -56,7 +58,7 @@ def test_the_tasks_time_limit_is_not_swallowed(monkeypatch):
     def interrupted(*args, **kwargs):
         raise OutOfTime
 
-    monkeypatch.setattr("math_verify.grader.sympy_expr_eq", interrupted)
+    monkeypatch.setattr("sympy.Integral.doit", interrupted)
     with pytest.raises(OutOfTime):
         judge_slowly(Math(gold=2), r"\boxed{\int_0^2 dx}")
 

@@ -32,7 +32,7 @@ def judge(check: Math, completion: str) -> Result | Deferred:
 
 
 def judge_slowly(check: Math, completion: str) -> Result:
-    """The result, with Math-Verify's help. This can take any time: the caller sets the limit."""
+    """The result, with sympy's help. This can take any time: the caller sets the limit."""
     from workers.math.compare import sympy_fallback
 
     return _judge_math(check, completion, sympy_fallback.same)[0]
@@ -40,7 +40,7 @@ def judge_slowly(check: Math, completion: str) -> Result:
 
 @cache
 def warm_up() -> None:
-    """Load sympy and Math-Verify. It is not done before the fork, as most children never need them."""
+    """Load sympy. It is not done before the fork, as most children never need them."""
     judge_slowly(Math(gold="2x"), r"\boxed{\frac{d}{dx} x^2}")
 
 

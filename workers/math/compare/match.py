@@ -20,7 +20,7 @@ class Matcher:
         self._algebra = algebra
         self._comparison = Comparison(check.tolerance, self._with_algebra)
         self.needs_algebra = False
-        """Whether an answer that did not match might with Math-Verify's help."""
+        """Whether an answer that did not match might with sympy's help."""
 
     def match(self, gold: Reading, answer: Reading) -> tuple[bool, str]:
         """Whether they match, and a remark on how or why not, which may be empty."""

@@ -1,25 +1,20 @@
-"""Math-Verify, for the integrals, limits, derivatives, determinants and infinite series that we cannot evaluate.
+"""Use sympy for the integrals, limits, derivatives, determinants and infinite series that we cannot evaluate.
 
-It is given sympy objects that are built from our tree, never text. Its own parser passes text to `parse_expr`, which is
-`eval`, and settles for a part of what it cannot read whole.
+The sympy objects are built from our own tree, never from text: sympy's parsers pass text to `eval`.
 """
 
 from __future__ import annotations
 
-import logging
 from typing import Any
 
-import math_verify
 import sympy
 
 from workers.math.compare.scalars import POINTS
 from workers.math.tree import BINDERS, Node
 
-# It warns that its time-outs are off. They use SIGALRM and turn into False; the task has a CPU limit instead.
-logging.getLogger("math_verify").setLevel(logging.ERROR)
-
 _DIGITS = 40
 _CONSTANTS = {"pi": sympy.pi, "e": sympy.E, "i": sympy.I, "inf": sympy.oo}
+_UNDEFINED = (sympy.nan, sympy.zoo, sympy.AccumBounds)
 _RENAMED = {"abs": "Abs", "ceil": "ceiling", "max": "Max", "min": "Min", "mod": "Mod", "ln": "log"}
 _OPERATIONS: dict[str, Any] = {
     "add": sympy.Add,
@@ -39,9 +34,7 @@ def same(gold: Node, answer: Node) -> bool:
         values = [_build(node, {}).doit(integrals=False) for node in (gold, answer)]
         if _refuted_by_quadrature(*values):
             return False
-        values = [value.doit() for value in values]
-        # Our own test comes first: Math-Verify's tolerance is absolute, and its proofs of inequality are slow.
-        return _agree_numerically(*values) and bool(math_verify.verify(*values, timeout_seconds=None))
+        return _agree_numerically(*(value.doit() for value in values))
     except MemoryError:
         raise
     except Exception:  # sympy refuses an expression with errors of every type
@@ -57,10 +50,13 @@ def _refuted_by_quadrature(gold: Any, answer: Any) -> bool:
 
 
 def _agree_numerically(gold: Any, answer: Any) -> bool:
+    """Whether both have a value at every test point, and the values share 30 significant digits."""
     symbols = gold.free_symbols | answer.free_symbols
-    for point in POINTS[: 3 if symbols else 1]:
+    for point in POINTS if symbols else POINTS[:1]:
         values = {symbol: sympy.Rational(*point(symbol.name).as_integer_ratio()) for symbol in symbols}
         left, right = (side.subs(values).evalf(_DIGITS, chop=False) for side in (gold, answer))
+        if left.has(*_UNDEFINED):
+            return False
         if left != right and not abs(left - right) <= abs(left) * sympy.Rational(1, 10 ** (_DIGITS - 10)):
             return False
     return True
