@@ -1,33 +1,209 @@
-"""Separate a completion's answer from its reasoning and its end tokens."""
+"""Separate a completion's answer from its reasoning and its end tokens, in linear time."""
 
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import islice, takewhile
+from typing import NamedTuple
 
-_THINK_END = re.compile(r"</think(?:ing)?>")
-_THINK_START = re.compile(r"<think(?:ing)?>")
-_END_TOKEN = re.compile(r"(?:<[|｜][\w▁]{1,30}[|｜]>(?:user)?|</s>|<eo[as]>|<end_of_turn>)$")
+_FORMATS = {
+    # name: the marks that open and close the reasoning, each without its first character, which is `<`
+    "think": (r"think(?:ing)?>", r"/think(?:ing)?>"),
+    "reasoning": (r"reasoning>", r"/reasoning>"),
+    "seed": (r"seed:think>", r"/seed:think>"),
+    "gemma": (r"\|channel>thought", r"channel\|>"),
+    "cohere": (r"\|START_THINKING\|>", r"\|END_THINKING\|>"),
+    "kimi_k3": (r"\|open\|>think<\|sep\|>", r"\|close\|>think<\|sep\|>"),
+    "inkling": (r"\|content_thinking\|>", r"\|content_text\|>"),
+    "unsloth": (r"start_working_out>", r"end_working_out>"),
+    "gpt_oss": (
+        r"(?:\|start\|>assistant<)?\|channel\|>(?:analysis|commentary)(?:<\|message\|>)?",
+        r"\|channel\|>final ?(?:<\|constrain\|>\w{1,20})?<\|message\|>",
+    ),
+}
+
+
+def _pattern(formats: dict[str, tuple[str, str]], first_character: str = "") -> re.Pattern[str]:
+    marks = (f"{opens}(?P<open_{name}>)|{closes}(?P<close_{name}>)" for name, (opens, closes) in formats.items())
+    return re.compile(f"{first_character}(?:{'|'.join(marks)})")
+
+
+# Each pattern is searched for only in a text that has all the characters before it, which are far quicker to find.
+_MARKS = (
+    ("<>", _pattern(_FORMATS, "<")),
+    ("[KH", _pattern({"mistral": (r"THINK\]", r"/THINK\]")}, r"\[")),
+    ("◁", _pattern({"kimi": ("think▷", "/think▷")}, "◁")),
+)
+# Decoded without its special tokens, gpt-oss writes `analysisFirst, ...assistantfinalThe answer...`.
+_FIRST_BARE_CHANNEL = re.compile(
+    r"\s*(?:assistant)?(?:(?:analysis|commentary)(?=[^\W_]|[\\$`*#]|.*assistantfinal)(?P<open_gpt_oss>)"
+    r"|final(?=[A-Z\d\\$`])(?P<close_gpt_oss>))",
+    re.DOTALL,
+)
+_BARE_CHANNELS = _pattern({"gpt_oss": ("(?:analysis|commentary)", "final")}, "assistant")
+_FENCES = {character: re.compile(f"({character * 3}{character}*)(\\w?)") for character in "`~"}
+_RESPONSE_START = re.compile(r"\s*(?:<\|START_(?:RESPONSE|TEXT)\|>|<\|open\|>response<\|sep\|>)")
+_END_TOKEN = re.compile(
+    r"(?:<[|｜](?!(?:end_of_box|END_THINKING|content_text|message|sep)\|)[^<>\s]{1,48}[|｜]>(?:user)?"
+    r"|</s>|<(?:seed:)?(?:eo[as]|pad)>|<end_of_turn>|<turn\|>|<\|close\|>(?:response|message)<\|sep\|>"
+    r"|\[(?:EOS|PAD|\|endofturn\|)\]|\[e~\[)\Z"
+)
+_LONGEST_TOKEN = 64
+_LONGEST_QUOTE = 200
+_MOST_MARKS = 2000
+"""A completion with more marks than this is stuck in a loop. From there on it counts as unfinished reasoning."""
+_MOST_FENCES = 10_000
+_FENCES_AHEAD = 64
+_OPENED_BY_PROMPT = "prompt"
 
 
 class UnfinishedReasoning(Exception):
     """The completion ends while it is still reasoning, so it has no answer."""
 
 
+class Parts(NamedTuple):
+    outside: list[str]
+    """The text before, between and after the stretches of reasoning: one more piece than there are stretches."""
+    finished: bool
+    """False if the completion ends inside its last stretch of reasoning."""
+
+
 def after_reasoning(completion: str, thinking: bool) -> str:
-    """The part of the completion that is not reasoning."""
-    # One character is found many times as fast as a word.
-    start = completion.rfind("</think") if "<" in completion else -1
-    if start >= 0 and (tag := _THINK_END.match(completion, start)):
-        completion = completion[tag.end() :]
-    elif thinking or (start >= 0 and _THINK_END.search(completion)):
-        raise UnfinishedReasoning("the reasoning never ends with </think>")
-    if "<" in completion and "<think" in completion and (tag := _THINK_START.search(completion)):
-        completion = completion[: tag.start()]
-        if not completion.strip():
-            raise UnfinishedReasoning("the reasoning never ends with </think>")
-    completion = completion.rstrip()
-    for _ in range(3):
-        if not completion.endswith((">", ">user")) or not (token := _END_TOKEN.search(completion[-40:])):
+    """The last text outside the reasoning, without end tokens. `thinking` says that the prompt opened the reasoning.
+
+    Raises `UnfinishedReasoning` if there is no such text because the reasoning never ends.
+    """
+    outside, finished = split_reasoning(completion, thinking)
+    for text in reversed(outside):
+        if start := _RESPONSE_START.match(text):
+            text = text[start.end() :]
+        if answer := without_end_tokens(text):
+            return answer
+    if not finished:
+        raise UnfinishedReasoning("the reasoning never ends with </think> or a like mark")
+    return ""
+
+
+def split_reasoning(completion: str, thinking: bool) -> Parts:
+    """Cut the reasoning out of a completion. A closing mark with no opening one makes all before it reasoning."""
+    marks = _find_marks(completion, thinking)
+    if not marks:
+        return Parts(["", ""], False) if thinking else Parts([completion], True)
+    blocks = _CodeBlocks(completion)
+    outside = [""] if thinking else []
+    open_format = _OPENED_BY_PROMPT if thinking else None
+    drafted = None
+    start, indent = 0, len(completion) - len(completion.lstrip())
+    for mark in marks[:_MOST_MARKS]:
+        action, _, name = str(mark.lastgroup).partition("_")
+        may_end_reasoning = action == "close" and bool(open_format or not outside)
+        if _is_quoted(mark) or blocks.contain(mark.start(), must_close=may_end_reasoning):
+            continue
+        if action == "open":
+            if open_format is None:
+                outside.append(completion[start : mark.start()])
+                open_format = name
+            elif name == "reasoning" and mark.start() > indent:
+                drafted = name  # a model that is asked for `<reasoning>` drafts it inside its own reasoning
+        elif open_format in (None, name) or (open_format == _OPENED_BY_PROMPT and name != drafted):
+            if open_format is None:
+                outside = [""]
+            open_format, start = None, mark.end()
+            blocks.restart_at(start)
+    finished = open_format is None and len(marks) <= _MOST_MARKS
+    return Parts([*outside, completion[start:] if finished else ""], finished)
+
+
+def opens_reasoning(prompt: str) -> bool:
+    """Whether a prompt, with its chat template applied, ends with a mark that opens the reasoning."""
+    ending = prompt.rstrip()[-_LONGEST_TOKEN:]
+    return any(
+        mark.end() == len(ending) and str(mark.lastgroup).startswith("open_")
+        for _, pattern in _MARKS
+        for mark in pattern.finditer(ending)
+    )
+
+
+def without_end_tokens(text: str) -> str:
+    """`text` without the end tokens, pad tokens and white space at its end."""
+    end = len(text)
+    while end:
+        ending = text[max(0, end - _LONGEST_TOKEN) : end]
+        if ending[-1].isspace():
+            end -= len(ending) - len(ending.rstrip())
+        elif ending.endswith((">", "]", "[", ">user")) and (token := _END_TOKEN.search(ending)):
+            padding = token[0] * 64
+            end -= len(token[0])
+            while text.endswith(padding, 0, end):
+                end -= len(padding)
+        else:
             break
-        completion = completion.removesuffix(token[0]).rstrip()
-    return completion
+    return text[:end]
+
+
+def _find_marks(text: str, thinking: bool) -> list[re.Match[str]]:
+    marks: list[re.Match[str]] = []
+    for characters, pattern in _MARKS:
+        if all(map(text.__contains__, characters)):
+            marks += islice(pattern.finditer(text), _MOST_MARKS + 1)
+    if first := _FIRST_BARE_CHANNEL.match(text):
+        marks.append(first)
+    if first or (thinking and not marks):
+        marks += islice(_BARE_CHANNELS.finditer(text, first.end() if first else 0), _MOST_MARKS + 1)
+    return sorted(marks, key=re.Match.start)
+
+
+def _is_quoted(mark: re.Match[str]) -> bool:
+    """Whether the mark starts or ends a string literal or a span of inline code, as in `s.split("</think>")`."""
+    text, (start, end) = mark.string, mark.span()
+    for quote in {text[start - 1 : start], text[end : end + 1]} & {'"', "'", "`"}:
+        before = text[max(0, start - _LONGEST_QUOTE) : start].rpartition("\n")[2]
+        after = text[end : end + _LONGEST_QUOTE].partition("\n")[0]
+        if before.count(quote) % 2 and quote in after and not (before.endswith("```") or after.startswith("```")):
+            return True
+    return False
+
+
+class _Fence(NamedTuple):
+    position: int
+    text: str
+    names_language: bool
+
+
+class _CodeBlocks:
+    """Tells whether positions in a text, asked about in rising order, are in fenced code blocks."""
+
+    def __init__(self, text: str) -> None:
+        self._fences = sorted(_find_fences(text))
+        self._next = 0
+        self._opener: _Fence | None = None
+
+    def restart_at(self, position: int) -> None:
+        """Forget the fences before `position`, so that a block left open in the reasoning ends with it."""
+        self._next, self._opener = bisect_left(self._fences, (position,)), None
+
+    def contain(self, position: int, *, must_close: bool) -> bool:
+        """With `must_close`, a block counts only if a later fence closes it."""
+        while self._next < len(self._fences) and (fence := self._fences[self._next]).position < position:
+            if self._opener is None:
+                self._opener = fence
+            elif fence.text.startswith(self._opener.text):
+                self._opener = fence if fence.names_language else None
+            self._next += 1
+        return self._opener is not None and (not must_close or self._is_closed(self._opener))
+
+    def _is_closed(self, opener: _Fence) -> bool:
+        """A fence that names a language opens a block. Bare ones that pair up are blocks of their own."""
+        ahead = self._fences[self._next : self._next + _FENCES_AHEAD]
+        alike = (fence for fence in ahead if fence.text.startswith(opener.text))
+        return len(list(takewhile(lambda fence: not fence.names_language, alike))) % 2 == 1
+
+
+def _find_fences(text: str) -> Iterator[_Fence]:
+    for character, pattern in _FENCES.items():
+        if character in text:
+            for fence in islice(pattern.finditer(text), _MOST_FENCES):
+                if not text.startswith(("'", '"'), fence.end()):
+                    yield _Fence(fence.start(), fence[1], bool(fence[2]))
