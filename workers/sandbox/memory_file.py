@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import ctypes
 import fcntl
 import os
 
 _CHUNK = 1 << 20
+# A Python built against an old C library, as conda-forge's is, has neither `os.memfd_create` nor these constants.
+_MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
+_F_ADD_SEALS, _F_SEAL_SHRINK, _F_SEAL_GROW, _F_SEAL_WRITE = 1033, 2, 4, 8
+
+_libc = ctypes.CDLL(None, use_errno=True)
 
 
 class MemoryFile:
     """An anonymous regular file, positioned at its start. It has no path, and goes with its last descriptor."""
 
     def __init__(self, content: str | bytes = b"") -> None:
-        self._fd = os.memfd_create("rewardq", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+        self._fd: int = _libc.memfd_create(b"rewardq", _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
+        if self._fd < 0:
+            raise OSError(ctypes.get_errno(), f"memfd_create: {os.strerror(ctypes.get_errno())}")
         try:
             write_content(self._fd, content)
         except BaseException:
@@ -43,7 +51,7 @@ class MemoryFile:
 
     def seal(self) -> MemoryFile:
         """Make the content unchangeable, through any descriptor."""
-        fcntl.fcntl(self._fd, fcntl.F_ADD_SEALS, fcntl.F_SEAL_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK)
+        fcntl.fcntl(self._fd, _F_ADD_SEALS, _F_SEAL_WRITE | _F_SEAL_GROW | _F_SEAL_SHRINK)
         return self
 
     def close(self) -> None:
