@@ -1,11 +1,14 @@
+import json
 import os
-import shutil
 import subprocess
 import sys
 
 import httpx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from rewardq.gateway.admission import ValueCounter
 from tests.gateway.serving import SERVE, serving
 
 SAMPLE = {"response": "4", "label": "4"}
@@ -86,18 +89,28 @@ def test_a_body_past_the_limit_is_refused(http, chunked):
     assert http.post("/slime", json=SAMPLE).json() == 1
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_each_example_on_the_api_page_can_be_sent_with_no_internet(guarded):
-    from playwright.sync_api import expect, sync_playwright
+@pytest.mark.parametrize("item", [b"[],", b'{"":{}},', b"0,"])
+def test_a_body_of_millions_of_values_is_refused_before_it_is_parsed(guarded, item):
+    body = b'{"groups": [' + item * (60_000_000 // len(item)) + b"[]]}"
+    reply = httpx.post(f"{guarded}/v1/submit", content=body, auth=("", "secret"), timeout=120, trust_env=False)
+    assert (reply.status_code, reply.json()) == (
+        413,
+        {"error": "the body has more than the limit of 4,000,000 JSON values"},
+    )
 
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        requested = []
-        page.on("request", lambda request: requested.append(request.url))
-        page.goto(f"{guarded}/docs")
-        page.get_by_label("Token").fill("secret")
-        expect(page.locator("form")).to_have_count(7)
-        for form in page.locator("form").all():
-            form.get_by_role("button").click()
-            expect(form.locator("output")).to_contain_text("200 OK", timeout=120_000)
-    assert all(url.startswith(guarded) for url in requested)
+
+def count(value):
+    if isinstance(value, dict):
+        return max(1, 2 * len(value)) + sum(map(count, value.values()))
+    return max(1, len(value)) + sum(map(count, value)) if isinstance(value, list) else 0
+
+
+texts = st.text('\\"[{,:a')
+
+
+@given(
+    st.recursive(texts | st.none(), lambda inner: st.lists(inner) | st.dictionaries(texts, inner)), st.integers(1, 9)
+)
+def test_punctuation_in_strings_is_not_counted_however_the_body_is_cut(value, size):
+    text, counter = json.dumps(value).encode(), ValueCounter()
+    assert [counter.add(text[at : at + size]) for at in range(0, len(text), size)][-1] == count(value)

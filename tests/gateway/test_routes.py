@@ -97,6 +97,8 @@ def test_without_workers_nothing_is_a_zero(redis_server):
         ("/slime?time_limit=soon", SLIME, 400, "time_limit"),
         ("/slime?route=[1]", SLIME, 400, "[1]"),
         ("/slime?url=elsewhere", SLIME, 400, "`url` cannot be set"),
+        ("/slime?fallback=reward.py", SLIME, 400, "`fallback` cannot be set"),
+        ("/slime?shape=module:function", SLIME, 400, "`shape` cannot be set"),
         ("/nowhere", {}, 404, "Not Found"),
     ],
     ids=lambda value: ascii(value)[:24],

@@ -6,29 +6,32 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from types import SimpleNamespace
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, FastAPI, Request
+from fastapi import APIRouter, Body, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from rewardq.checks import Check
 from rewardq.client import AsyncClient
 from rewardq.datasets import check_from
 from rewardq.errors import GroupConflict, InvalidInput, RewardqError, UnknownGroup
-from rewardq.gateway import messages, page
-from rewardq.gateway.guard import Guard
+from rewardq.gateway import examples, messages
+from rewardq.gateway.admission import PAGE_FILES, Admission
 from rewardq.gateway.messages import Reply, error_response
 from rewardq.trainers import openrlhf, slime
 
 _STATUS = {InvalidInput: 400, UnknownGroup: 404, GroupConflict: 409}
-# Each a little under the time after which the trainer gives up, so that it hears why.
+# Each is a little under the trainer's own HTTP timeout, so that the trainer gets our error message.
 _OPENRLHF_TIMEOUT = 170
 _SLIME_TIMEOUT = 110
+# These choose a server, choose code to import, or would collide with the adapter's own arguments.
+_NOT_FOR_REQUESTS = ("url", "namespace", "fallback", "shape", "queries", "prompts", "labels")
 
 _routes = APIRouter(
-    responses={status: {"model": messages.ErrorOut, "description": "Why not"} for status in ("4XX", 503)}
+    responses={status: {"model": messages.ErrorOut, "description": "Why the request failed"} for status in ("4XX", 503)}
 )
 
 
@@ -39,10 +42,18 @@ def create_app(url: str | None, *, token: str | None, max_body: int) -> FastAPI:
             yield
 
     # FastAPI's own page loads its scripts from the internet, which a cluster may not reach.
-    app = FastAPI(title="rewardq", version=version("rewardq"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app = FastAPIOffline(
+        title="rewardq",
+        version=version("rewardq"),
+        description='Score completions. Bodies are JSON, and an error is `{"error": "why"}`.',
+        redoc_url=None,
+        static_url=PAGE_FILES,
+        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
+        lifespan=lifespan,
+    )
     app.state.url = url
     app.include_router(_routes)
-    app.add_middleware(Guard, token=token, max_body=max_body)
+    app.add_middleware(Admission, token=token, max_body=max_body)
     for kind in (RewardqError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)
     if token:
@@ -53,7 +64,7 @@ def create_app(url: str | None, *, token: str | None, max_body: int) -> FastAPI:
 
 
 @_routes.post("/v1/score", response_model=messages.GroupOut)
-async def score(body: messages.ScoreIn, request: Request) -> Reply:
+async def score(body: Annotated[messages.ScoreIn, Body(openapi_examples=examples.GROUPS)], request: Request) -> Reply:
     """Score one group and wait for it. What is still unscored at the deadline is cancelled."""
     check = await asyncio.to_thread(check_from, body.check)
     return Reply(await _client(request).score(check, body.completions, group_id=body.group_id, timeout=body.timeout))
@@ -96,14 +107,13 @@ async def slime_reward(body: messages.SlimeIn, request: Request, reward_key: str
 
 @_routes.get("/health")
 async def health() -> dict[str, str]:
-    """Whether this server answers. `rewardq status` tells of Redis and the workers."""
+    """Whether this server answers. `rewardq status` reports on Redis and the workers."""
     return {"status": "ok"}
 
 
 @_routes.get("/", include_in_schema=False)
-@_routes.get("/docs", include_in_schema=False)
-async def docs(request: Request) -> HTMLResponse:
-    return HTMLResponse(page.render(request.app.openapi()))
+async def home() -> RedirectResponse:
+    return RedirectResponse("docs")
 
 
 def _client(request: Request) -> AsyncClient:
@@ -121,8 +131,7 @@ def _group(at: int, group: messages.GroupIn) -> tuple[Check, list[Any], str | No
 def _options(request: Request, timeout: float) -> dict[str, Any]:
     options: dict[str, Any] = {"timeout": timeout}
     for name, text in request.query_params.items():
-        # The last three would collide with the adapter's own arguments.
-        if name in ("url", "namespace", "queries", "prompts", "labels"):
+        if name in _NOT_FOR_REQUESTS:
             raise InvalidInput(f"`{name}` cannot be set by a request")
         options[name] = text
         with suppress(ValueError, RecursionError):

@@ -6,42 +6,59 @@ import json
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.responses import JSONResponse
 
 from rewardq import limits
+from rewardq.gateway import examples
 from rewardq.results import Group
 
 _Timeout = Annotated[float, Field(ge=0, le=limits.SECONDS, description="Seconds to wait.")]
-_Ids = Annotated[list[str], Field(description="Group ids, as `/v1/submit` returned them.")]
-_GROUP: dict[str, Any] = {"check": {"kind": "math", "gold": "1/2"}, "completions": ["So \\boxed{0.5}", "\\boxed{2}"]}
+# Without `fail_fast`, pydantic builds an error for each of a million bad items.
+_Texts = Annotated[list[str], Field(fail_fast=True)]
+_Ids = Annotated[_Texts, Field(description="Group ids, as `/v1/submit` returned them.")]
+_GROUP: Any = examples.GROUPS["math"]["value"]
 _LABEL = "A math gold; or a check or a dataset's row, as an object or as JSON text."
 
 
-def _example(body: dict[str, Any], extra: Any = "forbid") -> ConfigDict:
-    return ConfigDict(extra=extra, json_schema_extra={"examples": [body]})
+def _example(body: dict[str, Any]) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [body]})
 
 
-class GroupIn(BaseModel):
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _stop_at_the_first_unknown_field(cls, body: Any) -> Any:
+        for name in body if isinstance(body, dict) else ():
+            if name not in cls.model_fields:
+                raise ValueError(f"{name!a:.60} is not one of the fields {', '.join(cls.model_fields)}")
+        return body
+
+
+class GroupIn(_Strict):
     model_config = _example(_GROUP)
 
     check: dict[str, Any] = Field(description='`{"kind": ...}`, or a row of a known dataset.')
     completions: list[Any] = Field(description="Each a string or a list of chat messages.")
-    group_id: str | None = Field(None, description="Made up when absent.")
+    group_id: str | None = Field(None, description="By default the server chooses one.")
 
 
 class ScoreIn(GroupIn):
     timeout: _Timeout = 600
 
 
-class SubmitIn(BaseModel):
+class SubmitIn(_Strict):
     model_config = _example({"groups": [{**_GROUP, "group_id": "example"}]})
 
-    groups: list[GroupIn] = Field(description="Each has `check`, `completions` and optionally `group_id`.")
+    groups: list[GroupIn] = Field(
+        fail_fast=True, description="Each has `check`, `completions` and optionally `group_id`."
+    )
     replace: bool = Field(False, description="Replace a group whose id is taken by other content.")
 
 
-class CancelIn(BaseModel):
+class CancelIn(_Strict):
     model_config = _example({"ids": ["example"]})
 
     ids: _Ids
@@ -52,15 +69,15 @@ class GatherIn(CancelIn):
 
 
 class OpenRlhfIn(BaseModel):
-    model_config = _example({"query": ["2+2? \\boxed{4}"], "prompts": ["2+2?"], "labels": ["4"]}, "ignore")
+    model_config = _example({"query": ["2+2? \\boxed{4}"], "prompts": ["2+2?"], "labels": ["4"]})
 
-    query: list[str] = Field(description="Each a prompt followed by its response.")
-    prompts: list[str]
+    query: _Texts = Field(description="Each a prompt followed by its response.")
+    prompts: _Texts
     labels: list[Any] = Field(description=_LABEL)
 
 
 class SlimeIn(BaseModel):
-    model_config = _example({"prompt": "2+2?", "response": "\\boxed{4}", "label": "4"}, "ignore")
+    model_config = _example({"prompt": "2+2?", "response": "\\boxed{4}", "label": "4"})
 
     prompt: Any = None
     response: str
@@ -76,6 +93,7 @@ class ResultOut(BaseModel):
     tests: list[dict[str, Any]]
     subtasks: list[dict[str, Any]]
     flags: list[str]
+    found_in: str | None
 
 
 class GroupOut(BaseModel):

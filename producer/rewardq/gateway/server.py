@@ -1,4 +1,4 @@
-"""Listen, and run the routes."""
+"""Open the listening socket and run the HTTP server on it."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ import uvicorn
 
 from rewardq.client import connect
 from rewardq.errors import InvalidInput
+from rewardq.gateway.admission import is_loopback
 from rewardq.gateway.app import create_app
-from rewardq.gateway.guard import is_loopback
 
 
 def serve(host: str, port: int, *, url: str | None, token: str | None, max_body: int) -> None:

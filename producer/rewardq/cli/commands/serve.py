@@ -23,8 +23,8 @@ def command(
     url: UrlOption = None,
 ) -> None:
     """Score over HTTP: for OpenRLHF, slime, and clients in any language."""
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise RewardqError("`serve` needs FastAPI and uvicorn: install rewardq's `http` extra (pip install '.[http]')")
+    if not all(map(find_spec, ("fastapi", "fastapi_offline", "uvicorn"))):
+        raise RewardqError("`serve` needs rewardq's `http` extra: pip install '.[http]'")
     from rewardq.gateway.server import serve
 
     serve(host, port, url=url, token=token, max_body=max_body_mb * limits.MIB)

@@ -1,4 +1,4 @@
-"""What a request must pass before it is parsed: who sent it, and how large it is."""
+"""Refuse a request, before its body is parsed, if its sender is not allowed or it is too large."""
 
 from __future__ import annotations
 
@@ -16,9 +16,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from rewardq import limits
 from rewardq.gateway.messages import error_response
 
+PAGE_FILES = "/static"
+"""Where the API page's script and style sheet are served."""
 _PUBLIC = ("/", "/docs", "/openapi.json", "/health")
-_SILENCE = 60.0
+_LONGEST_PAUSE = 60.0
 """Seconds for which a client may pause in the middle of a body."""
+_MOST_VALUES = 4_000_000
+_BYTES_PER_VALUE = 32
+"""Once parsed, a JSON value takes up to 100 bytes, however short its text. So their number is limited too."""
 
 
 def is_loopback(host: str) -> bool:
@@ -27,11 +32,14 @@ def is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-class Guard:
+class Admission:
+    """ASGI middleware that checks the token, the origin and the size of each request."""
+
     def __init__(self, app: ASGIApp, *, token: str | None, max_body: int) -> None:
         self._app = app
         self._token = token
         self._max_body = max_body
+        self._max_values = max(_MOST_VALUES, max_body // _BYTES_PER_VALUE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -47,7 +55,7 @@ class Guard:
     def _admit(self, path: str, headers: Headers) -> None:
         if not self._token:
             _refuse_web_pages(headers)
-        elif path not in _PUBLIC and not hmac.compare_digest(_token_in(headers), self._token.encode()):
+        elif not _is_public(path) and not hmac.compare_digest(_token_in(headers), self._token.encode()):
             raise HTTPException(
                 401,
                 "send the token as `Authorization: Bearer TOKEN`, or in the URL as http://rewardq:TOKEN@host",
@@ -57,16 +65,19 @@ class Guard:
 
     def _limited(self, receive: Receive) -> Receive:
         """A chunked body announces no length, so it is counted as it comes."""
-        size = 0
+        size, values = 0, ValueCounter()
 
         async def counting() -> Message:
             nonlocal size
             try:
-                message = await asyncio.wait_for(receive(), _SILENCE)
+                message = await asyncio.wait_for(receive(), _LONGEST_PAUSE)
             except asyncio.TimeoutError:
-                raise HTTPException(408, f"no more of the body came for {_SILENCE:g} seconds") from None
-            size += len(message.get("body", b""))
+                raise HTTPException(408, f"no more of the body came for {_LONGEST_PAUSE:g} seconds") from None
+            chunk = message.get("body", b"")
+            size += len(chunk)
             self._require_size(size)
+            if values.add(chunk) > self._max_values:
+                raise HTTPException(413, f"the body has more than the limit of {self._max_values:,} JSON values")
             return message
 
         return counting
@@ -78,8 +89,31 @@ class Guard:
             )
 
 
+class ValueCounter:
+    """Counts the values and keys of a JSON text that arrives in chunks, by the punctuation outside its strings."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._in_string = False
+        self._backslash = b""
+
+    def add(self, chunk: bytes) -> int:
+        """The count so far, in which an empty list or object counts twice."""
+        chunk = (self._backslash + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
+        self._backslash = b"\\" if chunk.endswith(b"\\") else b""
+        pieces = chunk.split(b'"')
+        outside = b"".join(pieces[self._in_string :: 2])
+        self._in_string ^= len(pieces) % 2 == 0
+        self._count += sum(map(outside.count, b"[{,:"))
+        return self._count
+
+
+def _is_public(path: str) -> bool:
+    return path in _PUBLIC or path.startswith(f"{PAGE_FILES}/")
+
+
 def _refuse_web_pages(headers: Headers) -> None:
-    """A page open in the user's browser can reach loopback too: by a form, or under a name that it points there."""
+    """Any web page in the user's browser can reach loopback too, by a form or by DNS rebinding."""
     host = headers.get("host", "localhost")
     with suppress(ValueError):
         if is_loopback(urlsplit(f"//{host}").hostname or "") and headers.get("origin") in (None, f"http://{host}"):

@@ -1,0 +1,48 @@
+"""The request bodies that the API page offers. In each group the first completion is right and the second is wrong."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from fastapi.openapi.models import Example
+
+_DOUBLES = ["```python\ndef double(n):\n    return 2 * n\n```", "```python\ndef double(n):\n    return n + 2\n```"]
+_CPP = '```cpp\n#include <cstdio>\nint main() { int n; scanf("%%d", &n); printf("%%d", %s); }\n```'
+
+
+def _group(summary: str, check: dict[str, Any], completions: list[str]) -> Example:
+    return {"summary": f"{check['kind']}: {summary}", "value": {"check": check, "completions": completions}}
+
+
+GROUPS = {
+    "math": _group("an answer against a gold", {"kind": "math", "gold": "1/2"}, ["So \\boxed{0.5}", "\\boxed{2}"]),
+    "choice": _group("a multiple-choice letter", {"kind": "choice", "gold": "B"}, ["Answer: B", "Answer: C"]),
+    "asserts": _group("tests written in Python", {"kind": "asserts", "tests": ["assert double(3) == 6"]}, _DOUBLES),
+    "call": _group(
+        "a function's return values",
+        {"kind": "call", "fn_name": "double", "inputs": [[2], [3]], "outputs": [4, 6]},
+        _DOUBLES,
+    ),
+    "stdio": _group(
+        "a program's output",
+        {"kind": "stdio", "inputs": ["2\n", "3\n"], "outputs": ["4\n", "6\n"]},
+        ["```python\nprint(2 * int(input()))\n```", "```python\nprint(4)\n```"],
+    ),
+    "contest": _group(
+        "a C++ problem with subtasks",
+        {
+            "kind": "contest",
+            "tests": {"small": ["3\n", "6\n"], "large": ["1000\n", "2000\n"]},
+            "subtasks": [
+                {"name": "small", "points": 30, "tests": ["small"]},
+                {"name": "all", "points": 70, "tests": ["small", "large"]},
+            ],
+        },
+        [_CPP % "2 * n", _CPP % "n"],
+    ),
+    "custom": _group(
+        "your own function, on workers started with REWARDQ_CUSTOM=short=rewards.py:short",
+        {"kind": "custom", "name": "short", "params": {"limit": 10}},
+        ["Yes.", "Yes, for several reasons."],
+    ),
+}
