@@ -8,14 +8,18 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from rewardq.reasoning import UnfinishedReasoning, after_reasoning
+
 PYTHON_TAGS = ("python", "python3", "py", "py3", "python2", "pypy", "pypy3")
 
 # A fence may follow a tag or a sentence on its line, but not code: `print("```")` opens nothing.
 _FENCE = re.compile(r"(`{3,20}|~{3,20})[ \t]{0,8}([^\s`~\"'()]{0,40})(?:[ \t][^\n`]{0,200})?$", re.MULTILINE)
 _MARKS = re.compile(r"```+|~~~+")
 _MOST_FENCES = 10_000
-_REASONING_END = re.compile(r"</(?:think|thinking|reasoning)>(?![\"'])")
-_REASONING_START = re.compile(r"\s*<(?:think|thinking|reasoning)>")
+_ANSWER_MARKS = (
+    *((f"<{tag}>", f"</{tag}>") for tag in ("answer", "ANSWER", "solution", "SOLUTION")),
+    ("<|begin_of_box|>", "<|end_of_box|>"),
+)
 _LEADING_BLANK_LINES = re.compile(r"\A(?:[ \t]*\n)+")
 
 
@@ -34,6 +38,7 @@ def extract(
     completion: str,
     tags: Collection[str] = PYTHON_TAGS,
     *,
+    thinking: bool = False,
     suitable: Callable[[str], object] = bool,
     join: bool = False,
 ) -> Code | None:
@@ -41,7 +46,10 @@ def extract(
 
     Blocks with one of `tags` go before untagged ones. Where none is `suitable`, the last is taken all the same.
     """
-    answer = _after_reasoning(completion.replace("\r\n", "\n").removeprefix("\ufeff"))
+    try:
+        answer = _within_answer_tags(after_reasoning(completion.replace("\r\n", "\n").removeprefix("\ufeff"), thinking))
+    except UnfinishedReasoning:
+        return None
     fenced = list(_blocks(answer))
     blocks = [block for block in fenced if block.text.strip()]
     tagged = [block.text for block in blocks if block.tag in tags]
@@ -54,16 +62,14 @@ def extract(
     return Code(best or (tagged or untagged)[-1], fenced=True)
 
 
-def _after_reasoning(text: str) -> str:
-    end = max((match.end() for match in _REASONING_END.finditer(text)), default=0)
-    if _REASONING_START.match(text, end):  # cut off while still reasoning: a draft is not an answer
-        return ""
-    text = text[end:]
-    before, opened, answer = text.rpartition("<answer>")
-    if opened and not before.endswith(("'", '"')):
-        answer = answer.partition("</answer>")[0]
-        if "```" in answer or "```" not in text:
-            return _LEADING_BLANK_LINES.sub("", answer.lstrip(" "))
+def _within_answer_tags(text: str) -> str:
+    """What the answer's own marks enclose, unless the code blocks lie outside them."""
+    for opening, closing in _ANSWER_MARKS:
+        before, opened, answer = text.rpartition(opening)
+        if opened and not before.endswith(("'", '"')):
+            answer = answer.partition(closing)[0]
+            if "```" in answer or "```" not in text:
+                text = _LEADING_BLANK_LINES.sub("", answer.lstrip(" "))
     return text
 
 

@@ -15,7 +15,7 @@ from rewardq.checks import Asserts
 from rewardq.limits import MIB
 from rewardq.results import Result, Verdict
 from workers.code.extract import extract
-from workers.code.python import prompt
+from workers.code.python import preload, prompt
 from workers.code.python.confined import solution, tester
 from workers.code.python.confined.program import OUT_OF_MEMORY
 from workers.code.python.profiles import PYTEST, profile_for
@@ -43,15 +43,19 @@ _VERDICTS = {
 def judge(check: Asserts, completion: str) -> Result:
     count = _count(check)
     wanted = check.entry_points or set(_CALLED.findall(check.tests[0][:10_000])) - vars(builtins).keys()
-    code = extract(completion, suitable=defines(wanted), join=check.fences == "all")
+    code = extract(completion, thinking=check.thinking, suitable=defines(wanted), join=check.fences == "all")
     if code is None:
         return no_answer(check, count)
     helpers = prompt.helpers(check.prompt, check.entry_points) if check.prompt else ""
-    readings = prompt.readings(check.prompt, code.text, check.entry_points) if check.prompt else ()
+    words = set(re.findall(r"\w+", "\n".join([check.setup, *check.tests])))
+    if classes := preload.definitions(check.preload, words):
+        classes = preload.imports(check.preload, words) + classes
+    helpers = "\n".join([classes, check.prelude, helpers])
+    readings = prompt.readings(check.prompt, code.text, check.entry_points, wanted) if check.prompt else ()
     framework = "pytest" if all(map(_only_defines_tests, check.tests)) else check.framework
     tester_profile = PYTEST if framework == "pytest" else profile_for(helpers, check.setup, *check.tests)
     with (
-        PythonProgram(code, check.preload, readings=readings) as program,
+        PythonProgram(code, check.preload, check.prelude, readings=readings) as program,
         Box(program.profile()) as solution_box,
         Box(tester_profile) as tester_box,
     ):

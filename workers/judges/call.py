@@ -29,10 +29,10 @@ def judge(check: Call, completion: str) -> Result:
     count = count_tests(len(check.inputs), len(check.outputs))
     if not re.fullmatch(r"\w{1,200}", check.fn_name):
         raise BadCheck(f"`fn_name` is not a name: {check.fn_name!r:.60}.")
-    code = extract(completion, suitable=defines([check.fn_name]))
+    code = extract(completion, thinking=check.thinking, suitable=defines([check.fn_name]))
     if code is None:
         return no_answer(check, count)
-    with PythonProgram(code, check.preload) as program, Box(program.profile()) as box:
+    with PythonProgram(code, check.preload, check.prelude) as program, Box(program.profile()) as box:
         command = program.function(call.__name__, check.fn_name)
 
         def run_test(index: int, limits: Limits) -> Attempt:

@@ -23,6 +23,8 @@ class Profile(Struct, frozen=True, kw_only=True):
     """Files and folders that may be read and executed, beyond Python and the system's libraries."""
     spawn: bool = False
     """Whether processes may be started. For trusted tools, such as a compiler; limits then cover the whole tree."""
+    shares_scratch: bool = False
+    """Whether its boxes use the one scratch folder that all such boxes of this process share."""
 
 
 class Function(Struct, frozen=True):

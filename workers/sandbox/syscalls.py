@@ -48,8 +48,8 @@ _CLONE_ESCAPES = 0x7E020000 | 0x8000  # new namespaces, or the runner as the par
 _MADVISE = (mmap.MADV_NORMAL, mmap.MADV_DONTNEED, 8)  # 8 is MADV_FREE
 _FCNTL = (fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL)
 _IOCTL = (termios.TCGETS, termios.TIOCGWINSZ, termios.FIONREAD, termios.FIONBIO, termios.FIOCLEX, termios.FIONCLEX)
-# A process that dies of one of these was ended from outside, and is run again. So it may not send them to itself.
-_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)
+# A process that one of these ends or suspends is not blamed, and is run again. So it may not send them to itself.
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 
 _Rules = Iterator[tuple[Any, ...]]
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+import workers
 from workers.sandbox.settings import settings
 
 # The rest of site-packages stays hidden: packages such as human-eval and evalplus carry a dataset's answers.
@@ -46,7 +47,7 @@ def toolchain() -> Toolchain:
         *site.getsitepackages(prefixes),
         sysconfig.get_path("purelib"),
         os.path.expanduser("~"),  # noqa: PTH111 (Path.home raises for a user who has none)
-        Path(__file__).parents[2],
+        Path(workers.__path__[0]).parent,  # the checkout, or site-packages
         settings().scratch,
     ]
     return Toolchain(

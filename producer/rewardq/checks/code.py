@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from rewardq.checks.base import Check, CpuUse, Decoy, Execution
 from rewardq.checks.languages import LANGUAGES
-from rewardq.checks.validation import require_one_of, require_seconds, require_whole
+from rewardq.checks.validation import require_bool, require_one_of, require_seconds, require_whole
 from rewardq.results import Result, TestResult, Verdict
 
 _MOST_MEMORY_MB = 1 << 20
@@ -27,19 +27,28 @@ class CodeCheck(Check, frozen=True, kw_only=True):
     scoring: Literal["all", "fraction"] = "all"
     """`all` stops at the first failure; `fraction` runs every test and rewards the share passed."""
     keep_output: bool = False
-    preload: Literal["none", "apps", "livecodebench"] = "none"
+    preload: Literal["none", "apps", "livecodebench", "leetcode"] = "none"
     """The names that a Python program may use without importing them, as under that dataset's own judge."""
+    prelude: str = ""
+    """Code that runs before the solution and, in their own process, before tests that are written in Python."""
+    thinking: bool = False
+    """The prompt has opened the reasoning, so a completion that never closes it has no answer."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_seconds("total_time_limit", self.total_time_limit)
         require_whole("memory_limit_mb", self.memory_limit_mb, range(1, _MOST_MEMORY_MB + 1))
         require_one_of("language", self.solution_language, LANGUAGES)
+        require_bool("thinking", self.thinking)
 
     @property
     def solution_language(self) -> str:
         """A key of `LANGUAGES`."""
         return "python"
+
+    @property
+    def workload(self) -> str:
+        return f"{LANGUAGES[self.solution_language].title} programs"
 
     @property
     def cpu_limit(self) -> float:

@@ -18,7 +18,7 @@ class Language(Struct, frozen=True, kw_only=True):
 
 
 LANGUAGES = {
-    "python": Language(title="Python", aliases=("python3",), empty_program="pass"),
+    "python": Language(title="Python", aliases=("python3", "py", "pypy"), empty_program="pass"),
     "cpp": Language(title="C++", aliases=("c++",), has_headers=True, empty_program="int main() {}"),
     "c": Language(title="C", has_headers=True, empty_program="int main(void) { return 0; }"),
 }

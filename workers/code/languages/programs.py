@@ -50,14 +50,22 @@ _NONE = Solution(Attempt(verdict=Verdict.NO_ANSWER, detail="the completion holds
 def solution_of(check: Stdio | Contest, completion: str) -> Solution:
     """The faults of the host and of the check are raised whatever the completion, so that a group shares them."""
     if check.language == "python":
-        code = extract(completion, suitable=lambda text: _READS.search(text) and _WRITES.search(text))
-        return Solution(PythonProgram(code, check.preload), code.text) if code else _NONE
+        code = extract(
+            completion, thinking=check.thinking, suitable=lambda text: _READS.search(text) and _WRITES.search(text)
+        )
+        return Solution(PythonProgram(code, check.preload, check.prelude), code.text) if code else _NONE
     toolchain = working_toolchain(COMPILED[check.language])
     blank = _blank_unit(check, toolchain)
-    code = extract(completion, toolchain.language.tags, suitable=_has_body if blank.objects else _MAIN.search)
+    code = extract(
+        completion,
+        toolchain.language.tags,
+        thinking=check.thinking,
+        suitable=_has_body if blank.objects else _MAIN.search,
+    )
     if code is None or not (code.fenced or _has_body(code.text)):
         return _NONE
     source = _with_includes(code.text, check) if isinstance(check, Contest) else code.text
+    source = f"{check.prelude}\n#line 1\n{source}" if check.prelude else source
     try:
         image = build(toolchain, replace(blank, source=source), compiler.SOLUTION_LIMITS)
     except DoesNotCompile as error:

@@ -21,6 +21,57 @@ _APPS_ONLY = {
     "time": "import time",
     "fractions": "import fractions",
 }
+_LEETCODE_ONLY = {
+    **_APPS_ONLY,
+    **{name: f"from sortedcontainers import {name}" for name in ("SortedDict", "SortedList", "SortedSet")},
+    **{module: f"import {module}" for module in ("os", "sortedcontainers", "typing")},
+    "pd": "import pandas as pd",
+    "commonprefix": "from os.path import commonprefix",
+    "re_search": "from re import search as re_search",
+}
+_EXTRAS = {"apps": _APPS_ONLY, "leetcode": _LEETCODE_ONLY}
+_LEETCODE_CLASSES = """
+class ListNode:
+    def __init__(self, val=0, next=None):
+        self.val = val
+        self.next = next
+
+class TreeNode:
+    def __init__(self, val=0, left=None, right=None):
+        self.val = val
+        self.left = left
+        self.right = right
+"""
+_LEETCODE_HELPERS = {
+    "list_node": """
+def list_node(values):
+    head = None
+    for value in reversed(list(values or ())):
+        head = ListNode(value, head)
+    return head
+""",
+    "tree_node": """
+def tree_node(values):
+    nodes = [None if value is None else TreeNode(value) for value in values or ()]
+    children = iter(nodes[1:])
+    for node in nodes:
+        if node is not None:
+            node.left, node.right = next(children, None), next(children, None)
+    return nodes[0] if nodes else None
+""",
+    "is_same_list": """
+def is_same_list(a, b):
+    while a is not None and b is not None and a.val == b.val:
+        a, b = a.next, b.next
+    return a is None and b is None
+""",
+    "is_same_tree": """
+def is_same_tree(a, b):
+    if a is None or b is None:
+        return a is b
+    return a.val == b.val and is_same_tree(a.left, b.left) and is_same_tree(a.right, b.right)
+""",
+}
 _RECURSION_LIMITS = {"apps": 600_000}
 _RECURSION_LIMIT = 50_000
 
@@ -28,6 +79,13 @@ _RECURSION_LIMIT = 50_000
 def imports(preload: str, words: Set[str]) -> str:
     statements = _statements(preload)
     return "".join(f"{statements[word]}\n" for word in sorted(statements.keys() & words))
+
+
+def definitions(preload: str, words: Set[str]) -> str:
+    """The source of the classes that the dataset's judge defines, and of those of its helpers that are mentioned."""
+    if preload != "leetcode":
+        return ""
+    return _LEETCODE_CLASSES + "".join(source for name, source in _LEETCODE_HELPERS.items() if name in words)
 
 
 def recursion_limit(preload: str) -> int:
@@ -46,4 +104,4 @@ def _statements(preload: str) -> dict[str, str]:
             if not hasattr(builtins, name) and not (module == "typing" and name in ("Counter", "OrderedDict")):
                 statements[name] = f"from {module} import {name}"
     statements |= {module: f"import {module}" for module in _MODULES}
-    return statements | _APPS_ONLY if preload == "apps" else statements
+    return statements | _EXTRAS.get(preload, {})

@@ -24,16 +24,19 @@ _FINALIZERS = frozenset(("open", "fdopen", "io", "__del__", "finalize", "codecs"
 class PythonProgram:
     """Compiled by its first run, inside the sandbox, where the compiler is under limits too. Close it after use."""
 
-    def __init__(self, code: Code, preload: str = "none", *, readings: Sequence[tuple[str, str]] = ()) -> None:
+    def __init__(
+        self, code: Code, preload: str = "none", prelude: str = "", *, readings: Sequence[tuple[str, str]] = ()
+    ) -> None:
         """`readings` are (prelude, source) pairs, of which the first that compiles is run. By default the code is."""
         self._fenced = code.fenced
         readings = readings or [("", textwrap.dedent(code.text) if code.text.lstrip("\n")[:1] in " \t" else code.text)]
-        text = "\n".join(part for reading in readings for part in reading)
+        text = "\n".join([prelude, *(part for reading in readings for part in reading)])
         words = set(_WORD.findall(text))
         imports = preloads.imports(preload, words)
         self._profile = profile_for(imports, text)
         self._finalize = not words.isdisjoint(_FINALIZERS)
-        source = (imports, list(readings), preload != "none", preloads.recursion_limit(preload))
+        given = (imports + preloads.definitions(preload, words), prelude)
+        source = (given, list(readings), preload != "none", preloads.recursion_limit(preload))
         self._source = MemoryFile(marshal.dumps(source))
         self._compiled = MemoryFile()
 

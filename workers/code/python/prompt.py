@@ -15,7 +15,7 @@ from workers.grading import BadCheck
 _NEXT_THING = re.compile(r"\n(?=[^\s#])")
 
 
-def readings(prompt: str, code: str, entry_points: Collection[str]) -> list[tuple[str, str]]:
+def readings(prompt: str, code: str, entry_points: Collection[str], wanted: Collection[str]) -> list[tuple[str, str]]:
     """The (prelude, source) pairs that the code may mean, the likeliest first.
 
     A whole program still gets the prompt's imports and helpers, but not its empty entry point.
@@ -25,7 +25,7 @@ def readings(prompt: str, code: str, entry_points: Collection[str]) -> list[tupl
     body = ("", prompt + code)
     first = next((line for line in code.split("\n") if line.strip() and not line.lstrip().startswith("#")), "")
     if first[:1] not in " \t":
-        if defines(entry_points)(code):
+        if defines(wanted)(code):
             return [whole]
         # A body that lost its indentation: all of it or, through `strip`, that of its first line.
         indent = _body_indent(prompt)

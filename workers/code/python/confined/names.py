@@ -26,14 +26,26 @@ class Names(dict[str, Any]):
         self._source = source
         self._entry_points = set(entry_points)
         self._task_is_known = bool(entry_points)
-        self._defined = set(guard.request("names"))
-        shadowed = {
-            name for name in self._defined & self.keys() if name[0] != "_" and re.search(rf"\b{name}\b", source)
-        }
-        if shadowed and not entry_points:
-            self._entry_points = _builtins_under_test(source) & shadowed
+        self.namespace: dict[str, Any] = {}
+        self._loaded = False
         for name in self._entry_points:
             self.pop(name, None)
+
+    def load(self) -> None:
+        """Give the solution the setup's classes and modules, never its data, and have it load if it has not yet."""
+        for name, value in list(self.namespace.items()):
+            if isinstance(value, (type, ModuleType)):
+                self._guard.request("lend", name, value)
+        if self._loaded:
+            return
+        self._loaded = True
+        self._guard.request("load")
+        defined = set(self._guard.request("names")) & self.keys()
+        shadowed = {name for name in defined if name[0] != "_" and re.search(rf"\b{name}\b", self._source)}
+        if shadowed and not self._task_is_known:
+            self._entry_points = _builtins_under_test(self._source) & shadowed
+            for name in self._entry_points:
+                self.pop(name, None)
 
     def __missing__(self, name: str) -> Any:
         if name not in self._entry_points:
@@ -45,16 +57,12 @@ class Names(dict[str, Any]):
         return self.of_solution(name)
 
     def of_solution(self, name: str) -> Any:
+        if not self._loaded:
+            self.load()
         value = self._guard.fetch(name, function=name in self._entry_points)
         if callable(value) and name not in vars(builtins):
             self[name] = value
         return value
-
-    def lend(self, namespace: dict[str, Any]) -> None:
-        """Give the solution the classes and modules that the setup made, as one namespace would. Never its data."""
-        for name, value in list(namespace.items()):
-            if isinstance(value, (type, ModuleType)) and name not in self._defined:
-                self._guard.request("set_global", name, value)
 
     def _is_used_as(self, name: str, module: str) -> bool:
         """Whether `name` is the module, and not, say, a solution's function `string` or list `queue`."""

@@ -80,12 +80,12 @@ def flush(*streams: Any) -> None:
 
 
 def _compile_and_keep() -> bytes:
-    imports, readings, in_function, recursion_limit = marshal.loads(read(_SOURCE))
+    given, readings, in_function, recursion_limit = marshal.loads(read(_SOURCE))
     errors = []
     sys.setrecursionlimit(recursion_limit)  # the compiler's limit on nesting follows it
     for prelude, source in readings:
         try:
-            parts = [compile(text, "<prelude>", "exec", dont_inherit=True) for text in (imports, prelude) if text]
+            parts = [compile(text, "<prelude>", "exec", dont_inherit=True) for text in (*given, prelude) if text]
             compiled = COMPILED + marshal.dumps(((*parts, _compile(source, in_function)), recursion_limit))
             break
         except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError) as error:

@@ -25,6 +25,8 @@ def main() -> int:
     namespace = new_module("solution")
     peer = Solution(_READER, _WRITER, namespace)
     try:
+        while not peer.may_load:  # the tests first lend the classes of their setup
+            peer.serve_one()
         for code in parts:
             exec(code, namespace)
         builtins.input = lambda *prompt: peer.request("input", *prompt)  # tests patch their own
@@ -40,8 +42,11 @@ class Solution(Peer):
         super().__init__(reader, writer, trusts_other=True)
         self._forwarded = {1: 0, 2: 0}
         self._line = 0
+        self.may_load = False
         self._loop: Any = None
         self._operations |= {
+            "load": lambda: setattr(self, "may_load", True),
+            "lend": lambda name, value: namespace.setdefault(name, value) is value,
             "names": lambda: tuple(name for name in namespace if type(name) is str),
             "global": namespace.__getitem__,
             "set_global": namespace.__setitem__,

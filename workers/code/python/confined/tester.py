@@ -35,12 +35,16 @@ def main() -> NoReturn:
     sys.modules["solution"] = solution_module(names, guard)
     namespace = new_module("test_solution" if framework == "pytest" else "__main__")
     namespace["__builtins__"] = names
+    names.namespace = namespace
 
     def run_parts() -> None:
         for code in parts:
+            if code.co_filename == "test":
+                names.load()
             exec(code, namespace)
-            if code.co_filename == "setup":
-                names.lend(namespace)
+            if code.co_filename == "prompt":
+                for name in entry_points:
+                    namespace.pop(name, None)
 
     try:
         if framework == "pytest":
