@@ -69,7 +69,7 @@ def test_a_gold_that_does_not_parse_matches_its_own_text_and_every_result_says_s
     results = [judge(check, text) for text in (r"\boxed{\mathbb{Z}_2\rtimes  G}", r"\boxed{2}", "")]
     assert [result.verdict for result in results] == ["correct", "wrong", "no_answer"]
     assert all("the gold does not parse" in each.detail for each in results)
-    assert all(each.flags == ("gold_unparsed",) for each in results)
+    assert all("gold_unparsed" in each.flags for each in results)
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from rewardq import Choice, Result, Verdict
+from rewardq import Choice, Result
 from rewardq.reasoning import UnfinishedReasoning, after_reasoning
+from rewardq.results import Flag
 from workers.math.extract.answer import Found, Missing, candidates
 from workers.math.extract.guesses import Place
 from workers.math.extract.letters import Hedged, gold_letters, letters_at_start, letters_in_sentence
-from workers.math.results import NOT_FOUND, answer_result
+from workers.math.results import NOT_FOUND, answer_result, no_answer, unread_prose
 
 
 def judge(check: Choice, completion: str) -> Result:
@@ -20,13 +21,16 @@ def judge(check: Choice, completion: str) -> Result:
             try:
                 letters = _letters_in(found, text, len(gold))
             except Hedged:
-                return answer_result(Verdict.WRONG, found.text, f"{found.place.value} offers several guesses")
+                detail = f"{found.place.value} offers several guesses"
+                return answer_result(False, found.text, found.place, detail, Flag.HEDGED)
             if letters:
-                verdict = Verdict.CORRECT if letters == gold else Verdict.WRONG
-                return answer_result(verdict, letters, f"{found.place.value} chooses {letters}, and the gold is {gold}")
+                detail = f"{found.place.value} chooses {letters}, and the gold is {gold}"
+                return answer_result(letters == gold, letters, found.place, detail)
     except (Missing, UnfinishedReasoning) as missing:
-        return answer_result(Verdict.NO_ANSWER, None, str(missing))
-    return answer_result(Verdict.NO_ANSWER, None, NOT_FOUND[check.answer].replace("an answer", "an option's letter"))
+        return no_answer(str(missing))
+    return no_answer(
+        NOT_FOUND[check.answer].replace("an answer", "an option's letter"), unread_prose(text, check.answer)
+    )
 
 
 def _letters_in(found: Found, text: str, count: int) -> str | None:

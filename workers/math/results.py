@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from rewardq.results import Result, Verdict
+from rewardq.checks.answer import AnswerMode
+from rewardq.results import Flag, Result, Verdict
 from rewardq.shortening import clipped
+from workers.math.extract.guesses import Place
 
 _ANSWER_SHOWN = 500
 
@@ -19,7 +21,39 @@ NOT_FOUND = {
 """For each value of a check's `answer`, the detail of a completion that has no answer there."""
 
 
-def answer_result(verdict: Verdict, answer: str | None, detail: str, flags: tuple[str, ...] = ()) -> Result:
-    reward = float(verdict is Verdict.CORRECT)
-    shown = answer and clipped(answer, _ANSWER_SHOWN)
-    return Result(verdict=verdict, reward=reward, answer=shown, detail=detail, flags=flags)
+_FOUND_IN = {
+    Place.BOX: "boxed",
+    Place.TAGS: "tags",
+    Place.LINE: "line",
+    Place.FINAL_LINE: "line",
+    Place.HASHES: "hashes",
+    Place.JSON: "json",
+    Place.SENTENCE: "prose",
+}
+
+
+def answer_result(correct: bool, answer: str, place: Place, detail: str, *flags: Flag | None) -> Result:
+    """The result for a completion that has an answer. A rejection is never sure if the answer was not marked as one."""
+    if not correct and place is Place.SENTENCE and Flag.HEDGED not in flags and Flag.COPIED_QUESTION not in flags:
+        flags += (Flag.UNSURE,)
+    return Result(
+        verdict=Verdict.CORRECT if correct else Verdict.WRONG,
+        reward=float(correct),
+        answer=clipped(answer, _ANSWER_SHOWN),
+        detail=detail,
+        flags=_values(flags),
+        found_in=_FOUND_IN[place],
+    )
+
+
+def no_answer(detail: str, *flags: Flag | None) -> Result:
+    return Result(verdict=Verdict.NO_ANSWER, reward=0.0, detail=detail, flags=_values(flags))
+
+
+def unread_prose(text: str, mode: AnswerMode) -> Flag | None:
+    """The flag for a text in which no answer was found: if prose is allowed, a reader might still find one."""
+    return Flag.UNSURE if mode == "auto" and text.strip() else None
+
+
+def _values(flags: tuple[Flag | None, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(flag.value for flag in flags if flag)) if any(flags) else ()

@@ -79,6 +79,10 @@ def walk(node: Node) -> Iterator[Node]:
         pending += node.args
 
 
+def has_words(node: Node) -> bool:
+    return any(part.op == "word" for part in walk(node))
+
+
 def require_shallow(node: Node) -> None:
     """Refuse a tree that is too deep for the functions that recurse over it."""
     level = [node]

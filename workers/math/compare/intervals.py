@@ -50,7 +50,7 @@ def same_region(gold: Node, answer: Node, scalars: Scalars) -> bool:
         if parameters and {places[end] for end in ends[0]} != {places[end] for end in ends[1]}:
             return False
         if covered[0] != covered[1]:
-            scalars.note = "they are different sets of numbers"
+            scalars.difference = "they are different sets of numbers"
         return covered[0] == covered[1]
     return False
 

@@ -1,63 +1,86 @@
-"""Decide whether the text of an answer matches a gold, by the cheapest test that is sure."""
+"""Decide whether an answer matches a gold, trying the cheapest tests first."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from rewardq import Math
-from workers.math.compare.scalars import APPROXIMATIONS, Algebra
+from rewardq.results import Flag
+from workers.math.compare.scalars import Algebra
+from workers.math.compare.shapes import stated_result
 from workers.math.compare.simplified import undone_work
-from workers.math.compare.sympy_gate import is_tame
+from workers.math.compare.sympy_gate import is_safe_for_sympy
 from workers.math.compare.trees import Comparison
 from workers.math.evaluate.arithmetic import OverBudget
+from workers.math.evaluate.evaluator import NeedsAlgebra
 from workers.math.parse.readings import Reading
-from workers.math.tree import Node, variables
+from workers.math.tree import STRUCTURES, Node, has_words, variables
+
+
+class Match(NamedTuple):
+    correct: bool
+    remark: str = ""
+    """How the answer matches, or why it does not. It is only for people, and may be empty."""
+    flag: Flag | None = None
 
 
 class Matcher:
     """Matches one completion's answers, within one budget of work."""
 
     def __init__(self, check: Math, algebra: Algebra | None) -> None:
-        self._simplified = check.simplified
+        self._check = check
         self._algebra = algebra
         self._comparison = Comparison(check.tolerance, self._with_algebra)
-        self.needs_algebra = False
-        """Whether an answer that did not match might with sympy's help."""
 
-    def match(self, gold: Reading, answer: Reading) -> tuple[bool, str]:
-        """Whether they match, and a remark on how or why not, which may be empty."""
+    def match(self, gold: Reading, answer: Reading) -> Match:
+        """Raises `NeedsAlgebra` if only sympy can tell, and the matcher was made without it."""
         if gold.spelling == answer.spelling:
-            return True, ""
+            return Match(True)
         if not gold.trees or not answer.trees:
-            return False, answer.problem and f"it {answer.problem}"
+            return Match(False, answer.problem and f"it {answer.problem}", Flag.UNSURE)
         if _is_letters(gold) and _is_letters(answer):
-            return False, ""  # as products, "ACB" and "ABC" would be equal
+            return Match(False, flag=Flag.UNSURE)  # as products, "ACB" and "ABC" would be equal
         # As ratios, 4:30 and 2:15 would be equal.
         count = 1 if gold.trees[0].op == answer.trees[0].op == "clock" else None
-        remark = ""
+        misses = []
         for gold_tree in gold.trees[:count]:
             for tree in answer.trees[:count]:
-                self._comparison.note = ""
                 try:
-                    equal = self._comparison.equal(gold_tree, tree)
+                    match = self._match_trees(gold_tree, tree)
                 except OverBudget:
-                    return False, "comparing them takes too much work"
-                if not equal:
-                    remark = remark or self._comparison.note
-                elif self._simplified and (work := undone_work(gold_tree, tree)):
-                    remark = f"it has the same value, but leaves {work}"
-                else:
-                    return True, self._comparison.note if self._comparison.note in APPROXIMATIONS else ""
-        return False, remark
+                    return Match(False, "comparing them takes too much work", Flag.UNSURE)
+                if match.correct:
+                    return match
+                misses.append(match)
+        return next((miss for miss in misses if miss.remark), misses[0])
+
+    def _match_trees(self, gold: Node, answer: Node) -> Match:
+        self._comparison.clear_notes()
+        if not self._comparison.equal(gold, answer):
+            sure = not self._comparison.in_doubt and _are_alike(stated_result(gold), stated_result(answer))
+            return Match(False, self._comparison.difference, None if sure else Flag.UNSURE)
+        if self._check.simplified and (work := undone_work(gold, answer)):
+            return Match(False, f"it has the same value, but leaves {work}")
+        return Match(True, self._comparison.approximation)
 
     def _with_algebra(self, gold: Node, answer: Node) -> bool:
         if (
             variables(answer) - variables(gold)
-            or not is_tame(answer, self._comparison.budget)
-            or (self._simplified and undone_work(gold, answer))
+            or not is_safe_for_sympy(answer, self._comparison.budget)
+            or (self._check.simplified and undone_work(gold, answer))
         ):
-            self._comparison.note = "it is left unevaluated"
+            self._comparison.difference = "it is left unevaluated"
             return False
-        self.needs_algebra = self._algebra is None
-        return self._algebra is not None and self._algebra(gold, answer)
+        if self._algebra is None:
+            raise NeedsAlgebra
+        return self._algebra(gold, answer)
+
+
+def _are_alike(gold: Node, answer: Node) -> bool:
+    """Whether both are the same kind of mathematics in the same variables, so that notation explains no difference."""
+    if gold.op != answer.op and not STRUCTURES.isdisjoint((gold.op, answer.op)):
+        return False
+    return not has_words(gold) and variables(gold) == variables(answer)
 
 
 def _is_letters(reading: Reading) -> bool:

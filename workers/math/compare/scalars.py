@@ -17,8 +17,6 @@ from workers.math.tree import Node, call, number, rewrite, variables, walk
 Point = Callable[[str], Fraction]
 Algebra = Callable[[Node, Node], bool]
 
-APPROXIMATIONS = _WITHIN_TOLERANCE, _AS_ROUNDED = "within the tolerance", "as a rounded decimal"
-
 # The first four cover the usual domains: arcsin needs values under 1, and sqrt(x - 9) large ones.
 _RANGES = ((1, 3), (0, 1), (5, 40), (0, 6), (0, 1), (1, 2), (0, 3), (40, 400), (0, 10), (0, 1))
 _SIGNED_RANGES = ((-3, 0), (-1, 1), (-40, 40), (-6, 6), (-2, 2), (-400, -40), (400, 4000))
@@ -30,6 +28,7 @@ _STEPPED = frozenset({"floor", "ceil", "mod"})
 _COUNTING = frozenset({"factorial", "factorial2", "gamma", "binomial", "gcd", "lcm"})
 _CONTINUOUS_NAMES = frozenset({"x", "y", "z", "t", "theta", "alpha"})
 _GUARD_BITS = 128
+_NEAR_MISS = Fraction(1, 20)
 
 
 @lru_cache(maxsize=4096)
@@ -57,10 +56,21 @@ class Scalars:
 
     def __init__(self, tolerance: float | None, algebra: Algebra) -> None:
         self.budget = Budget()
-        self.note = ""
-        """The last thing that is worth telling the user about a match or a mismatch."""
+        self.clear_notes()
         self._tolerance = None if tolerance is None else Fraction(str(tolerance))
         self._algebra = algebra
+
+    def clear_notes(self) -> None:
+        self.difference = ""
+        """The last difference that was found, in words for the result's detail."""
+        self.approximation = ""
+        """How a value that is not exactly equal was accepted, in words for the result's detail."""
+        self.in_doubt = False
+        """Whether a difference that was found may be only one of notation or rounding."""
+
+    def doubt(self, difference: str) -> None:
+        """Note a difference that does not prove the answer wrong."""
+        self.difference, self.in_doubt = difference, True
 
     def same(self, gold: Node, answer: Node) -> bool:
         if (left := _literal(gold)) is not None and (right := _literal(answer)) is not None:
@@ -77,7 +87,7 @@ class Scalars:
         except TooLarge:
             if same_huge(gold, answer, self.budget):
                 return True
-            self.note = "a value is too large to compute"
+            self.doubt("a value is too large to compute")
         except NeedsAlgebra:
             return self._algebra(gold, answer)
         return False
@@ -115,7 +125,7 @@ class Scalars:
                 off_reals.append(equal)
             elif not equal:
                 if all(part.op != "word" for part in parts):
-                    self.note = "they differ for some values of " + ", ".join(sorted(names)[:6])
+                    self.difference = "they differ for some values of " + ", ".join(sorted(names)[:6])
                 return False
             else:
                 agreed += 1
@@ -134,18 +144,20 @@ class Scalars:
     def _nearly_same(self, gold: Node, answer: Node, left: Fraction, right: Fraction) -> bool:
         """Whether two real constants that differ do so only as a decimal may."""
         if self._tolerance is None and is_rounding(gold, answer, left, right):
-            self.note = _AS_ROUNDED
+            self.approximation = "as a rounded decimal"
             return True
         if (
             self._tolerance is not None
             and _has_decimal(gold, answer)
             and abs(left - right) <= self._tolerance * abs(left)
         ):
-            self.note = _WITHIN_TOLERANCE
+            self.approximation = "within the tolerance"
             return True
         with suppress(OverflowError):
-            gold_text, answer_text = f"{float(left):.12g}", f"{float(right):.12g}"
-            self.note = f"it is {answer_text}, not {gold_text}" if gold_text != answer_text else "they differ slightly"
+            ours, theirs = f"{float(left):.12g}", f"{float(right):.12g}"
+            self.difference = f"it is {theirs}, not {ours}" if ours != theirs else "they differ slightly"
+        if self._tolerance is None and _has_decimal(gold, answer) and abs(left - right) <= _NEAR_MISS * abs(left):
+            self.in_doubt = True
         return False
 
     def _at(self, gold: Node, answer: Node, point: Point, tries: int) -> tuple[Evaluator, bool, tuple[Value, Value]]:

@@ -20,6 +20,12 @@ def count_parts(gold: Node) -> int:
     return len(gold.args if is_assignment(gold) else tuple_items(gold) or members(gold))
 
 
+def stated_result(node: Node) -> Node:
+    """The value that ends a chain such as x = 2 + 3 = 5. Any other node is its own result."""
+    is_chain = node.op == "relation" and set(node.name.split()) <= {"=", "~"}
+    return node.args[-1] if is_chain and (is_name(node.args[0]) or not variables(node)) else node
+
+
 def united(node: Node) -> list[Node]:
     return [part for arg in node.args for part in united(arg)] if node.op == "union" else [node]
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from workers.math.compare.relations import is_name
+from workers.math.compare.shapes import stated_result
 from workers.math.tree import BINDERS, STRUCTURES, Node, is_integer, variables, walk
 
 _LARGEST_FACTOR_TRIED = 50
@@ -14,7 +15,7 @@ _LARGEST_FACTOR_TRIED = 50
 
 def undone_work(gold: Node, answer: Node) -> str | None:
     """What the answer leaves to do more often than the gold does, as the words after "it leaves"."""
-    gold, answer = _result(gold), _result(answer)
+    gold, answer = stated_result(gold), stated_result(answer)
     if extra := Counter(_undone(answer)) - Counter(_undone(gold)):
         return min(extra)
     if (
@@ -28,12 +29,6 @@ def undone_work(gold: Node, answer: Node) -> str | None:
     if answer.op == "relation" and len(variables(answer)) == 1 and _is_solved(gold) and not _is_solved(answer):
         return "a relation unsolved"
     return None
-
-
-def _result(node: Node) -> Node:
-    """The value that ends a chain such as x = 2 + 3 = 5."""
-    is_chain = node.op == "relation" and set(node.name.split()) <= {"=", "~"}
-    return node.args[-1] if is_chain and (is_name(node.args[0]) or not variables(node)) else node
 
 
 def _is_solved(node: Node) -> bool:

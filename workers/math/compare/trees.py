@@ -86,13 +86,13 @@ class Comparison(Scalars):
             if {gold.name, answer.name} == {"()", "[]"}:
                 answer = replace(answer, name=gold.name)  # beside a vector, [1, 2] is no interval
         if gold.op != answer.op or (len(gold.args) == 2 and gold.name != answer.name):
-            self.note = "the brackets differ" if gold.op == answer.op else "it is another kind of answer"
+            self.difference = "the brackets differ" if gold.op == answer.op else "it is another kind of answer"
             return False
         return self._in_order(gold.args, answer.args)
 
     def _same_quantity(self, gold: Node, answer: Node) -> bool:
         if gold.op == answer.op and gold.name and answer.name and gold.name != answer.name:
-            self.note = "the units differ"
+            self.doubt("the units differ")
             return False
         magnitudes = [node.args[0] if node.op == "unit" else node for node in (gold, answer)]
         if "degrees" in (gold.op, answer.op) and "rad^1" in (gold.name, answer.name):
@@ -110,7 +110,7 @@ class Comparison(Scalars):
                         continue
                     name, value = substitute(name, renamed), substitute(value, renamed)
                 if gold_name and name and not same_name(gold_name, name):
-                    self.note = "it gives the value of something else"
+                    self.doubt("it gives the value of something else")
                 elif (gold_name or not name or is_name(name) or not variables(gold)) and self.equal(gold_value, value):
                     return True
         return False
@@ -191,12 +191,12 @@ class Comparison(Scalars):
         for gold in (Counter(golds) - Counter(answers)).elements():
             match = next((index for index, answer in enumerate(left) if self.equal(gold, answer)), None)
             if match is None:
-                self.note = "a part of the gold is missing" if len(golds) > 1 else self.note
+                self.difference = "a part of the gold is missing" if len(golds) > 1 else self.difference
                 return False
             del left[match]
         return True
 
     def _as_many(self, golds: Sequence[Node], answers: Sequence[Node]) -> bool:
         if len(golds) != len(answers):
-            self.note = f"it has {len(answers)} part{'s' * (len(answers) != 1)}, and the gold has {len(golds)}"
+            self.difference = f"it has {len(answers)} part{'s' * (len(answers) != 1)}, and the gold has {len(golds)}"
         return len(golds) == len(answers)
