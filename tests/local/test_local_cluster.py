@@ -1,5 +1,6 @@
-"""With no URL: the local cluster starts, is shared, mends itself, and leaves nothing behind."""
+"""With no URL: the local cluster starts, is shared, restarts its parts, and leaves nothing behind."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,16 +11,19 @@ import psutil
 import pytest
 
 import rewardq
+from rewardq.local import programs
 from rewardq.local.identity import running_cluster
 from rewardq.settings import Settings
 from tests.processes import CUSTOM, is_running, wait_for
+
+pytestmark = pytest.mark.slow
 
 CHECK, RIGHT = rewardq.Math(gold=1), r"\boxed{1}"
 RANK = "import rewardq, sys; client = rewardq.connect(); print(client.url, flush=True); sys.stdin.read()"
 
 
 @pytest.fixture
-def temporary(monkeypatch):
+def temporary(monkeypatch, tmp_path):  # tmp_path first, or pytest would make its own folders in this one
     """A temporary folder, and so a cluster, of the test's own. pytest's are too deep for a socket."""
     with tempfile.TemporaryDirectory() as folder:
         monkeypatch.setenv("TMPDIR", folder)
@@ -97,8 +101,38 @@ def test_a_cluster_that_cannot_start_says_why(temporary, monkeypatch):
     assert list(temporary.iterdir()) == []
 
 
-def test_with_no_server_on_path_the_wheel_s_is_used(temporary, monkeypatch):
-    monkeypatch.setenv("PATH", str(temporary))
+@pytest.mark.parametrize("removed", ["folder", "socket"])
+def test_the_cluster_survives_a_cleaner_of_tmp(temporary, monkeypatch, gate, removed):
+    monkeypatch.setenv("REWARDQ_CUSTOM", CUSTOM)
+    with rewardq.connect() as client:
+        id_ = client.submit(gate.check, ["0.5"])
+        gate.wait_for_runs(1)
+        socket = Path(client.url.removeprefix("unix://"))
+        shutil.rmtree(socket.parent) if removed == "folder" else socket.unlink()
+        with rewardq.connect() as newcomer:
+            gate.open()
+            large = rewardq.Stdio(inputs=["x" * 2_000_000], outputs=["2000000"])
+            assert newcomer.score(large, ["print(len(input()))"]).rewards == [1.0]
+        assert client.gather([id_])[0].rewards == [0.5]
+    assert list(temporary.iterdir()) == []
+
+
+def test_an_old_server_on_path_gives_way_to_the_bundled_one(temporary, monkeypatch, tmp_path):
+    old = tmp_path / "redis-server"
+    old.write_text("#!/bin/sh\necho 'Redis server v=6.0.16 sha=00000000:0 malloc=jemalloc-5.2.1 bits=64'\n")
+    old.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
     with rewardq.connect() as client:
         assert client.score(CHECK, [RIGHT]).rewards == [1.0]
         assert "valkey-server" in {each.name() for each in processes_of(client)}
+
+
+def test_a_recent_server_on_path_is_preferred(tool):
+    assert programs.server_binary() == tool("redis-server")
+
+
+def test_only_the_workers_packages_of_others_are_taken_off_the_python_path(monkeypatch, tmp_path):
+    ours = Path(__file__).resolve().parents[2]
+    shutil.copytree(ours / "workers", tmp_path / "workers")  # the same files do not make it ours
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{ours}")
+    assert programs.environment(Settings.from_environment())["PYTHONPATH"] == str(ours)

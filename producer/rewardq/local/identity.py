@@ -15,7 +15,7 @@ from rewardq.store.address import Address
 REDIS_SOCKET = "redis.sock"
 WORKER_LOG = "worker.log"
 
-# The REWARDQ_ variables that make no difference to a worker, or that count in another form.
+# The REWARDQ_ variables that make no difference to a worker, or that `folder_for` reads in parsed form.
 _IGNORED = {"URL", "NAMESPACE", "RETENTION", "MAX_PENDING_MB", "CUSTOM"}
 # A Unix socket's path has at most 107 bytes.
 _LONGEST_TEMPORARY_FOLDER = 60
@@ -29,7 +29,7 @@ def folder_for(settings: Settings) -> Path:
         if name.startswith("REWARDQ_") and name.removeprefix("REWARDQ_") not in _IGNORED and value
     )
     parent = _temporary_folder()
-    # Containers can share the namespace of the cluster's name without sharing its folder.
+    # Containers can share abstract socket names but not their temporary folders, so the folder's inode counts too.
     place = parent.stat()
     facts = (
         sys.prefix,

@@ -26,6 +26,8 @@ _STOP_SECONDS = 10
 
 
 class Membership:
+    """One process's use of the local cluster, which runs for as long as it has a member."""
+
     def __init__(self, settings: Settings) -> None:
         if sys.platform != "linux":
             raise Unavailable("the local cluster needs Linux; set REWARDQ_URL to a Redis that Linux workers serve")
