@@ -5,21 +5,44 @@ from __future__ import annotations
 import importlib
 import pkgutil
 import sys
+from importlib.util import find_spec
 
-import typer
-
-from rewardq.cli import commands
+from rewardq._version import __version__
 from rewardq.display.escaping import plain
 from rewardq.errors import RewardqError
 
 
 def main() -> None:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Score math and code completions for GRPO.")(lambda: None)
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+    if sys.argv[1:] == ["--version"]:  # answered here, so that it works where only the client is installed
+        _print_version(True)
     try:
-        app(prog_name="rewardq")
+        _run_command()
     except RewardqError as error:
         print(f"rewardq: {plain(str(error))}", file=sys.stderr)
         sys.exit(2)
+
+
+def _run_command() -> None:
+    if not (find_spec("typer") and find_spec("rich")):
+        raise RewardqError(
+            "only the client library is installed, and the commands need Typer and Rich; run `pip install typer rich`,"
+            " or install all of rewardq with `pip install .` at the root of its repository"
+        )
+    import typer
+
+    from rewardq.cli import commands
+
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    version = typer.Option(
+        False, "--version", help="Print the version and exit.", is_eager=True, callback=_print_version
+    )
+    app.callback(help="Score math and code completions for GRPO.")(lambda version=version: None)
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+    app(prog_name="rewardq")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"rewardq {__version__}")
+        sys.exit()
