@@ -12,7 +12,7 @@ import rewardq
 from rewardq.settings import Settings
 from rewardq.store.address import Address
 from rewardq.store.connection import Link
-from rewardq.store.for_worker import Work
+from rewardq.store.for_worker import WorkerStore
 from rewardq.store.records import Worker
 from tests.processes import CUSTOM, Program, clean_environment, is_running, wait_for
 from tests.programs import REWARDQ
@@ -168,7 +168,7 @@ def test_results_outlast_their_text(redis_server, start_worker, own_client, run)
 def test_doctor_finds_workers_that_differ(redis_server, run, monkeypatch):
     monkeypatch.setattr("rewardq.cli.commands.doctor.findings._this_machine", lambda _: [])
     monkeypatch.setattr("rewardq.store.inspection.DEAD_AFTER_SECONDS", 3600)
-    work = Work(Link(Address.parse(redis_server.url)), Settings())
+    work = WorkerStore(Link(Address.parse(redis_server.url)), Settings())
     usual = {"pid": 1, "queues": ["math", "code"], "slots": 1, "languages": {}, "version": version("rewardq")}
     for name, own in {
         "old": {"version": "0.0.1", "sandbox": "landlock", "custom": ["f"], "problems": ["No g++."]},

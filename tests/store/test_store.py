@@ -13,8 +13,8 @@ from rewardq.client.validation import many_parts, one_part
 from rewardq.settings import Settings
 from rewardq.store.address import Address
 from rewardq.store.connection import Link
-from rewardq.store.for_client import Groups, Refusal
-from rewardq.store.for_worker import Claim, Interruption, Lease, Work
+from rewardq.store.for_client import ClientStore, Refusal
+from rewardq.store.for_worker import Claim, Interruption, Lease, WorkerStore
 from rewardq.store.records import QUEUES, Worker, token
 from tests.processes import wait_for
 
@@ -29,7 +29,7 @@ class Bench:
     def __init__(self, server, **options):
         self.redis = server.redis
         link = Link(Address.parse(server.url))
-        self.groups, self.work = Groups(link, Settings(**options)), Work(link, Settings(**options))
+        self.groups, self.work = ClientStore(link, Settings(**options)), WorkerStore(link, Settings(**options))
 
     def claim(self, queue):
         """Take the next message, as a worker would. None if there is none, and a word if it is stale."""

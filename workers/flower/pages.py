@@ -21,7 +21,7 @@ from rewardq.display import phrases
 from rewardq.display.escaping import plain
 from rewardq.errors import InvalidInput, RewardqError, UnknownGroup
 from rewardq.shortening import clipped, excerpt
-from rewardq.store.for_worker import Lease, Work
+from rewardq.store.for_worker import Lease, WorkerStore
 from rewardq.store.inspection import Inspector
 from rewardq.store.inspection_records import STUCK_AFTER_SECONDS, GroupSummary
 from workers.runtime.rescuer import TERMINATED, recover
@@ -149,6 +149,6 @@ class Terminate(_Page):
                 await asyncio.to_thread(self.capp.control.revoke, task.message_ids, terminate=True)
             await asyncio.sleep(_WORKER_SECONDS)
         # This does nothing if the worker has ended the lease. If not, the worker kills the child at its next beat.
-        work = Work(self.store.link, self.capp.conf.rewardq_settings)
+        work = WorkerStore(self.store.link, self.capp.conf.rewardq_settings)
         await self.ask(recover, work, Lease(task.task, task.lease, task.worker), TERMINATED)
         self.finish({"message": f"Terminated {task.group}{phrases.which(task)}."})

@@ -17,7 +17,7 @@ from celery.concurrency import prefork
 from rewardq.checks.base import Execution
 from rewardq.errors import InvalidInput, RewardqError
 from rewardq.store.connection import Link
-from rewardq.store.for_worker import Work
+from rewardq.store.for_worker import WorkerStore
 from rewardq.store.records import QUEUE_OF, QUEUES, Worker, token
 from workers import judges, sandbox
 from workers.code import languages
@@ -62,7 +62,7 @@ class Rescue(bootsteps.StartStopStep):
         self._worker, self._drain = worker, conf.rewardq_settings.drain
         self._abilities = _abilities(_queues(worker))
         self._rescuer = conf.rewardq_rescuer = Rescuer(
-            Work(Link(conf.rewardq_address), conf.rewardq_settings), self._describe
+            WorkerStore(Link(conf.rewardq_address), conf.rewardq_settings), self._describe
         )
 
     def start(self, worker: Any) -> None:

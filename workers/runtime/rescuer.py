@@ -16,7 +16,7 @@ from contextlib import suppress
 
 from rewardq.errors import RewardqError
 from rewardq.results import Result
-from rewardq.store.for_worker import DEAD_AFTER_SECONDS, Interruption, Lease, Work
+from rewardq.store.for_worker import DEAD_AFTER_SECONDS, Interruption, Lease, WorkerStore
 from rewardq.store.records import Worker
 from workers.runtime import telemetry
 from workers.runtime.patches.pool import kill_child
@@ -56,7 +56,7 @@ def at_hard_limit(running: Running, limit: float) -> Interruption:
     return Interruption(cause="hard_limit", detail=detail, attempt=running.checking, longer=True)
 
 
-def recover(work: Work, lease: Lease, why: Interruption) -> None:
+def recover(work: WorkerStore, lease: Lease, why: Interruption) -> None:
     if (recovered := work.recover(lease, why)) and why.detail:
         task, result = recovered
         outcome = result.verdict.value if result else "retried"
@@ -66,7 +66,7 @@ def recover(work: Work, lease: Lease, why: Interruption) -> None:
 
 
 class Rescuer:
-    def __init__(self, work: Work, describe: Callable[[], Worker]) -> None:
+    def __init__(self, work: WorkerStore, describe: Callable[[], Worker]) -> None:
         self._work, self._describe = work, describe
         self._foreseen: dict[str, Interruption] = {}
         self._causes: dict[int, Interruption] = {}

@@ -34,7 +34,7 @@ class Running(NamedTuple):
     """Set while one completion is checked in the child's own process, which is when it can be blamed."""
 
 
-class Board:
+class SlotBoard:
     def __init__(self) -> None:
         self._memory = mmap.mmap(-1, _SLOT_BYTES * (1 + _SLOTS))
         self._clock = memoryview(self._memory)[8:24].cast("d")  # the parent's last tick, and its last thaw
@@ -105,5 +105,5 @@ class Board:
         return found
 
 
-board = Board()
+board = SlotBoard()
 """Made on import, and so before the pool forks."""

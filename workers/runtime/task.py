@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 from rewardq.errors import RewardqError
 from rewardq.results import Result, Verdict
 from rewardq.store.connection import Link
-from rewardq.store.for_worker import Claim, Interruption, Lease, Work
+from rewardq.store.for_worker import Claim, Interruption, Lease, WorkerStore
 from rewardq.store.records import FORMAT, QUEUES, token
 from workers.runtime import cpu_budget, telemetry
 from workers.runtime.jobs import CheckCache, jobs_of, score_jobs
@@ -61,7 +61,7 @@ def score(self: Task[..., str], task_id: str) -> str:
             return f"interrupted: {why.detail or why.cause}"
 
 
-def _run(work: Work, checks: CheckCache, claim: Claim, hard_limit: float) -> str:
+def _run(work: WorkerStore, checks: CheckCache, claim: Claim, hard_limit: float) -> str:
     task = claim.task
     jobs = jobs_of(claim, checks)
     start = time.monotonic()
@@ -119,9 +119,9 @@ def _persist(action: Callable[[], T], seconds: float = float("inf")) -> T:
 
 
 @cache
-def _child(app: Celery) -> tuple[Work, CheckCache]:
+def _child(app: Celery) -> tuple[WorkerStore, CheckCache]:
     """Set up on a child's first task, as billiard sets its own signal handlers after any initialiser."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for C code to return
     cpu_budget.ignore_soft_limit()
-    work = Work(Link(app.conf.rewardq_address), app.conf.rewardq_settings)
+    work = WorkerStore(Link(app.conf.rewardq_address), app.conf.rewardq_settings)
     return work, CheckCache(work.fetch_check)

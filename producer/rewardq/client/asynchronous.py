@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from rewardq.checks import Check
 from rewardq.client import operations, validation
-from rewardq.client.base import Endpoint
+from rewardq.client.base import BaseClient
 from rewardq.client.operations import GATHER_SECONDS, SUBMIT_SECONDS, Operation, Wait
 from rewardq.client.validation import Submission
 from rewardq.completions import Completion
@@ -18,7 +18,7 @@ from rewardq.results import Group, Result
 T = TypeVar("T")
 
 
-class AsyncClient(Endpoint):
+class AsyncClient(BaseClient):
     """The calls of `Client` as coroutines. It connects on first use, and is tied to no one event loop."""
 
     async def score(

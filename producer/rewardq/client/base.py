@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rewardq.client.session import Session
 
 
-class Endpoint:
+class BaseClient:
     """Can be pickled, forked and shared by threads. After closing it connects again if it is used."""
 
     def __init__(self, url: str | None = None, *, namespace: str | None = None) -> None:

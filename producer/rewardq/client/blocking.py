@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from rewardq.checks import Check
 from rewardq.client import operations, validation
-from rewardq.client.base import Endpoint
+from rewardq.client.base import BaseClient
 from rewardq.client.operations import GATHER_SECONDS, SUBMIT_SECONDS, Operation, Wait
 from rewardq.client.validation import Submission
 from rewardq.completions import Completion
@@ -28,7 +28,7 @@ def connect(url: str | None = None, *, namespace: str | None = None) -> Client:
     return client
 
 
-class Client(Endpoint):
+class Client(BaseClient):
     """Submits groups and gathers their results, from any thread. Calls that arrive together share a round trip."""
 
     def score(

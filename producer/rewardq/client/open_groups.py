@@ -50,7 +50,7 @@ class _Watched:
 Outgoing = tuple[Part, Call | None]
 
 
-class Tracker:
+class OpenGroups:
     def __init__(self, settings: Settings) -> None:
         self._namespace = settings.namespace
         # A little short, so that nothing is ever brought back after Redis has expired it.

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rewardq.client.open_groups import Call
     from rewardq.client.session import Session
     from rewardq.store.batching import Part
-    from rewardq.store.for_client import Groups
+    from rewardq.store.for_client import ClientStore
 
 T = TypeVar("T")
 
@@ -98,7 +98,7 @@ def flattened(places: Iterable[tuple[str, int]], groups: Iterable[Group]) -> lis
     return [results[id_][index] for id_, index in places]
 
 
-def _errand(ids: list[str], timeout: float, action: Callable[[Groups], T]) -> Operation[T]:
+def _errand(ids: list[str], timeout: float, action: Callable[[ClientStore], T]) -> Operation[T]:
     timeout = max(_seconds(timeout), _LAST_LOOK_SECONDS)
 
     def steps(session: Session, call: Call) -> Steps[T]:

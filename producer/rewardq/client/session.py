@@ -16,7 +16,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from rewardq.client.open_groups import Call, Tracker
+from rewardq.client.open_groups import Call, OpenGroups
 from rewardq.errors import Overloaded, RewardqError, Unavailable
 from rewardq.local.membership import Membership
 from rewardq.results import Group, Result
@@ -24,7 +24,7 @@ from rewardq.settings import Settings
 from rewardq.store.address import Address
 from rewardq.store.batching import Part
 from rewardq.store.connection import Link
-from rewardq.store.for_client import Groups
+from rewardq.store.for_client import ClientStore
 
 log = logging.getLogger("rewardq")
 
@@ -40,14 +40,14 @@ class Session:
     def __init__(self, address: Address | None, settings: Settings) -> None:
         self._local = None if address else Membership(settings)
         self.address = address or self._local.join()  # type: ignore[union-attr]
-        self._groups = Groups(Link(self.address), settings)
+        self._groups = ClientStore(Link(self.address), settings)
         self._groups.link.verify()
         log.info("using %s at %s", "the local cluster" if self._local else "Redis", self.address)
 
         self.trouble: RewardqError | None = None
         """Why the latest attempt to send failed."""
         self._settings = settings
-        self._tracker = Tracker(settings)
+        self._tracker = OpenGroups(settings)
         self._requests: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._errands: deque[tuple[Callable[[], None], float]] = deque()
         self._unserved: set[str] = set()
@@ -81,7 +81,7 @@ class Session:
         """Send the call its groups as they are, with `reason` for what they lack, and then None."""
         self._requests.put(partial(self._conclude, call, reason, cancel))
 
-    def end_groups(self, call: Call, ids: list[str], action: Callable[[Groups], Any], timeout: float) -> None:
+    def end_groups(self, call: Call, ids: list[str], action: Callable[[ClientStore], Any], timeout: float) -> None:
         """Send the call the value of `action`, which cancels or deletes these groups."""
 
         def errand() -> None:

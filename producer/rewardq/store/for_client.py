@@ -24,7 +24,7 @@ class Refusal(Enum):
     CHECK_MISSING = b"check"
 
 
-class Groups:
+class ClientStore:
     """One client's view of one namespace."""
 
     def __init__(self, link: Link, settings: Settings) -> None:
@@ -64,7 +64,7 @@ class Groups:
 
     def pulse(self) -> tuple[bool, set[str]]:
         """Whether Redis remembers the last pulse, and so all before it; and the queues that no live worker serves."""
-        remembered, unserved = self.link.script("pulse", {**self._caller, "silence": _SILENT_WORKER_MS})
+        remembered, unserved = self.link.script("client_heartbeat", {**self._caller, "silence": _SILENT_WORKER_MS})
         return bool(remembered), {queue.decode() for queue in unserved}
 
     def next_finished(self, seconds: int) -> list[Status]:

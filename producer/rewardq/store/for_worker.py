@@ -74,7 +74,7 @@ class Beat(Struct, frozen=True):
     resent: list[str]
 
 
-class Work:
+class WorkerStore:
     """Every call is safe to repeat when its reply was lost."""
 
     def __init__(self, link: Link, settings: Settings) -> None:
@@ -148,7 +148,7 @@ class Work:
             "leaving": leaving,
             "dead_after": DEAD_AFTER_SECONDS * 1000,
         }
-        own, unwanted, orphans, resent = self.link.script("beat", request)
+        own, unwanted, orphans, resent = self.link.script("worker_heartbeat", request)
         return Beat(_leases(own), _texts(unwanted), _leases(orphans), _texts(resent))
 
 

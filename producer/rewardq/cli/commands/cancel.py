@@ -22,13 +22,13 @@ def command(
     """
     from rewardq.display import phrases
     from rewardq.results import Result
-    from rewardq.store.for_client import Groups
+    from rewardq.store.for_client import ClientStore
 
     settings = settings_for(url, namespace)
     store = inspector_for(settings)
     for group in groups:
         store.group(settings.namespace, group, count=1)
-    cancelled, _ = Groups(store.link, settings).collect(
+    cancelled, _ = ClientStore(store.link, settings).collect(
         groups, cancel_with=Result.unscored("Cancelled by an operator.")
     )
     if as_json:
