@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from msgspec import UNSET, Struct, structs
+from msgspec import UNSET, Struct
 
 from rewardq.client import Client
 from rewardq.datasets.formats import revid
@@ -18,7 +18,8 @@ from rewardq.offline.pipeline import Job, Pipeline, with_pauses
 from rewardq.offline.progress import Progress, say
 from rewardq.offline.resume import Journal
 from rewardq.offline.summary import Summary
-from rewardq.results import Group, Result
+from rewardq.results import Group
+from rewardq.tables.groups import scores_json
 from rewardq.tables.reading import Inputs
 from rewardq.tables.replacing import beside
 from rewardq.tables.rows import Row
@@ -110,7 +111,7 @@ def _count(entry: _Entry, group: Group, summary: Summary, progress: Progress) ->
 
 def _record(entry: _Entry, group: Group) -> dict[str, Any]:
     """A line of a JSONL or Parquet output."""
-    record = {"id": entry.id, **_scores(group)}
+    record = {"id": entry.id, **scores_json(group)}
     if entry.error:
         record["error"] = f"{entry.row.where}: {entry.error}"
     if entry.skipped:
@@ -129,17 +130,7 @@ def _item(entry: _Entry, group: Group) -> Any:
         return item | {_ITEM_ERROR: entry.error}
     if entry.revid_item:
         return item | revid.outcome(entry.revid_item, group.results) | {"step_map": item.get("step_map", [])}
-    return item | _scores(group)
-
-
-def _scores(group: Group) -> dict[str, Any]:
-    return {"rewards": group.rewards, "advantages": group.advantages(), "results": list(map(_fields, group.results))}
-
-
-def _fields(result: Result) -> dict[str, Any]:
-    """Every field, defaults too, so that all lines have one shape."""
-    tests, subtasks = (list(map(structs.asdict, parts)) for parts in (result.tests, result.subtasks))
-    return structs.asdict(result) | {"tests": tests, "subtasks": subtasks, "flags": list(result.flags)}
+    return item | scores_json(group)
 
 
 def _holds_data(out: str) -> bool:

@@ -7,8 +7,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+from msgspec import inspect
+
 from rewardq import limits
 from rewardq.errors import InvalidInput
+from rewardq.results import Result
 from rewardq.tables.rows import Row
 
 try:
@@ -21,27 +24,34 @@ _BATCH_ROWS = 256
 _BATCH_BYTES = 4 * limits.MIB
 _ROW_GROUP_BYTES = 2 * limits.MIB
 
-_OUTCOME = [("name", pa.string()), ("verdict", pa.string()), ("score", pa.float64())]
-_TEST = pa.struct([*_OUTCOME, ("cpu_seconds", pa.float64()), ("output", pa.string())])
-_SUBTASK = pa.struct([*_OUTCOME, ("points", pa.float64()), ("tests", pa.list_(pa.string()))])
-_RESULT = pa.struct(
-    {
-        "verdict": pa.string(),
-        "reward": pa.float64(),
-        "answer": pa.string(),
-        "detail": pa.string(),
-        "cpu_seconds": pa.float64(),
-        "tests": pa.list_(_TEST),
-        "subtasks": pa.list_(_SUBTASK),
-        "flags": pa.list_(pa.string()),
-    }
-)
+
+def _arrow_type(field: inspect.Type) -> Any:
+    """The column type for a field of a result, as `groups.result_json` writes it."""
+    match field:
+        case inspect.StructType():
+            return pa.struct({inner.name: _arrow_type(inner.type) for inner in field.fields})
+        case inspect.VarTupleType():
+            return pa.list_(_arrow_type(field.item_type))
+        case inspect.DictType():
+            return pa.map_(_arrow_type(field.key_type), _arrow_type(field.value_type))
+        case inspect.UnionType():  # a type or None, and every Arrow column may hold nulls
+            return _arrow_type(field.types[0])
+    return _SCALARS[type(field)]
+
+
+_SCALARS = {
+    inspect.StrType: pa.string(),
+    inspect.EnumType: pa.string(),
+    inspect.FloatType: pa.float64(),
+    inspect.IntType: pa.int64(),
+    inspect.BoolType: pa.bool_(),
+}
 _SCORES = pa.schema(
     {
         "id": pa.string(),
         "rewards": pa.list_(pa.float64()),
         "advantages": pa.list_(pa.float64()),
-        "results": pa.list_(_RESULT),
+        "results": pa.list_(_arrow_type(inspect.type_info(Result))),
         "error": pa.string(),
         "skipped": pa.string(),
     }
