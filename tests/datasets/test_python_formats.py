@@ -8,8 +8,8 @@ import zlib
 import pytest
 
 from rewardq import InvalidInput, check_from, limits
-from rewardq.datasets import _formats, solutions_from
 from rewardq.datasets.formats import livecodebench
+from rewardq.datasets.resolve import solutions_from
 from workers.judges import judge
 
 HUMANEVAL = {
@@ -129,7 +129,6 @@ _CASES = {
 
 @pytest.mark.parametrize(("row", "completion", "reward"), _CASES.values(), ids=_CASES)
 def test_a_row_is_judged_by_its_formats_rules(row, completion, reward):
-    assert sum(dataset.recognises(row) for dataset in _formats().values()) == 1
     result = judge(check_from(row), completion)
     assert result.reward == reward, result.detail
 
@@ -158,7 +157,7 @@ def test_a_pickle_is_never_run(tmp_path):
         def __reduce__(self):
             return open, (str(tmp_path / "sprung"), "w")
 
-    with pytest.raises(InvalidInput, match="pickle of one string"):
+    with pytest.raises(InvalidInput, match="has the operation"):
         check_from({"private_test_cases": _wrap(Trap())})
     assert not (tmp_path / "sprung").exists()
 

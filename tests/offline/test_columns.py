@@ -23,7 +23,7 @@ def read(value, layout=None):
         {"check": CHECK, "responses": [CHAT], "completions": None},
         {"check": CHECK, "completion": "a", "completions": float("nan")},
         {"check": CHECK | {"tests": None, "time_limit": float("nan")}, "response": CHAT},
-        {**CHECK, "completions": ["a"], "prompt": "?"},
+        {**CHECK, "completions": ["a"], "level": 3},
         {"data_source": "openai/gsm8k", "reward_model": {"ground_truth": "2"}, "responses": ["a"]},
         {"data_source": "math", "reward_model": '{"ground_truth": "2"}', "responses": ["a"]},
     ],

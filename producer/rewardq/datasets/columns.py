@@ -4,18 +4,57 @@ from __future__ import annotations
 
 import ast
 import json
+import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from rewardq import limits
-from rewardq.datasets import Row
 from rewardq.errors import InvalidInput
+
+Row = Mapping[str, Any]
 
 _DIGITS_AT_ONCE = 4000  # Python refuses to read more than 4,300 in one piece
 _MOST_DIGITS = 1_000_000
 _LONGEST_LITERAL = 16 * limits.MIB
+_PYTHON_LITERAL = re.compile(r"""\s*[\[{][\[{\s]*['"]""")
 _LONG_INTEGER = re.compile(rf"(?<!\d)\d{{{_DIGITS_AT_ONCE}}}")
+
+
+def is_null(value: Any) -> bool:
+    # pandas pads a missing value with NaN.
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def present(row: Row) -> dict[str, Any]:
+    """The row without its null columns."""
+    return {column: value for column, value in row.items() if not is_null(value)}
+
+
+def listed(row: Row) -> str:
+    """The row's column names, for a message."""
+    return f"{', '.join(map(str, row)) or 'none':.200}"
+
+
+def look_up(value: Any, path: str) -> Any:
+    """The value of a column or of a dotted path into one, or None. The path may lead through lists and JSON text."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(InvalidInput):
+            value = structured(value, path)
+    if isinstance(value := plain(value), list):
+        return [look_up(item, path) for item in value]
+    if not isinstance(value, Mapping):
+        return None
+    if path in value:
+        return None if is_null(value[path]) else value[path]
+    column, _, rest = path.partition(".")
+    return look_up(value.get(column), rest) if rest else None
+
+
+def plain(value: Any) -> Any:
+    """A Python value in place of the numpy array or scalar that pandas gives."""
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def text(row: Row, column: str, default: str | None = None) -> str:
@@ -36,23 +75,23 @@ def texts(row: Row, column: str) -> list[str]:
 
 
 def mapping(value: Any, name: str) -> Row:
-    """An object, less the nulls that a table pads it with."""
+    """An object, without the nulls that a table pads it with."""
     value = structured(value, name)
     if not isinstance(value, Mapping):
         raise InvalidInput(f"`{name}` must be an object, not {type_name(value)}")
-    return {key: item for key, item in value.items() if item is not None}
+    return present(value)
 
 
 def structured(value: Any, name: str) -> Any:
     """A list or object, given as itself, as an array, as JSON text, or as Python prints it. None for blank text."""
     if not isinstance(value, str):
-        return value.tolist() if hasattr(value, "tolist") else value
+        return plain(value)
     if not value or value.isspace():
         return None
     try:
         return from_json(value, name)
     except InvalidInput as error:
-        if len(value) > _LONGEST_LITERAL or not value.lstrip().startswith(("{'", "['", '["')):
+        if len(value) > _LONGEST_LITERAL or not _PYTHON_LITERAL.match(value):
             raise
         try:
             return ast.literal_eval(value.strip())

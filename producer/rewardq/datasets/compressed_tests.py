@@ -1,8 +1,9 @@
-"""Open LiveCodeBench's base64(zlib(pickle(...))) wrapping, running nothing and within a size limit."""
+"""Open the base64(zlib(pickle(...))) wrapping of LiveCodeBench and Dolci, running nothing and within a size limit."""
 
 from __future__ import annotations
 
 import base64
+import pickle
 import pickletools
 import re
 import zlib
@@ -11,12 +12,16 @@ from typing import Any
 from rewardq import limits
 from rewardq.errors import InvalidInput
 
-_ZLIB_IN_BASE64 = re.compile(r"\s*e[A-Za-z0-9+/]{7}")
-_STRINGS = frozenset(("UNICODE", "SHORT_BINUNICODE", "BINUNICODE", "BINUNICODE8"))
-_STRUCTURE = frozenset(
-    ("PROTO", "FRAME", "MEMOIZE", "PUT", "BINPUT", "LONG_BINPUT", "STOP", "MARK", "EMPTY_DICT", "DICT", "SETITEM")
-) | {"SETITEMS"}
-_MOST_OPERATIONS = 100
+_ZLIB_IN_BASE64 = re.compile(r"\s*e[AFJN][A-Za-z0-9+/]{14}")
+# These operations build only text, numbers, lists and dicts. None of them imports or calls anything.
+_PUTS = {"PUT", "BINPUT", "LONG_BINPUT"}
+_PLAIN_DATA = _PUTS | {
+    *("UNICODE", "SHORT_BINUNICODE", "BINUNICODE", "BINUNICODE8"),
+    *("NONE", "NEWTRUE", "NEWFALSE", "BININT", "BININT1", "BININT2", "LONG1", "BINFLOAT"),
+    *("EMPTY_LIST", "LIST", "APPEND", "APPENDS", "EMPTY_DICT", "DICT", "SETITEM", "SETITEMS"),
+    *("PROTO", "FRAME", "MARK", "STOP", "MEMOIZE", "GET", "BINGET", "LONG_BINGET"),
+}
+_MOST_VALUES = 1_000_000
 
 
 def is_wrapped(value: Any) -> bool:
@@ -24,7 +29,7 @@ def is_wrapped(value: Any) -> bool:
 
 
 def unwrap(value: Any, name: str) -> Any:
-    """The JSON text inside a wrapped value. Any other value is given back as it is."""
+    """The tests, or their JSON text, inside a wrapped value. Any other value is returned as it is."""
     if not is_wrapped(value):
         return value
     inflater = zlib.decompressobj()
@@ -33,27 +38,55 @@ def unwrap(value: Any, name: str) -> Any:
     except (ValueError, zlib.error) as error:
         raise InvalidInput(f"`{name}` is neither JSON nor compressed tests: {error}") from None
     if len(pickled) >= limits.CHECK_BYTES:
-        raise InvalidInput(f"`{name}` unpacks to more than the limit of {limits.CHECK_BYTES // limits.MIB} MiB")
+        raise _too_large(name)
     if not inflater.eof:
         raise InvalidInput(f"`{name}` is cut short")
-    return _only_string(pickled, name)
+    tests = _load(pickled, name)
+    _require_bounded(tests, name)
+    # SandboxFusion pickles an object that has the tests as one of its fields.
+    return tests.get("input_output", tests) if isinstance(tests, dict) else tests
 
 
-def _only_string(pickled: bytes, name: str) -> str:
-    """The pickle is read as a list of operations and never loaded: even one with no globals can exhaust memory."""
-    strings = []
+def _load(pickled: bytes, name: str) -> Any:
+    """Load a pickle, once every operation in it is known to build plain data."""
     try:
         for count, (operation, argument, _) in enumerate(pickletools.genops(pickled)):
-            if operation.name in _STRINGS:
-                strings.append(str(argument))
-            elif operation.name not in _STRUCTURE or count > _MOST_OPERATIONS:
+            if operation.name not in _PLAIN_DATA:
                 raise ValueError(f"it has the operation {operation.name}")
-    except (ValueError, OverflowError, MemoryError) as error:
-        raise InvalidInput(f"`{name}` must be a pickle of one string: {error}") from None
-    if len(strings) == 1:
-        return strings[0]
-    # SandboxFusion pickles an object of strings.
-    fields = dict(zip(strings[::2], strings[1::2], strict=False))
-    if "input_output" not in fields:
-        raise InvalidInput(f"`{name}` must be a pickle of one string")
-    return fields["input_output"]
+            # The loader would allocate a table as long as the highest index.
+            if count > _MOST_VALUES or (operation.name in _PUTS and int(argument or 0) > count):
+                raise ValueError("it has too many values")
+        return pickle.loads(pickled)
+    except (
+        pickle.UnpicklingError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        LookupError,
+        EOFError,
+        OverflowError,
+    ) as error:
+        raise InvalidInput(f"`{name}` must be a pickle of text, numbers, lists and dicts: {error}") from None
+    except MemoryError:
+        raise _too_large(name) from None
+
+
+def _require_bounded(value: Any, name: str) -> None:
+    """A small pickle can refer to one value many times, or to itself, and so stand for endless tests."""
+    waiting, values, size = [value], 1, 0
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            size += len(item)
+        elif isinstance(item, list | dict):
+            inside = [*item, *item.values()] if isinstance(item, dict) else item
+            values += len(inside)
+            waiting += inside
+        if size > limits.CHECK_BYTES or values > _MOST_VALUES:
+            raise _too_large(name)
+
+
+def _too_large(name: str) -> InvalidInput:
+    return InvalidInput(
+        f"`{name}` unpacks to more than the limit of {limits.CHECK_BYTES // limits.MIB} MiB or {_MOST_VALUES:,} values"
+    )

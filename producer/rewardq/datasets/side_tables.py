@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 
-from rewardq.datasets import Row
+from rewardq.datasets.columns import Row, present
 from rewardq.datasets.formats import codeforces, ioi
 from rewardq.datasets.lookup import Tables
 
@@ -25,9 +25,9 @@ class SideTables:
     def __call__(self, row: Row) -> Row:
         """A copy of the row with its tests. A row of another format, or with a `check`, comes back as it is."""
         if isinstance(row, Mapping) and row.get("check") is None:
-            present = {column: value for column, value in row.items() if value is not None}
+            columns = present(row)
             for dataset in (ioi, codeforces):
-                if dataset.recognises(present):
-                    joined: Row = dataset.join(present, self._tables)
+                if dataset.recognises(columns):
+                    joined: Row = dataset.join(columns, self._tables)
                     return {**row, **joined}
         return row

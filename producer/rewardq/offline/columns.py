@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import json
-import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from decimal import Decimal
 from typing import Any
 
 from msgspec import ValidationError, convert, structs
 
-from rewardq.checks import KINDS, Check, from_fields
+from rewardq.checks import KINDS, Check
 from rewardq.completions import text_of
-from rewardq.datasets import check_from, solutions_from
-from rewardq.datasets import columns as _columns
-from rewardq.datasets.formats import revid, verl
-from rewardq.datasets.routes import add_route, route_for
+from rewardq.datasets.columns import listed, look_up, present, texts
+from rewardq.datasets.errors import UnknownFormat, UnknownSource
+from rewardq.datasets.formats import revid
+from rewardq.datasets.resolve import format_of, resolve, solutions_from, verl_arguments
+from rewardq.datasets.routes import route_for
 from rewardq.datasets.side_tables import SideTables
 from rewardq.errors import InvalidInput
 from rewardq.tables.rows import Row
@@ -51,37 +50,35 @@ class Layout:
         self.never_found = set(self._names.values())
         """The named columns that no row has had so far."""
         settings = _pairs("--set", fields)
-        for data_source, route in _pairs("--route", routes).items():
-            add_route(data_source, route)
+        self._routes = {source: route_for(route) for source, route in _pairs("--route", routes, shortest=0).items()}
         self._build = build
         self._join = SideTables(*tests) if tests else None
-        self._gold_kind = settings.get("kind", "math")
-        if "kind" in settings and ("gold" not in self._names or self._gold_kind not in ("math", "choice")):
-            raise InvalidInput("--set kind= goes with --gold, and is math or choice")
+        if "kind" in settings and "gold" not in self._names:
+            raise InvalidInput("--set kind= goes with --gold")
+        self._gold_route = route_for(settings.pop("kind")) if "kind" in settings else None
         self._settings: dict[type[Check], dict[str, Any]] = {kind: {} for kind in KINDS.values()}
         for field, text in settings.items():
-            if field != "kind":
-                self._add_setting(field, text)
+            self._add_setting(field, text)
 
     def columns(self, row: Row) -> Columns:
         """The row under the names that we look for, without its null columns."""
         if row.error:
             raise InvalidInput(row.error)
-        named = {name: _look_up(row.value, column) for name, column in self._names.items()}
+        named = {name: look_up(row.value, column) for name, column in self._names.items()}
         for name, value in named.items():
-            if not _is_null(value):
+            if value is not None:
                 self.never_found.discard(self._names[name])
             elif name in ("completions", "gold"):
-                raise InvalidInput(f"`{self._names[name]}` is missing or null (the row has {_listed(row.value)})")
-        columns = _present(row.value | named)
+                raise InvalidInput(f"`{self._names[name]}` is missing or null (the row has {listed(row.value)})")
+        columns = present(row.value | named)
         if isinstance(columns.get("check"), dict):
-            columns["check"] = _present(columns["check"])
+            columns["check"] = present(columns["check"])
         return columns
 
     def id(self, row: Row) -> Any:
         """The row's own id, if it has one. A malformed row may."""
-        found = (_look_up(row.value, column) for column in ([self._names["id"]] if "id" in self._names else _IDS))
-        return next((value for value in found if not _is_null(value)), None)
+        found = (look_up(row.value, column) for column in ([self._names["id"]] if "id" in self._names else _IDS))
+        return next((value for value in found if value is not None), None)
 
     def check(self, columns: Columns) -> Check:
         check = self._plain_check(columns)
@@ -92,15 +89,13 @@ class Layout:
 
     def is_revid(self, columns: Columns) -> bool:
         """Whether the row is graded as a ReVID item, which also carries the columns of the dataset it came from."""
-        return revid.recognises(columns) and not (self._build or "gold" in self._names or "check" in columns)
+        return not (self._build or "gold" in self._names) and format_of(columns) is revid
 
     def completions(self, columns: Columns) -> list[str]:
         first = "extracted_output" if self.is_revid(columns) and "completions" not in self._names else "completions"
         name = next((name for name in (first, *_GROUPS, *_SINGLES) if name in columns), None)
         if name is None:
-            raise InvalidInput(
-                f"the row has no `completions` (it has {_listed(columns)}); name them with --completions"
-            )
+            raise InvalidInput(f"the row has no `completions` (it has {listed(columns)}); name them with --completions")
         found = columns[name]
         if name in _SINGLES or name in self._names:
             found = _one_or_more(found)
@@ -122,29 +117,23 @@ class Layout:
             return []
         found = columns[name]
         if isinstance(found, str) and (not found or _LIST_AS_TEXT.match(found)):
-            found = _columns.texts(columns, name)
+            found = texts(columns, name)
         return _texts(self._names.get(name, name), _one_or_more(found))
 
     def _plain_check(self, columns: Columns) -> Check:
         if self._build:
             return self._build(columns)
-        if "gold" in self._names:
-            gold = columns["gold"]
-            return from_fields({"kind": self._gold_kind, "gold": f"{gold:f}" if isinstance(gold, Decimal) else gold})
-        if self.is_revid(columns):
-            return revid.read(columns)
-        if "check" not in columns and isinstance(kind := columns.get("kind"), str) and kind in KINDS:
-            # The check's fields stand beside the completions, and whatever else the row holds.
-            fields = ("kind", *KINDS[kind].__struct_fields__)
-            return from_fields({name: columns[name] for name in fields if name in columns})
-        if "check" not in columns and verl.recognises(columns):
-            _require_route(columns["data_source"])
+        label = columns["gold"] if "gold" in self._names else None
         try:
-            return check_from(self._join(columns) if self._join else columns)
-        except InvalidInput as error:
-            if str(error).startswith("the row has no `check`"):
-                raise InvalidInput(f"{error}; for math, name the answer's column with --gold") from None
-            raise
+            return resolve(columns, label=label, route=self._gold_route, routes=self._routes, tests=self._join)
+        except UnknownFormat as error:
+            raise InvalidInput(f"{error}; name the column of answers or tests with --gold") from None
+        except UnknownSource:  # its own advice is for Python
+            raise InvalidInput(
+                f"the source {verl_arguments(columns)['data_source']!r:.100} is not one that we know (the row's columns"
+                f" are {listed(columns)}): say how to grade it with --route SOURCE=math (or choice, code, check),"
+                " or with --reward-function"
+            ) from None
 
     def _add_setting(self, field: str, text: str) -> None:
         owners = [(kind, its) for kind in self._settings for its in structs.fields(kind) if its.name == field]
@@ -157,23 +146,12 @@ class Layout:
                 raise InvalidInput(f"--set {field}={text}: {error}") from None
 
 
-def _pairs(option: str, given: Sequence[str]) -> dict[str, str]:
-    """The values of a repeated `--option NAME=VALUE`."""
+def _pairs(option: str, given: Sequence[str], shortest: int = 1) -> dict[str, str]:
+    """The values of a repeated `--option NAME=VALUE`, in which NAME has at least `shortest` characters."""
     for pair in given:
-        if "=" not in pair[1:]:
+        if "=" not in pair[shortest:]:
             raise InvalidInput(f"{option} takes NAME=VALUE, not {pair!r}")
     return dict(pair.split("=", 1) for pair in given)
-
-
-def _require_route(data_source: Any) -> None:
-    """`check_from` would refuse it too, but with advice for Python."""
-    try:
-        route_for(data_source)
-    except InvalidInput:
-        raise InvalidInput(
-            f"`data_source` {data_source!r:.100} is not one that we know: say how to grade it with"
-            " --route SOURCE=math (or choice, code, check), or with --reward-function"
-        ) from None
 
 
 def _one_or_more(found: Any) -> Any:
@@ -197,23 +175,3 @@ def _typed(text: str, kind: Any) -> Any:
         return convert(json.loads(text), kind)
     except (json.JSONDecodeError, ValidationError):
         return convert(text, kind, strict=False)
-
-
-def _present(columns: Columns) -> Columns:
-    return {name: value for name, value in columns.items() if not _is_null(value)}
-
-
-def _is_null(value: Any) -> bool:
-    # pandas pads a missing value with NaN.
-    return value is None or (isinstance(value, float) and math.isnan(value))
-
-
-def _look_up(value: Any, column: str) -> Any:
-    """The value of a column, or of a dotted path into one, or None."""
-    for step in [column] if isinstance(value, dict) and column in value else column.split("."):
-        value = value.get(step) if isinstance(value, dict) else None
-    return value
-
-
-def _listed(columns: Columns) -> str:
-    return f"{', '.join(columns) or 'no columns':.200}"

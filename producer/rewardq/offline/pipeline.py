@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import queue
 import secrets
 import threading
@@ -17,7 +16,7 @@ from rewardq import limits, wire
 from rewardq.checks import Check
 from rewardq.client import Client
 from rewardq.errors import InvalidInput, RewardqError, UnknownGroup
-from rewardq.offline.resume import Journal
+from rewardq.offline.resume import Journal, digest_of
 from rewardq.results import Result, Verdict
 
 T = TypeVar("T")
@@ -56,9 +55,7 @@ class Job(Generic[T]):
         if len(text) > limits.SUBMISSION_BYTES:
             raise InvalidInput(f"the completions are past a row's limit of {limits.SUBMISSION_BYTES // limits.MIB} MiB")
         packed = b"" if check is None else wire.encode_check(check)
-        digest = hashlib.sha256(packed)
-        digest.update(text)
-        self.digest = digest.digest()
+        self.digest = digest_of(packed, text)
         load = len(self.completions) + max(len(packed) + len(text), size) // _BYTES_PER_LOAD
         self.load = min(max(load, _LIGHTEST), _HEAVIEST)
 
@@ -123,8 +120,9 @@ class Pipeline(Generic[T]):
     def _admit(self, job: Job[T]) -> list[str]:
         self._held.append(job)
         self._held_load += job.load
-        if not job.finished and self._journal and (saved := self._journal.find(job.digest)):
-            job.results, job.finished = saved, True
+        if not job.finished and self._journal and job.check:
+            job.results = self._journal.find(job.digest, job.check, job.completions) or []
+            job.finished = bool(job.results)
         if not job.finished and self.gave_up:
             job.results, job.finished = [Result.unscored(self.gave_up)] * len(job.completions), True
         if job.finished:

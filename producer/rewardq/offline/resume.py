@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from msgspec import convert, to_builtins
+from msgspec import convert, structs, to_builtins
 
+from rewardq import wire
+from rewardq.checks import Check
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
 
-_TABLE = "results_v1"  # the format's version
+_TABLE = "results_v2"  # the format's version
+_FIRST_TABLE = "results_v1"
+"""Its digests are of checks as they were before rows gave them a `question`."""
 
 
 class Journal:
@@ -36,13 +41,11 @@ class Journal:
                 self.remove()
                 self._open()
 
-    def find(self, digest: bytes) -> list[Result] | None:
-        """What an earlier run saved."""
-        if not self._earlier:
-            return None
-        with self._reporting():
-            query = f"SELECT results FROM {_TABLE} WHERE digest = ? AND rowid <= ?"
-            found = self._database.execute(query, (digest, self._earlier)).fetchone()
+    def find(self, digest: bytes, check: Check, completions: Sequence[str]) -> list[Result] | None:
+        """The results that an earlier run saved for this check and these completions, whose digest is given."""
+        found = self._select(_TABLE, digest)
+        if found is None and self._earlier[_FIRST_TABLE]:
+            found = self._select(_FIRST_TABLE, _first_digest(check, completions))
         if found is None:
             return None
         self.reused += 1
@@ -61,15 +64,26 @@ class Journal:
         for suffix in ("-wal", "-journal", ""):
             Path(f"{self._path}{suffix}").unlink(missing_ok=True)
 
+    def _select(self, table: str, digest: bytes) -> tuple[str] | None:
+        if not self._earlier[table]:
+            return None
+        with self._reporting():
+            query = f"SELECT results FROM {table} WHERE digest = ? AND rowid <= ?"
+            found: tuple[str] | None = self._database.execute(query, (digest, self._earlier[table])).fetchone()
+        return found
+
     def _open(self) -> None:
         # Cluster file systems may have neither locks nor shared maps; in this mode SQLite needs neither.
         self._database = sqlite3.connect(f"{self._path.as_uri()}?vfs=unix-none", uri=True, isolation_level=None)
         self._database.executescript(
             "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            f"CREATE TABLE IF NOT EXISTS {_TABLE} (digest BLOB UNIQUE, results TEXT)"
         )
-        (self._earlier,) = self._database.execute(f"SELECT max(rowid) FROM {_TABLE}").fetchone()
-        self.empty = not self._earlier
+        self._earlier: dict[str, int | None] = {}
+        """The last row of each table that an earlier run saved."""
+        for table in (_TABLE, _FIRST_TABLE):
+            self._database.execute(f"CREATE TABLE IF NOT EXISTS {table} (digest BLOB UNIQUE, results TEXT)")
+            (self._earlier[table],) = self._database.execute(f"SELECT max(rowid) FROM {table}").fetchone()
+        self.empty = not any(self._earlier.values())
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -77,3 +91,15 @@ class Journal:
             yield
         except sqlite3.Error as error:
             raise InvalidInput(f"cannot use {self._path}: {error}; --restart starts without it") from None
+
+
+def digest_of(encoded_check: bytes, encoded_completions: bytes) -> bytes:
+    digest = hashlib.sha256(encoded_check)
+    digest.update(encoded_completions)
+    return digest.digest()
+
+
+def _first_digest(check: Check, completions: Sequence[str]) -> bytes:
+    if getattr(check, "question", None) is not None:
+        check = structs.replace(check, question=None)
+    return digest_of(wire.encode(check), wire.encode(completions))

@@ -6,12 +6,11 @@ import re
 from typing import Any
 
 from rewardq.checks import Asserts, Call, Check, Stdio
-from rewardq.datasets import Row, columns
+from rewardq.datasets import columns
+from rewardq.datasets.columns import Row
 from rewardq.datasets.compressed_tests import is_wrapped
 from rewardq.datasets.formats import livecodebench, pytest_style
 from rewardq.errors import InvalidInput
-
-__all__ = ["read", "recognises", "solutions"]
 
 _TIME_LIMIT = 4.0
 _TOLERANCE = 1e-5
@@ -20,7 +19,7 @@ _RETURNS_SCALAR = re.compile(r"->\s*(?:int|float|str|bool)\s*:\s*$")
 
 
 def recognises(row: Row) -> bool:
-    return "input_output" in row and not livecodebench.recognises(row)
+    return "input_output" in row
 
 
 def read(row: Row) -> Check:
@@ -72,7 +71,7 @@ def _are_wrapped(outputs: list[Any], starter: str) -> bool:
 
 
 def _with_integer_keys(argument: Any) -> Any:
-    """JSON made them into text."""
+    """Restore an object's integer keys, which JSON turned into text."""
     if isinstance(argument, dict) and all(isinstance(key, str) and _INTEGER.fullmatch(key) for key in argument):
         return {int(key): value for key, value in argument.items()}
     return argument

@@ -6,15 +6,13 @@ import os
 from functools import lru_cache
 from typing import Any
 
-from rewardq.checks import Stdio, languages
+from rewardq.checks import Stdio
 from rewardq.checks.problem_programs import Checker
-from rewardq.datasets import Row
-from rewardq.datasets.columns import mapping, stream, structured, text, type_name
+from rewardq.datasets import row_language
+from rewardq.datasets.columns import Row, mapping, stream, structured, text, type_name
 from rewardq.datasets.contest_limits import memory_limit_mb, number, total_time_limit
 from rewardq.datasets.lookup import Tables
 from rewardq.errors import InvalidInput
-
-__all__ = ["read", "recognises"]
 
 _FILES = {"stdio": (None, None), "file": ("input.txt", "output.txt")}
 
@@ -34,7 +32,7 @@ def read(row: Row) -> Stdio:
     return Stdio(
         inputs=[given for given, _ in tests],
         outputs=[expected for _, expected in tests],
-        language=_one_of(row, "language", "cpp", languages.BY_ALIAS),
+        language=row_language.named(text(row, "language", "").strip() or "cpp"),
         compare="tokens_yes_no",
         checker=checker,
         input_file=input_file,

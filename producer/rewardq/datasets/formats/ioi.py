@@ -9,14 +9,11 @@ from msgspec.structs import replace
 
 from rewardq.checks.contest import MOST_PLACES, Contest, Subtask
 from rewardq.checks.problem_programs import Checker, Manager
-from rewardq.datasets import Row
-from rewardq.datasets.columns import mapping, structured, text, texts, type_name
+from rewardq.datasets.columns import Row, mapping, plain, structured, text, texts, type_name
 from rewardq.datasets.contest_limits import memory_limit_mb, number, total_time_limit
 from rewardq.datasets.lookup import Tables
 from rewardq.errors import InvalidInput
 from rewardq.limits import MIB
-
-__all__ = ["read", "read_task", "recognises"]
 
 _CONFIG = "grader_config.json"
 _COMMUNICATION = "task_type_parameters_Communication_"
@@ -173,7 +170,7 @@ def _is_map_entry(value: Any) -> bool:
 
 def _pair(value: Any, name: str, form: str) -> tuple[str, str]:
     """Two texts, of which the second may be null for empty."""
-    match value.tolist() if hasattr(value, "tolist") else value:
+    match plain(value):
         case [str(first), str() | None as second]:
             return first, second or ""
     raise InvalidInput(f"`{name}` must be a pair of texts, {form}")

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewardq.checks import Call, Check, Stdio
-from rewardq.datasets import Row, columns
+from rewardq.datasets import columns
+from rewardq.datasets.columns import Row
 from rewardq.datasets.compressed_tests import unwrap
 from rewardq.errors import InvalidInput
-
-__all__ = ["from_ground_truth", "read", "recognises"]
 
 _COLUMNS = ("public_test_cases", "private_test_cases")
 _TIME_LIMIT = 6.0

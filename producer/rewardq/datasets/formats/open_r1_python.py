@@ -4,24 +4,21 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from rewardq.checks import Check, Stdio, languages
-from rewardq.datasets import Row, columns
+from rewardq.checks import Check, Stdio
+from rewardq.datasets import columns, row_language
+from rewardq.datasets.columns import Row
 from rewardq.datasets.formats import apps
 from rewardq.errors import InvalidInput
 
-__all__ = ["read", "recognises", "solutions"]
-
 
 def recognises(row: Row) -> bool:
-    return "verification_info" in row and not row.keys() & {"input_output", "official_tests"}
+    return "verification_info" in row
 
 
 def read(row: Row) -> Check:
     """The reward is the share of tests passed, as in open-r1."""
     info = columns.mapping(row["verification_info"], "verification_info")
-    language = columns.text(info, "language", "python").lower()
-    if language not in languages.BY_ALIAS:
-        raise InvalidInput(f"`language` must be one of {', '.join(languages.BY_ALIAS)}, not {language!r:.60}")
+    language = row_language.named(columns.text(info, "language", "python"))
     cases = columns.structured(info.get("test_cases"), "test_cases")
     if not isinstance(cases, list):
         raise InvalidInput("`verification_info` must have a list of `test_cases`")
@@ -32,7 +29,7 @@ def read(row: Row) -> Check:
     return Stdio(
         inputs=[columns.stream(text, "input") for text in inputs],
         outputs=[columns.stream(text, "output") for text in outputs],
-        language=languages.BY_ALIAS[language],
+        language=language,
         compare="lines",
         scoring="fraction",
     )

@@ -5,27 +5,28 @@ from __future__ import annotations
 import re
 
 from rewardq.checks import Asserts, Check
-from rewardq.datasets import Row, columns
-
-__all__ = ["read", "recognises", "solutions"]
+from rewardq.datasets import columns
+from rewardq.datasets.columns import Row
 
 _TIME_LIMIT = 10.0
 _MODULE_COLUMNS = ("pytest", "test_code")
 _TEST_FUNCTION = re.compile(r"^[ \t]{0,8}(?:async )?def test", re.MULTILINE)
-_OF_OTHER_FORMATS = {"entry_point", "test_list", "input_output", "verification_info", "reward_model", "kind"}
 
 
 def recognises(row: Row) -> bool:
-    return not row.keys() & _OF_OTHER_FORMATS and ("functional" in row or _module_column(row) is not None)
+    return "functional" in row or _module_column(row) is not None
 
 
 def read(row: Row) -> Check:
     column = _module_column(row)
+    source = columns.text(row, column or "functional")
     return Asserts(
-        tests=[columns.text(row, column or "functional")],
+        tests=[source],
         framework="pytest" if column else "plain",
         fences="all",
         time_limit=_TIME_LIMIT,
+        # LeetCode gives every solution its imports and classes, and such tests count on them.
+        preload="leetcode" if not column and "Solution()" in source else "none",
     )
 
 
@@ -34,9 +35,13 @@ def solutions(row: Row) -> list[str]:
     return [solution] if solution.strip() else []
 
 
+def is_module(source: object) -> bool:
+    """Whether `source` defines test functions, which only pytest would call."""
+    return isinstance(source, str) and _TEST_FUNCTION.search(source) is not None
+
+
 def _module_column(row: Row) -> str | None:
     """A column with so common a name as `test` counts only if it holds test functions."""
-    test = row.get("test")
-    if isinstance(test, str) and _TEST_FUNCTION.search(test):
+    if is_module(row.get("test")):
         return "test"
     return next((column for column in _MODULE_COLUMNS if column in row), None)

@@ -9,7 +9,8 @@ from typing import Any
 from rewardq import limits
 from rewardq.checks import Check, from_fields
 from rewardq.checks.validation import require_seconds
-from rewardq.datasets import Row, columns
+from rewardq.datasets import columns
+from rewardq.datasets.columns import Row
 from rewardq.errors import InvalidInput
 from rewardq.results import Result, TestResult, Verdict
 

@@ -1,13 +1,12 @@
-"""verl's rows: `data_source` names the kind of check, and `reward_model.ground_truth` holds the gold or the tests."""
+"""verl's rows: `data_source` names the route, and `reward_model.ground_truth` holds the gold or the tests."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
 
-from rewardq.checks import Check
-from rewardq.datasets import Row, columns
-from rewardq.datasets.routes import check_for
+from rewardq.datasets import columns
+from rewardq.datasets.columns import Row
 from rewardq.errors import InvalidInput
 
 
@@ -15,8 +14,8 @@ def recognises(row: Row) -> bool:
     return "data_source" in row and "reward_model" in row
 
 
-def read(row: Row) -> Check:
-    return check_for(row["data_source"], ground_truth(row))
+def source(row: Row) -> str:
+    return columns.text(row, "data_source")
 
 
 def ground_truth(row: Row) -> Any:

@@ -1,0 +1,53 @@
+"""The Nemotron RL blends, and NeMo Gym's other rows. `agent_ref` names the server that grades a row."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from msgspec.structs import replace
+
+from rewardq.checks import Check
+from rewardq.datasets import columns, labels, program_tests
+from rewardq.datasets.columns import Row
+
+_TESTS = "verifier_metadata.unit_tests"
+_TIME_LIMIT = 10.0
+_WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{4}")  # and not a LaTeX command
+
+
+def _code(tests: Any) -> Check:
+    return replace(program_tests.read(tests, _TESTS, as_livecodebench=True), time_limit=_TIME_LIMIT)
+
+
+def _choice(gold: Any, row: Row) -> Check:
+    """The letter must be boxed, unless the row asks for an answer line or has a pattern of its own."""
+    has_pattern = columns.look_up(row, "template_metadata.output_regex")
+    boxed = columns.text(row, "grading_mode", "boxed").endswith("boxed") and not has_pattern
+    return replace(labels.choice_check(gold), answer="boxed" if boxed else "auto")
+
+
+ROUTES = {"math_with_judge*": labels.math_check, "code_gen*": _code, "mcqa*": _choice}
+
+
+def recognises(row: Row) -> bool:
+    return "responses_create_params" in row or "agent_ref" in row
+
+
+def source(row: Row) -> str:
+    """The agent's name. A server's own files have none, and their fields must then leave no doubt."""
+    if name := columns.look_up(row, "agent_ref.name") or row.get("agent_ref"):
+        return str(name)
+    if columns.look_up(row, _TESTS) is not None:
+        return "code_gen"
+    if "expected_answer" in row and "options" in row:
+        return "mcqa"
+    # Servers that ask a judge model have the same two fields as the math server, but words for an answer.
+    if "expected_answer" in row and "question" in row and not _WORD.search(str(row["expected_answer"])):
+        return "math_with_judge"
+    return "nemo_gym"
+
+
+def ground_truth(row: Row) -> Any:
+    tests = columns.look_up(row, _TESTS)
+    return row.get("expected_answer", row.get("answer")) if tests is None else tests
