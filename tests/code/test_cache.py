@@ -16,7 +16,7 @@ from tests.contest_tasks import ADD, NEAR, doubling, fenced, main, only, sums, t
 from tests.processes import wait_for
 from workers.code import languages
 from workers.code.build import cache, compiler, precompiled
-from workers.code.languages.table import COMPILED
+from workers.code.languages import cpp
 from workers.judges import judge
 from workers.sandbox.settings import settings as sandbox_settings
 
@@ -34,7 +34,7 @@ def root(monkeypatch, tmp_path):
 @pytest.fixture
 def compiles(monkeypatch):
     """The name of each file compiled in this process, and whether with a precompiled header."""
-    compiler.working_toolchain(COMPILED["cpp"])
+    compiler.working_toolchain(cpp.SUPPORT.compiler)
     found, build = [], compiler._build
 
     def noted(toolchain, unit, limits, header):
@@ -137,8 +137,9 @@ def test_solution_can_neither_read_nor_write_the_cache(client):
 
 def test_header_is_used_and_replaced_when_damaged_or_removed(root, compiles, monkeypatch):
     # A small header stands in for the real one, which takes seconds to build.
-    monkeypatch.setitem(COMPILED, "cpp", replace(COMPILED["cpp"], precompiled="cstdio"))
-    compiler.working_toolchain(COMPILED["cpp"])
+    small = replace(cpp.SUPPORT.compiler, precompiled="cstdio")
+    monkeypatch.setitem(languages._SUPPORT, "cpp", replace(cpp.SUPPORT, compiler=small))
+    compiler.working_toolchain(small)
 
     def uses():
         compiles.clear()

@@ -1,11 +1,16 @@
 """Finding the program in a completion."""
 
+from functools import partial
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workers.code.extract import extract
+from workers.code import extract as extraction
+from workers.code.languages import python
 from workers.code.python.program import defines
+
+extract = partial(extraction.extract, tags=python.SUPPORT.fences)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tests.contest_tasks import ADD, FAULTS, doubling, fenced, main, only, outcomes, sums, twice
 from workers.code import languages
-from workers.code.build import compiler
+from workers.code.build import compiler, toolchain
 from workers.judges import judge
 
 
@@ -117,12 +117,12 @@ def test_compiler_that_builds_nothing_is_not_the_solutions_fault(start_worker, o
 
 
 def test_every_language_passes_its_self_test():
-    assert languages.self_test() == {"cpp": None, "c": None}
+    assert languages.self_test() == {"python": None, "cpp": None, "c": None}
 
 
 def test_survey_names_each_toolchain_and_leaves_nothing_behind():
     me = psutil.Process()
-    languages.toolchain_for.cache_clear()
+    toolchain.toolchain_for.cache_clear()
     children, descriptors = set(me.children()), me.num_fds()
     found, problems = languages.survey()
     assert [found[name].split()[0] for name in ("python", "cpp", "c")] == ["Python", "g++", "gcc"]

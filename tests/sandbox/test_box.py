@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -65,7 +65,9 @@ def test_processes_talk_through_a_fifo_and_a_pipe_and_share_nothing_else():
     asker = "import os, sys\nprint(21, file=open(sys.argv[1], 'w'), flush=True)\nprint(input(), os.listdir())"
     doubler = "open('private', 'w')\nprint(2 * int(open('fifo').readline()))"
     with ExitStack() as stack:
-        programs = [stack.enter_context(PythonProgram(Code(source, fenced=True))) for source in (asker, doubler)]
+        programs = [
+            stack.enter_context(closing(PythonProgram(Code(source, fenced=True)))) for source in (asker, doubler)
+        ]
         left, right = (stack.enter_context(Box(program.profile())) for program in programs)
         out = stack.enter_context(MemoryFile()).fileno()
         left.share_fifo("fifo", right)

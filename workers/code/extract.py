@@ -10,8 +10,6 @@ from typing import NamedTuple
 
 from rewardq.reasoning import UnfinishedReasoning, after_reasoning
 
-PYTHON_TAGS = ("python", "python3", "py", "py3", "python2", "pypy", "pypy3")
-
 # A fence may follow a tag or a sentence on its line, but not code: `print("```")` opens nothing.
 _FENCE = re.compile(r"(`{3,20}|~{3,20})[ \t]{0,8}([^\s`~\"'()]{0,40})(?:[ \t][^\n`]{0,200})?$", re.MULTILINE)
 _MARKS = re.compile(r"```+|~~~+")
@@ -36,7 +34,7 @@ class _Block(NamedTuple):
 
 def extract(
     completion: str,
-    tags: Collection[str] = PYTHON_TAGS,
+    tags: Collection[str],
     *,
     thinking: bool = False,
     suitable: Callable[[str], object] = bool,

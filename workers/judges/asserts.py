@@ -7,20 +7,24 @@ import marshal
 import os
 import re
 import textwrap
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
 
 from rewardq.checks import Asserts
 from rewardq.limits import MIB
 from rewardq.results import Result, Verdict
+from rewardq.shortening import clipped
+from workers.code.attempts import KEPT_OUTPUT_BYTES, Attempt, count_tests, run_tests
 from workers.code.extract import extract
+from workers.code.languages import python
+from workers.code.program import NO_PROGRAM, Failure, Submission
 from workers.code.python import preload, prompt
 from workers.code.python.confined import solution, tester
 from workers.code.python.confined.program import OUT_OF_MEMORY
 from workers.code.python.profiles import PYTEST, profile_for
 from workers.code.python.program import PythonProgram, defines
-from workers.code.tally import KEPT_OUTPUT_BYTES, Attempt, count_tests, no_answer, shorten, tally
+from workers.code.scorers.numbered import scorer_for
 from workers.grading import BadCheck
 from workers.sandbox import Box, Function, Limits, MemoryFile, Outcome, wait
 
@@ -41,11 +45,13 @@ _VERDICTS = {
 
 
 def judge(check: Asserts, completion: str) -> Result:
-    count = _count(check)
+    scorer = scorer_for(check, _count(check))
     wanted = check.entry_points or set(_CALLED.findall(check.tests[0][:10_000])) - vars(builtins).keys()
-    code = extract(completion, thinking=check.thinking, suitable=defines(wanted), join=check.fences == "all")
+    code = extract(
+        completion, python.SUPPORT.fences, thinking=check.thinking, suitable=defines(wanted), join=check.fences == "all"
+    )
     if code is None:
-        return no_answer(check, count)
+        return Submission(NO_PROGRAM).run(check, scorer, lambda *_: Attempt(verdict=Verdict.NO_ANSWER))
     helpers = prompt.helpers(check.prompt, check.entry_points) if check.prompt else ""
     words = set(re.findall(r"\w+", "\n".join([check.setup, *check.tests])))
     if classes := preload.definitions(check.preload, words):
@@ -55,7 +61,7 @@ def judge(check: Asserts, completion: str) -> Result:
     framework = "pytest" if all(map(_only_defines_tests, check.tests)) else check.framework
     tester_profile = PYTEST if framework == "pytest" else profile_for(helpers, check.setup, *check.tests)
     with (
-        PythonProgram(code, check.preload, check.prelude, readings=readings) as program,
+        closing(PythonProgram(code, check.preload, check.prelude, readings=readings)) as program,
         Box(program.profile()) as solution_box,
         Box(tester_profile) as tester_box,
     ):
@@ -68,7 +74,7 @@ def judge(check: Asserts, completion: str) -> Result:
                 except BadCheck as fault:
                     raise BadCheck(f"Test {index + 1} {fault}.") from None
 
-        return tally(check, count, run_test, code.text)
+        return run_tests(check, scorer, run_test, code.text)
 
 
 def _count(check: Asserts) -> int:
@@ -104,8 +110,10 @@ def _run(program: PythonProgram, solution_box: Box, test: MemoryFile, tester_box
                 ends.callback(os.close, fd)
             streams = (stdin.fileno(), stdout.fileno(), stderr.fileno())
             solving = solution_box.start(program.function(solution.__name__), limits, (*streams, asks[0], answers[1]))
-            command = Function(tester.__name__, "main", files=(test, report))
-            testing = tester_box.start(command, tester_limits, (null, null, null, answers[0], asks[1]))
+            command = Function(tester.__name__, "main")
+            testing = tester_box.start(
+                command, tester_limits, (null, null, null, answers[0], asks[1], test.fileno(), report.fileno())
+            )
         wait(solving, testing, first=True)
         if solving.outcome and solving.outcome.exceeded:
             testing.stop()
@@ -116,7 +124,7 @@ def _run(program: PythonProgram, solution_box: Box, test: MemoryFile, tester_box
         tester_box.empty()
         assert solving.outcome
         assert testing.outcome
-        said = shorten(report.tail(2000).decode(errors="replace"), 600)
+        said = clipped(report.tail(2000).decode(errors="replace"), 600)
         verdict, detail = _verdict(program, solving.outcome, stderr.tail(2000), testing.outcome, said)
         return Attempt(
             verdict=verdict,
@@ -131,7 +139,8 @@ def _verdict(program: PythonProgram, solved: Outcome, stderr: bytes, tested: Out
     if tested.status == tester.BAD_TEST:
         raise BadCheck(said)
     if solved.exceeded or tested.status == tester.SOLUTION_GONE:
-        return program.failure(solved, stderr) or (Verdict.RUNTIME_ERROR, "the program exited before the test was over")
+        failure = program.failure(solved, stderr) or Failure(Verdict.RUNTIME_ERROR, "exited before the test was over")
+        return failure.verdict, failure.detail
     if tested.exceeded or tested.status not in _VERDICTS:
         return tested.verdict or Verdict.RUNTIME_ERROR, f"with what the program returned, the test {tested.detail}"
     return _VERDICTS[tested.status], said

@@ -6,17 +6,23 @@ import json
 import marshal
 import re
 import reprlib
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
 from rewardq.checks import Call
 from rewardq.results import Result, Verdict
+from rewardq.shortening import clipped
+from workers.code.attempts import Attempt, count_tests
 from workers.code.checkers.compare import close
 from workers.code.extract import extract
+from workers.code.languages import python
+from workers.code.program import NO_PROGRAM, Submission
 from workers.code.python.confined import call
+from workers.code.python.confined.descriptors import ARGUMENTS, RESULT, in_order
 from workers.code.python.program import PythonProgram, defines
-from workers.code.tally import Attempt, count_tests, no_answer, shorten, tally
+from workers.code.scorers.numbered import scorer_for
 from workers.grading import BadCheck
 from workers.sandbox import Box, Limits, MemoryFile
 
@@ -26,28 +32,25 @@ _RESULT_GROWTH = 8
 
 
 def judge(check: Call, completion: str) -> Result:
-    count = count_tests(len(check.inputs), len(check.outputs))
+    scorer = scorer_for(check, count_tests(len(check.inputs), len(check.outputs)))
     if not re.fullmatch(r"\w{1,200}", check.fn_name):
         raise BadCheck(f"`fn_name` is not a name: {check.fn_name!r:.60}.")
-    code = extract(completion, thinking=check.thinking, suitable=defines([check.fn_name]))
-    if code is None:
-        return no_answer(check, count)
-    with PythonProgram(code, check.preload, check.prelude) as program, Box(program.profile()) as box:
-        command = program.function(call.__name__, check.fn_name)
+    code = extract(completion, python.SUPPORT.fences, thinking=check.thinking, suitable=defines([check.fn_name]))
+    found = Submission(PythonProgram(code, check.preload, check.prelude), code.text) if code else Submission(NO_PROGRAM)
+    return found.run(check, scorer, partial(_run_test, check))
 
-        def run_test(index: int, limits: Limits) -> Attempt:
-            expected = check.outputs[index]
-            longest = _SPARE_RESULT_BYTES + _RESULT_GROWTH * len(_marshal(expected))
-            limits = replace(limits, output_bytes=limits.output_bytes + longest)
-            with MemoryFile(_marshal(list(check.inputs[index]))) as arguments, MemoryFile() as result:
-                run = box.run(command, limits, extra=(arguments.fileno(), result.fileno()))
-                box.empty()
-                verdict, detail = program.failure(run.outcome, run.stderr) or _compare(
-                    expected, result, longest, check.float_tolerance
-                )
-            return Attempt.of(verdict, detail, run.outcome, run.stdout)
 
-        return tally(check, count, run_test, code.text)
+def _run_test(check: Call, program: PythonProgram, index: int, limits: Limits) -> Attempt:
+    expected = check.outputs[index]
+    longest = _SPARE_RESULT_BYTES + _RESULT_GROWTH * len(_marshal(expected))
+    limits = replace(limits, output_bytes=limits.output_bytes + longest)
+    with MemoryFile(_marshal(list(check.inputs[index]))) as arguments, MemoryFile() as result:
+        files = in_order({ARGUMENTS: arguments.fileno(), RESULT: result.fileno()})
+        with Box(program.profile()) as box:
+            run = box.run(program.function(call.__name__, check.fn_name), limits, extra=files)
+        if failure := program.failure(run.outcome, run.stderr):
+            return Attempt.of(failure.verdict, failure.detail, run.outcome, run.stdout)
+        return Attempt.of(*_compare(expected, result, longest, check.float_tolerance), run.outcome, run.stdout)
 
 
 def _marshal(value: Any) -> bytes:
@@ -159,4 +162,4 @@ class _Brief(reprlib.Repr):
 
 
 def _show(value: Any) -> str:
-    return shorten(_Brief().repr(value), 200)
+    return clipped(_Brief().repr(value), 200)

@@ -6,21 +6,25 @@ from msgspec.structs import replace
 
 from rewardq.checks import Stdio
 from rewardq.results import Result
+from workers.code.attempts import Attempt, count_tests
 from workers.code.checkers.grading import GradeOutput, grading
-from workers.code.languages import Program, solution_of
-from workers.code.tally import Attempt, count_tests
+from workers.code.languages import BuildOptions, submission
+from workers.code.program import Program
+from workers.code.scorers.numbered import scorer_for
 from workers.sandbox import Box, Limits
+
+_BUILD = BuildOptions(macros=("ONLINE_JUDGE",))
 
 
 def judge(check: Stdio, completion: str) -> Result:
-    count = count_tests(len(check.inputs), len(check.outputs))
+    scorer = scorer_for(check, count_tests(len(check.inputs), len(check.outputs)))
     with grading(check.checker, check.compare, check.float_tolerance) as grade:
 
         def run_test(program: Program, index: int, limits: Limits) -> Attempt:
             test = check.inputs[index], check.outputs[index]
             return run_batch(program, test, limits, grade, check.input_file, check.output_file)
 
-        return solution_of(check, completion).tally(check, count, run_test)
+        return submission(check, completion, _BUILD).run(check, scorer, run_test)
 
 
 def run_batch(
@@ -41,5 +45,5 @@ def run_batch(
         run = box.run(program.command(), limits, stdin="" if input_file else given)
         output = (box.get(output_file, limit=room + 1) or b"") if output_file else run.stdout
     if failure := program.failure(run.outcome, run.stderr):
-        return Attempt.of(*failure, run.outcome, output)
+        return Attempt.of(failure.verdict, failure.detail, run.outcome, output)
     return grade(given, expected, output).attempt(run.outcome.cpu_seconds, run.outcome.wall_seconds, output)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -11,12 +12,11 @@ from typing import Literal
 from msgspec import Struct
 
 from rewardq.limits import MIB
+from rewardq.shortening import clipped
 from workers.code.build import precompiled
 from workers.code.build.cache import built_once, key_of
 from workers.code.build.native import NativeProgram
-from workers.code.build.toolchain import NoToolchain, Toolchain, toolchain_for
-from workers.code.languages.declaration import Compiled
-from workers.code.tally import shorten
+from workers.code.build.toolchain import Compiler, NoToolchain, Toolchain, toolchain_for
 from workers.sandbox import Box, Limits
 
 SOLUTION_LIMITS = Limits(cpu_seconds=10, memory_bytes=1024 * MIB, output_bytes=128 * MIB, scratch_bytes=256 * MIB)
@@ -62,8 +62,8 @@ def build_cached(toolchain: Toolchain, unit: Unit) -> bytes:
 
 def self_test(toolchain: Toolchain, *, cached: bool = False) -> None:
     """Build and run the language's trial program. Raises `NoToolchain` if it does not work."""
-    language = toolchain.language
-    unit = Unit(name=f"trial{language.suffix}", source=language.self_test)
+    compiler = toolchain.compiler
+    unit = Unit(name=f"trial{compiler.suffix}", source=compiler.self_test)
 
     def build_trial() -> bytes:
         return _build(toolchain, unit, JUDGE_LIMITS, None)
@@ -71,18 +71,18 @@ def self_test(toolchain: Toolchain, *, cached: bool = False) -> None:
     try:
         image = built_once(key_of(toolchain.identity, unit), build_trial) if cached else build_trial()
     except DoesNotCompile as error:
-        raise NoToolchain(language, f"a trial program does not compile ({str(error).splitlines()[0]})") from None
-    with NativeProgram(image, toolchain) as program, Box(program.profile()) as box:
+        raise NoToolchain(compiler, f"a trial program does not compile ({str(error).splitlines()[0]})") from None
+    with closing(NativeProgram(image, toolchain)) as program, Box(program.profile()) as box:
         run = box.run(program.command(), Limits(cpu_seconds=10), stdin="2 40\n")
     if run.outcome.verdict or run.stdout.strip() != b"42":
-        said = shorten((run.stderr or run.stdout).decode(errors="replace").strip(), _LINE_CHARACTERS)
-        raise NoToolchain(language, f"a trial program {run.outcome.detail} and printed {said!r}")
+        said = clipped((run.stderr or run.stdout).decode(errors="replace").strip(), _LINE_CHARACTERS)
+        raise NoToolchain(compiler, f"a trial program {run.outcome.detail} and printed {said!r}")
 
 
 @cache
-def working_toolchain(language: Compiled) -> Toolchain:
-    """One whose programs are known to run here, so that a program that does not is at fault."""
-    toolchain = toolchain_for(language)
+def working_toolchain(compiler: Compiler) -> Toolchain:
+    """A toolchain that has built and run a trial program here, so that a program that fails is itself at fault."""
+    toolchain = toolchain_for(compiler)
     self_test(toolchain, cached=True)
     return toolchain
 
@@ -109,7 +109,7 @@ def _build(toolchain: Toolchain, unit: Unit, limits: Limits, header: Path | None
     arguments += ["-o", _OUTPUT, unit.name, *objects]
     if unit.makes == "program":
         rpaths = (f"-Wl,-rpath,{folder}" for folder in toolchain.runtime)
-        arguments += ["-s", *rpaths, *toolchain.language.libraries]
+        arguments += ["-s", *rpaths, *toolchain.compiler.libraries]
     else:
         arguments += ["-c"] if unit.makes == "object" else ["-r", "-nostdlib"]
     with toolchain.box(*([str(header.parent)] if header else [])) as box:
@@ -128,4 +128,4 @@ def _first_lines(message: str) -> list[str]:
     """From the first fault on, as warnings can come before it."""
     fault = _FIRST_FAULT.search(message)
     lines = message[fault.start() if fault else 0 :].strip().splitlines()
-    return [shorten(line, _LINE_CHARACTERS) for line in lines[:_MESSAGE_LINES]]
+    return [clipped(line, _LINE_CHARACTERS) for line in lines[:_MESSAGE_LINES]]

@@ -6,21 +6,18 @@ import signal
 
 from rewardq.results import Verdict
 from workers.code.build.toolchain import Toolchain
-from workers.code.tally import shorten
+from workers.code.program import Failure, last_line
 from workers.sandbox import Binary, MemoryFile, Outcome, Profile
 
 
 class NativeProgram:
-    """The counterpart of `PythonProgram`. Close it after use."""
+    """A `Program` that is an executable image."""
 
     def __init__(self, image: bytes, toolchain: Toolchain) -> None:
         self._image = MemoryFile(image).seal()
         self._profile = Profile(readable=toolchain.runtime)
 
-    def __enter__(self) -> NativeProgram:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._image.close()
 
     def profile(self) -> Profile:
@@ -29,13 +26,10 @@ class NativeProgram:
     def command(self, *argv: str) -> Binary:
         return Binary(self._image, ("main", *argv))
 
-    def failure(self, outcome: Outcome, stderr: bytes) -> tuple[Verdict, str] | None:
-        """The verdict and the reason for a run that did not end well."""
+    def failure(self, outcome: Outcome, stderr: bytes) -> Failure | None:
         if outcome.verdict is None:
             return None
-        if outcome.exceeded:
-            return outcome.verdict, f"the program {outcome.detail}"
-        said = shorten(stderr.strip().rpartition(b"\n")[2][:2000].decode(errors="replace").strip(), 300)
-        if outcome.status == -signal.SIGABRT and said.endswith("std::bad_alloc"):
-            return Verdict.MEMORY_LIMIT, "the program ran out of memory: std::bad_alloc"
-        return outcome.verdict, f"the program {outcome.detail}{': ' if said else ''}{said}"
+        # A C++ program that is refused memory aborts, and only its runtime's last words say why.
+        if outcome.status == -signal.SIGABRT and not outcome.exceeded and last_line(stderr).endswith("std::bad_alloc"):
+            return Failure(Verdict.MEMORY_LIMIT, "ran out of memory: std::bad_alloc")
+        return Failure.of_run(outcome.verdict, outcome, stderr)

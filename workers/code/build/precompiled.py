@@ -32,9 +32,9 @@ _failed_at: dict[str, float] = {}
 
 def header_for(toolchain: Toolchain, source: str) -> Path | None:
     """What to give `-include`, in a folder that holds nothing else. None to compile without."""
-    if not toolchain.language.precompiled or not opens_with(source, toolchain.language.precompiled):
+    if not toolchain.compiler.precompiled or not opens_with(source, toolchain.compiler.precompiled):
         return None
-    key = cache.key_of(toolchain.identity, toolchain.language.precompiled)[:32]
+    key = cache.key_of(toolchain.identity, toolchain.compiler.precompiled)[:32]
     if key in _failed_at and time.monotonic() < _failed_at[key] + _RETRY_SECONDS:
         return None
     try:
@@ -44,7 +44,7 @@ def header_for(toolchain: Toolchain, source: str) -> Path | None:
         os.utime(folder)
     except OSError as error:
         _failed_at[key] = time.monotonic()
-        log.warning("%s compiles without a precompiled header, more slowly: %s", toolchain.language.title, error)
+        log.warning("%s compiles without a precompiled header, more slowly: %s", toolchain.compiler.title, error)
         return None
     return folder / _NAME
 
@@ -72,7 +72,7 @@ def _find(key: str) -> Path | None:
 
 def _build(toolchain: Toolchain, key: str) -> Path:
     with toolchain.box() as box:
-        box.put(f"made/{_NAME}", f"#include <{toolchain.language.precompiled}>\n")
+        box.put(f"made/{_NAME}", f"#include <{toolchain.compiler.precompiled}>\n")
         run = toolchain.run(box, [f"made/{_NAME}"], _LIMITS)
         if run.outcome.verdict:
             raise OSError(f"the compiler {run.outcome.detail}: {run.stderr[:300].decode(errors='replace')}")

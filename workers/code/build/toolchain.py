@@ -11,7 +11,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from workers.code.languages.declaration import Compiled
 from workers.sandbox import Box, Limits, NoSandbox, Profile, Run, Tool
 
 # These stand in front of a compiler on PATH, and need a cache or a network that the sandbox does not give.
@@ -20,20 +19,40 @@ _SYSTEM = ("/usr/bin", "/usr/include", "/usr/libexec", "/usr/local/include", "/e
 _VERSION_SECONDS = 30
 
 
+class Compiler(Struct, frozen=True, kw_only=True):
+    """How to build a language's programs, on any host."""
+
+    title: str
+    """The language's name in messages."""
+    suffix: str
+    command: str
+    """Looked for on PATH."""
+    package: str
+    """What to install for it."""
+    flags: tuple[str, ...]
+    libraries: tuple[str, ...] = ()
+    precompiled: str | None = None
+    """A slow header that most programs start with."""
+    self_test: str
+    """A program that is quick to compile, uses the language's runtime library, and prints the sum of two numbers."""
+
+
 class NoToolchain(NoSandbox):
     """This host cannot build a language. As with no sandbox, the completion is unscored, and the message says why."""
 
-    def __init__(self, language: Compiled, reason: str) -> None:
+    def __init__(self, compiler: Compiler, reason: str) -> None:
         super().__init__(
-            f"This worker cannot build {language.title}: {reason}. Install {language.package}, or put a working"
-            f" {language.compiler} first on the worker's PATH."
+            f"This worker cannot build {compiler.title}: {reason}. Install {compiler.package}, or put a working"
+            f" {compiler.command} first on the worker's PATH."
         )
         self.reason = reason
 
 
 class Toolchain(Struct, frozen=True, kw_only=True):
-    language: Compiled
-    compiler: Path
+    """A compiler as it is installed on this host."""
+
+    compiler: Compiler
+    path: Path
     version: str
     identity: str
     """Changes whenever the same source could give another program."""
@@ -46,41 +65,41 @@ class Toolchain(Struct, frozen=True, kw_only=True):
         return Box(Profile(readable=(*self.folders, *readable), spawn=True))
 
     def run(self, box: Box, arguments: Sequence[str], limits: Limits) -> Run:
-        environment = (("PATH", f"{self.compiler.parent}:/usr/bin"), ("LC_ALL", "C"))
-        return box.run(Tool((str(self.compiler), *self.language.flags, "-pipe", *arguments), environment), limits)
+        environment = (("PATH", f"{self.path.parent}:/usr/bin"), ("LC_ALL", "C"))
+        return box.run(Tool((str(self.path), *self.compiler.flags, "-pipe", *arguments), environment), limits)
 
 
 @cache
-def toolchain_for(language: Compiled) -> Toolchain:
+def toolchain_for(compiler: Compiler) -> Toolchain:
     """Only success is remembered, so a compiler that is installed later is found."""
-    compiler = _on_path(language)
+    path = _on_path(compiler)
     try:
-        command = [str(compiler), "-dumpfullversion", "-dumpversion"]
+        command = [str(path), "-dumpfullversion", "-dumpversion"]
         asked = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_VERSION_SECONDS, check=True
         )
-        status = compiler.stat()
+        status = path.stat()
     except (OSError, subprocess.SubprocessError) as error:
-        raise NoToolchain(language, f"{compiler} does not run ({error})") from None
-    version = f"{language.compiler} {asked.stdout.decode(errors='replace').strip():.40}"
-    prefix = compiler.parent.parent
+        raise NoToolchain(compiler, f"{path} does not run ({error})") from None
+    version = f"{compiler.command} {asked.stdout.decode(errors='replace').strip():.40}"
+    prefix = path.parent.parent
     runtime = [] if prefix == Path("/usr") else [prefix / "lib64", prefix / "lib"]
-    own = [compiler.parent, prefix / "include", prefix / "libexec", *prefix.glob("*-linux*"), *runtime]
+    own = [path.parent, prefix / "include", prefix / "libexec", *prefix.glob("*-linux*"), *runtime]
     return Toolchain(
-        language=language,
         compiler=compiler,
+        path=path,
         version=version,
-        identity=repr((str(compiler), version, status.st_size, status.st_mtime_ns, language.flags, language.libraries)),
+        identity=repr((str(path), version, status.st_size, status.st_mtime_ns, compiler.flags, compiler.libraries)),
         folders=_folders([*own, *map(Path, _SYSTEM)]),
         runtime=_folders(runtime),
     )
 
 
-def _on_path(language: Compiled) -> Path:
+def _on_path(compiler: Compiler) -> Path:
     for folder in filter(os.path.isabs, os.get_exec_path()):
-        if (found := shutil.which(language.compiler, path=folder)) and Path(found).resolve().name not in _WRAPPERS:
+        if (found := shutil.which(compiler.command, path=folder)) and Path(found).resolve().name not in _WRAPPERS:
             return Path(found).resolve()
-    raise NoToolchain(language, f"{language.compiler} is not on PATH")
+    raise NoToolchain(compiler, f"{compiler.command} is not on PATH")
 
 
 def _folders(paths: Sequence[Path]) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal, InvalidOperation
 from itertools import chain, zip_longest
 
-from workers.code.tally import shorten
+from rewardq.shortening import clipped
 
 _CHUNK = 1 << 16
 _BLANK = re.compile(rb"\s")
@@ -91,7 +91,7 @@ def _is_number(token: bytes) -> bool:
 
 
 def _show(piece: bytes | None) -> str:
-    return "nothing more" if piece is None else repr(shorten(piece[:1000].decode(errors="replace"), 80))
+    return "nothing more" if piece is None else repr(clipped(piece[:1000].decode(errors="replace"), 80))
 
 
 _RULES: dict[str, tuple[str, Callable[[bytes], Iterator[bytes]], Callable[[bytes, bytes, float | None], bool]]] = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 
 from msgspec import Struct
@@ -12,11 +12,13 @@ from msgspec import Struct
 from rewardq.checks.problem_programs import Checker, ProblemProgram
 from rewardq.limits import MIB
 from rewardq.results import Verdict
+from rewardq.shortening import clipped
 from rewardq.wire import encode_text
+from workers.code.attempts import Attempt
 from workers.code.checkers.compare import difference
 from workers.code.checkers.protocols import EXPECTED, INPUT, OUTPUT, PROTOCOLS, message
-from workers.code.languages import Program, program_of
-from workers.code.tally import Attempt, shorten
+from workers.code.languages import problem_program
+from workers.code.program import Program
 from workers.grading import BadCheck
 from workers.sandbox import Box, Limit, Limits, Run
 
@@ -38,7 +40,7 @@ class Grade(Struct, frozen=True):
         return Attempt(
             verdict=Verdict.CORRECT if self.score == 1 else Verdict.PARTIAL if self.score else Verdict.WRONG,
             detail=self.detail,
-            score=self.score,
+            partial_score=self.score,
             cpu_seconds=cpu_seconds,
             wall_seconds=wall_seconds + self.seconds,
             output=output,
@@ -54,7 +56,7 @@ def grading(checker: Checker | None, compare: str, tolerance: float | None = Non
     if checker is None:
         yield partial(_compare, compare, tolerance)
     else:
-        with program_of(checker, "checker") as program:
+        with closing(problem_program(checker, "checker")) as program:
             yield partial(_check, checker, program)
 
 
@@ -70,11 +72,11 @@ def silence_after(failed: Run) -> float:
 def fault_of(role: str, program: Program, run: Run) -> str:
     """How a checker or manager came to give no verdict, as the rest of a sentence about it."""
     if not (failure := program.failure(run.outcome, run.stderr)):
-        said = shorten(run.stdout[:200].decode(errors="replace").strip(), 80)
+        said = clipped(run.stdout[:200].decode(errors="replace").strip(), 80)
         return f"printed {said!r}, which is no verdict{': ' if run.stderr.strip() else ''}{message(run.stderr)}"
-    if failure[0] == Verdict.COMPILE_ERROR:  # Python is compiled by its first run
-        raise BadCheck(f"The {role} does not compile: {failure[1]}")
-    return failure[1].removeprefix("the program ")
+    if failure.verdict == Verdict.COMPILE_ERROR:  # Python is compiled by its first run
+        raise BadCheck(f"The {role} {failure.reason}")
+    return failure.reason
 
 
 def _compare(rule: str, tolerance: float | None, given: str, expected: str, output: bytes) -> Grade:
@@ -118,6 +120,6 @@ def _run(
             box.put(OUTPUT, protocol.prepare(output))
         run = box.run(program.command(*protocol.paths), limits_of(checker, wall))
     failure = program.failure(run.outcome, run.stderr)
-    if failure and (run.outcome.exceeded or failure[0] != Verdict.RUNTIME_ERROR):
+    if failure and (run.outcome.exceeded or failure.verdict != Verdict.RUNTIME_ERROR):
         return None, run
     return protocol.score(run.outcome.status, run.stdout, run.stderr), run

@@ -6,15 +6,16 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from workers.code.tally import shorten
+from rewardq.shortening import clipped
 
 INPUT, EXPECTED, OUTPUT = "input.txt", "correct_output.txt", "solution_output.txt"
+CRASHED = 3
+"""The exit status of a Python checker that raises. The usual 1 would be testlib's "wrong answer"."""
 
 _NUMBER = rb"[-+]?(?:\d{1,40}(?:\.\d{0,400})?|\.\d{1,400})(?:[eE][-+]?\d{1,4})?(?!\S)"
 _FIRST_LINE = re.compile(rb"\s*(%s)[ \t\r]*(?:\n|\Z)" % _NUMBER)
 _WHOLE = re.compile(rb"\s*(%s)\s*\Z" % _NUMBER)
 _POINTS = re.compile(rb"^points (%s)" % _NUMBER, re.MULTILINE)
-_PYTHON_CRASH = re.compile(rb"\n\w+(?:: .*)? \(line \d+\)\n\Z")
 _EMPTY_LINES = re.compile(rb"^[\r\n]+", re.MULTILINE)
 # A wrong answer, a wrong format, text after the answer, and an output that ends too soon.
 _TESTLIB_REJECTS = (1, 2, 4, 8)
@@ -37,14 +38,12 @@ def cms_score(status: int, stdout: bytes, stderr: bytes) -> float | None:
 def message(stderr: bytes) -> str:
     """The start of what a checker or manager had to say, on one line."""
     lines = stderr[:2000].decode(errors="replace").strip().removeprefix("translate:").splitlines()
-    return shorten(": ".join(filter(None, map(str.strip, lines[:2]))), 300)
+    return clipped(": ".join(filter(None, map(str.strip, lines[:2]))), 300)
 
 
 def _testlib_score(status: int, stdout: bytes, stderr: bytes) -> float | None:
     if status == _TESTLIB_POINTS:
         return _share(_POINTS.search(stderr))
-    if status == 1 and _PYTHON_CRASH.search(stderr):  # which has the status of a wrong answer
-        return None
     return 1.0 if status == 0 else 0.0 if status in _TESTLIB_REJECTS else None
 
 

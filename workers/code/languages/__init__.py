@@ -1,49 +1,64 @@
-"""The languages that programs may be written in: Python, and those that `table` lists."""
+"""A module for each key of `rewardq.checks.languages.LANGUAGES`. It defines `SUPPORT`, a `LanguageSupport`."""
 
 from __future__ import annotations
 
-import platform
+import importlib
 
-from workers.code.build import cache, compiler
-from workers.code.build.toolchain import NoToolchain, toolchain_for
-from workers.code.languages.programs import Program, program_of, solution_of
-from workers.code.languages.table import COMPILED
+from rewardq.checks import CodeCheck
+from rewardq.checks.languages import LANGUAGES
+from rewardq.checks.problem_programs import ProblemProgram
+from workers.code.build import cache
+from workers.code.build.toolchain import NoToolchain
+from workers.code.languages.base import BuildOptions, LanguageSupport
+from workers.code.program import Program, Submission
 from workers.sandbox import NoSandbox
 
-__all__ = ["Program", "program_of", "self_test", "solution_of", "survey"]
+__all__ = ["BuildOptions", "problem_program", "self_test", "submission", "survey"]
+
+_SUPPORT: dict[str, LanguageSupport] = {
+    name: importlib.import_module(f"{__name__}.{name}").SUPPORT for name in LANGUAGES
+}
+
+
+def submission(check: CodeCheck, completion: str, options: BuildOptions) -> Submission[Program]:
+    return _SUPPORT[check.solution_language].submission(check, completion, options)
+
+
+def problem_program(spec: ProblemProgram, role: str) -> Program:
+    return _SUPPORT[spec.language].problem_program(spec, role)
 
 
 def survey() -> tuple[dict[str, str], list[str]]:
-    """Each language's toolchain or why it has none, and the problems with their remedies.
+    """Each language's version or why it is missing, and the problems with their remedies.
 
     It compiles nothing, and leaves no process, descriptor or file behind.
     """
-    found, problems = {"python": f"Python {platform.python_version()}"}, []
-    for name, language in COMPILED.items():
+    found, problems = {}, []
+    for name, support in _SUPPORT.items():
         try:
-            found[name] = toolchain_for(language).version
+            found[name] = support.version()
         except NoToolchain as error:
             found[name] = f"missing: {error.reason}"
-            problems.append(f"{language.title} checks will be unscored. {error}")
+            problems.append(f"{LANGUAGES[name].title} checks will be unscored. {error}")
     try:
         cache.require_private()
     except OSError as error:
         problems.append(
-            f"C and C++ will be slow, as nothing that is built can be kept: {error}."
+            f"Compiled languages will be slow, as nothing that is built can be kept: {error}."
             " Remove that folder, or set REWARDQ_SANDBOX_SCRATCH to another place."
         )
     return found, problems
 
 
 def self_test() -> dict[str, str | None]:
-    """Build and run a trial program in each compiled language: None where it works, and otherwise why not.
+    """Build and run a trial program in each language: None where it works, and otherwise why not.
 
     It starts runners, which `workers.sandbox.close_runners` ends.
     """
-    faults: dict[str, str | None] = dict.fromkeys(COMPILED)
-    for name, language in COMPILED.items():
+    faults: dict[str, str | None] = dict.fromkeys(_SUPPORT)
+    for name, support in _SUPPORT.items():
         try:
-            compiler.self_test(toolchain_for(language))
+            support.self_test()
         except NoSandbox as error:
             faults[name] = str(error)
     return faults

@@ -1,16 +1,13 @@
 """C++."""
 
-from workers.code.languages.declaration import Compiled
+import re
 
-CPP = Compiled(
-    title="C++",
-    tags=("cpp", "c++", "cc", "cxx", "cpp17", "c++17", "c"),
-    suffix=".cpp",
-    compiler="g++",
-    package="g++",
-    flags=("-std=gnu++17", "-O2"),
-    precompiled="bits/stdc++.h",
-    self_test="""\
+from rewardq.checks.languages import LANGUAGES
+from workers.code.build.toolchain import Compiler
+from workers.code.languages.base import BuildOptions
+from workers.code.languages.compiled import CompiledLanguage
+
+_TRIAL = """\
 #include <cstdio>
 int main() {
     int a, b;
@@ -20,5 +17,29 @@ int main() {
         std::printf("%d", sum);
     }
 }
-""",
+"""
+
+
+def _forgotten_includes(source: str, options: BuildOptions) -> list[str]:
+    lines, header = ["#include <bits/stdc++.h>"], f"{options.name}.h"
+    included = re.search(rf'(?m)^[ \t]*#[ \t]*include[ \t]*["<]{re.escape(header)}', source)
+    if header in options.headers and not included:
+        lines.append(f'#include "{header}"')
+    if "using namespace std;" not in source and "std::" not in source:
+        lines.append("using namespace std;")
+    return lines
+
+
+SUPPORT = CompiledLanguage(
+    fences=("cpp", "c++", "cc", "cxx", "cpp17", "c++17", "c"),
+    compiler=Compiler(
+        title=LANGUAGES["cpp"].title,
+        suffix=".cpp",
+        command="g++",
+        package="g++",
+        flags=("-std=gnu++17", "-O2"),
+        precompiled="bits/stdc++.h",
+        self_test=_TRIAL,
+    ),
+    forgotten_includes=_forgotten_includes,
 )

@@ -9,7 +9,16 @@ from workers.sandbox import Profile
 _SHIPPED = tuple(
     f"workers.code.python.confined.{name}"
     for name in (
-        *("program", "script", "call", "bridge.values", "bridge.links", "bridge.proxies", "bridge.encoding"),
+        *(
+            "descriptors",
+            "program",
+            "script",
+            "call",
+            "bridge.values",
+            "bridge.links",
+            "bridge.proxies",
+            "bridge.encoding",
+        ),
         *("bridge.peer", "solution", "bridge.guard", "names", "tester", "warm_up"),
     )
 )

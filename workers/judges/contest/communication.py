@@ -5,10 +5,10 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from rewardq.checks.problem_programs import Manager
+from workers.code.attempts import Attempt
 from workers.code.checkers.grading import Grade, GradeOutput, fault_of, limits_of, silence_after
 from workers.code.checkers.protocols import cms_score
-from workers.code.languages import Program
-from workers.code.tally import Attempt
+from workers.code.program import Program
 from workers.grading import BadCheck
 from workers.judges.contest.conversation import Conversation
 from workers.sandbox import Limit, Limits, Run
@@ -25,9 +25,9 @@ class Communication:
     def run(self, solution: Program, test: tuple[str, str], limits: Limits) -> Attempt:
         given, expected = test
         # When both sides wait for each other, it is the solution that must run out of time.
-        patience = self._manager.time_limit + limits.wall + 1
+        wall_limit = self._manager.time_limit + limits.wall + 1
         with Conversation(self._manager, self._program) as conversation:
-            managed, runs = conversation.hold(given, limits_of(self._manager, patience), solution, limits)
+            managed, runs = conversation.run(given, limits_of(self._manager, wall_limit), solution, limits)
         if not runs and not self._has_verdict(managed):
             raise BadCheck(f"The manager never opened the solution's input: it {self._fault(managed)}")
         outcomes = [run.outcome for run in (*runs, managed)]
@@ -37,7 +37,7 @@ class Communication:
             managed.stdout,
         )
         if failure := next(filter(None, (solution.failure(run.outcome, run.stderr) for run in runs)), None):
-            return replace(attempt, verdict=failure[0], detail=failure[1], score=None)
+            return replace(attempt, verdict=failure.verdict, detail=failure.detail)
         return attempt
 
     def _grade(self, managed: Run, given: str, expected: str) -> Grade:
@@ -54,7 +54,7 @@ class Communication:
         So a manager that fails is run again and told nothing, and is blamed only if it fails then too.
         """
         with Conversation(self._manager, self._program) as conversation:
-            control = conversation.hold_in_silence(given, limits_of(self._manager, silence_after(managed)))
+            control = conversation.run_with_silent_peers(given, limits_of(self._manager, silence_after(managed)))
         if not self._has_verdict(control) and control.outcome.exceeded is not Limit.WALL:
             raise BadCheck(f"The manager fails before it has heard from the solution: it {self._fault(control)}")
         return Grade(

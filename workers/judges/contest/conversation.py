@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from rewardq.checks.problem_programs import Manager
-from workers.code.languages import Program
+from workers.code.program import Program
 from workers.judges.contest.fifo import Fifo
 from workers.sandbox import Box, Limits, MemoryFile, Process, Run, wait
 
@@ -16,29 +16,31 @@ _GREETING_SECONDS = 0.01  # most managers speak at once, sooner than `wait` woul
 
 
 class Conversation(ExitStack):
-    """Good for one test. Leaving the `with` block ends whatever still runs."""
+    """Runs one test. Leaving the `with` block ends whatever still runs."""
 
     def __init__(self, manager: Manager, program: Program) -> None:
         super().__init__()
         self._manager = manager
         self._program = program
 
-    def hold(self, given: str, own_limits: Limits, solution: Program, limits: Limits) -> tuple[Run, list[Run]]:
-        """The manager's run, and those of the solution's processes that it came to need."""
-        manager = _Party(self, self._program)
-        peers = [_Peer(self, solution, manager, index, self._manager) for index in range(self._manager.processes)]
+    def run(self, given: str, own_limits: Limits, solution: Program, limits: Limits) -> tuple[Run, list[Run]]:
+        """Returns the manager's run, and the runs of the solution's processes that were started."""
+        manager = _Participant(self, self._program)
+        peers = [
+            _SolutionProcess(self, solution, manager, index, self._manager) for index in range(self._manager.processes)
+        ]
         manager.start(self._arguments(), own_limits, given)
         while True:
             for peer in peers:
                 peer.tend(limits)
-            running = [party.process for party in (manager, *peers) if party.process and not party.ended]
+            running = [each.process for each in (manager, *peers) if each.process and not each.ended]
             if not running:
                 return manager.run(), [peer.run() for peer in peers if peer.process]
             wait(*running, once=True)
 
-    def hold_in_silence(self, given: str, own_limits: Limits) -> Run:
-        """Run the manager with peers that neither speak nor leave."""
-        manager = _Party(self, self._program)
+    def run_with_silent_peers(self, given: str, own_limits: Limits) -> Run:
+        """Run the manager with FIFOs that stay open and carry nothing."""
+        manager = _Participant(self, self._program)
         for index in range(self._manager.processes):
             to_manager, _ = (manager.fifo(name) for name in _names(index))
             self.callback(os.close, to_manager.open(os.O_WRONLY))
@@ -49,7 +51,7 @@ class Conversation(ExitStack):
         return [*(name for index in range(self._manager.processes) for name in _names(index)), *self._manager.arguments]
 
 
-class _Party:
+class _Participant:
     def __init__(self, stack: ExitStack, program: Program) -> None:
         self.process: Process | None = None
         self._stack = stack
@@ -61,7 +63,7 @@ class _Party:
     def ended(self) -> bool:
         return bool(self.process and self.process.outcome)
 
-    def fifo(self, name: str, shared_with: _Party | None = None) -> Fifo:
+    def fifo(self, name: str, shared_with: _Participant | None = None) -> Fifo:
         if shared_with:
             self._box.share_fifo(name, shared_with._box)
         else:
@@ -84,10 +86,10 @@ class _Party:
         return Run(outcome=self.process.outcome, stdout=self._stdout.read(), stderr=stderr)
 
 
-class _Peer(_Party):
+class _SolutionProcess(_Participant):
     """One of the solution's processes, with its two FIFOs."""
 
-    def __init__(self, stack: ExitStack, program: Program, manager: _Party, index: int, task: Manager) -> None:
+    def __init__(self, stack: ExitStack, program: Program, manager: _Participant, index: int, task: Manager) -> None:
         super().__init__(stack, program)
         self._manager = manager
         self._by_path = task.solution_io == "fifo"

@@ -1,4 +1,4 @@
-"""A FIFO between two confined processes, kept so that neither's fate depends on which of them gets there first."""
+"""A FIFO between two confined processes, which works the same whichever of them opens or closes it first."""
 
 from __future__ import annotations
 
@@ -37,9 +37,9 @@ class Fifo:
         os.set_blocking(fd, True)
         return fd
 
-    def has_had_writer(self, patience: float) -> bool:
+    def has_had_writer(self, timeout: float) -> bool:
         """Until it has, a reader that did not wait in `open` would take it for an empty file."""
-        if self._events(patience):
+        if self._events(timeout):
             return True
         # Of an empty FIFO, tee(2) copies 0 bytes if it has no writer, and fails if it has. It consumes nothing.
         ends = os.pipe()
@@ -61,7 +61,7 @@ class Fifo:
             except BlockingIOError:  # the writer has opened it for reading too
                 break
 
-    def _events(self, patience: float) -> int:
+    def _events(self, timeout: float) -> int:
         events = select.poll()
         events.register(self._held, select.POLLIN)
-        return sum(mask for _, mask in events.poll(patience * 1000))
+        return sum(mask for _, mask in events.poll(timeout * 1000))

@@ -8,12 +8,12 @@ import os
 import sys
 from typing import Any
 
+from workers.code.python.confined.descriptors import ARGUMENTS, RESULT
 from workers.code.python.confined.program import flush, load, new_module, read, report
 
 # What JSON cannot say is an object with one of these keys. Tuples are lists, as datasets cannot tell them apart.
 DICT, SET, INTEGER, BYTES, COMPLEX, OTHER = (f"\0{tag}" for tag in "dsibco")
 
-_ARGUMENTS, _RESULT = 5, 6
 _SCALARS = frozenset((type(None), bool, float, str))
 _LONGEST_DECIMAL = 1 << 2000
 _dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
@@ -21,13 +21,13 @@ _dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(
 
 def main(name: str) -> int:
     parts = load()
-    arguments = marshal.loads(read(_ARGUMENTS))
+    arguments = marshal.loads(read(ARGUMENTS))
     namespace = new_module("solution")
     try:
         for code in parts:
             exec(code, namespace)
         result = _dumps(_tree(_function(namespace, name)(*arguments))).encode("utf-8", "surrogatepass")
-        os.pwrite(_RESULT, result, 0)
+        os.pwrite(RESULT, result, 0)
     except BaseException as error:
         return report(error)
     finally:

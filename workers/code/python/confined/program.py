@@ -12,12 +12,13 @@ import warnings
 from types import CodeType, ModuleType
 from typing import Any
 
-COMPILED, REJECTED = b"+", b"-"
+from workers.code.python.confined.descriptors import COMPILED, SOURCE
+
+ACCEPTED, REJECTED = b"+", b"-"
 """The first byte of the compiled file, which is written last."""
 OUT_OF_MEMORY = 251
 FILE_NAME = "main.py"
 
-_SOURCE, _COMPILED = 3, 4
 _STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _open = io.open
 
@@ -28,10 +29,10 @@ def read(fd: int) -> bytes:
 
 def load() -> tuple[CodeType, ...]:
     """The program's parts, to run in order. Both files are closed first, so it cannot change its later runs."""
-    compiled = read(_COMPILED)
-    if compiled[:1] != COMPILED:
+    compiled = read(COMPILED)
+    if compiled[:1] != ACCEPTED:
         compiled = _compile_and_keep()
-    os.closerange(_SOURCE, _COMPILED + 1)
+    os.closerange(SOURCE, COMPILED + 1)
     parts, recursion_limit = marshal.loads(memoryview(compiled)[1:])
     sys.setrecursionlimit(recursion_limit)
     return tuple(parts)
@@ -44,9 +45,9 @@ def new_module(name: str) -> dict[str, Any]:
     return vars(module)
 
 
-def report(error: BaseException) -> int:
+def report(error: BaseException, crash_status: int = 1) -> int:
     """Say in one line of standard error what was raised and where. Returns the exit status."""
-    status = OUT_OF_MEMORY if isinstance(error, MemoryError) else 1
+    status = OUT_OF_MEMORY if isinstance(error, MemoryError) else crash_status
     try:
         line = last_line(error, FILE_NAME)
         error.__traceback__ = None  # the frames may hold all the memory there is
@@ -80,20 +81,20 @@ def flush(*streams: Any) -> None:
 
 
 def _compile_and_keep() -> bytes:
-    given, readings, in_function, recursion_limit = marshal.loads(read(_SOURCE))
+    given, readings, in_function, recursion_limit = marshal.loads(read(SOURCE))
     errors = []
     sys.setrecursionlimit(recursion_limit)  # the compiler's limit on nesting follows it
     for prelude, source in readings:
         try:
             parts = [compile(text, "<prelude>", "exec", dont_inherit=True) for text in (*given, prelude) if text]
-            compiled = COMPILED + marshal.dumps(((*parts, _compile(source, in_function)), recursion_limit))
+            compiled = ACCEPTED + marshal.dumps(((*parts, _compile(source, in_function)), recursion_limit))
             break
         except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError) as error:
             errors.append(describe(error))
     else:
         compiled = REJECTED + errors[0].encode(errors="replace")
-    os.pwrite(_COMPILED, compiled[1:], 1)
-    os.pwrite(_COMPILED, compiled[:1], 0)
+    os.pwrite(COMPILED, compiled[1:], 1)
+    os.pwrite(COMPILED, compiled[:1], 0)
     if compiled[:1] == REJECTED:
         os._exit(1)
     return compiled

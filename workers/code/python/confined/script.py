@@ -10,7 +10,7 @@ import sys
 from workers.code.python.confined.program import flush, load, new_module, report
 
 
-def main(argv: tuple[str, ...], finalize: bool) -> int:
+def main(argv: tuple[str, ...], finalize: bool, crash_status: int) -> int:
     """With `finalize`, the program may hold files of its own to flush, or objects with work to do as they go."""
     parts = load()
     sys.argv += argv
@@ -23,7 +23,7 @@ def main(argv: tuple[str, ...], finalize: bool) -> int:
         status = _exit_status(request.code)
     except BaseException as error:
         flush(sys.stdout)
-        return report(error)
+        return report(error, crash_status)
     if threading := sys.modules.get("threading"):
         threading._shutdown()
     atexit._run_exitfuncs()

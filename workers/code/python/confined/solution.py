@@ -14,16 +14,16 @@ from types import FunctionType, MemberDescriptorType
 from typing import Any, NoReturn
 
 from workers.code.python.confined.bridge.peer import Peer
+from workers.code.python.confined.descriptors import FROM_TESTS, TO_TESTS
 from workers.code.python.confined.program import FILE_NAME, flush, last_line, load, new_module, report
 
-_READER, _WRITER = 5, 6
 _PRINTED_BYTES = 1 << 20
 
 
 def main() -> int:
     parts = load()
     namespace = new_module("solution")
-    peer = Solution(_READER, _WRITER, namespace)
+    peer = Solution(FROM_TESTS, TO_TESTS, namespace)
     try:
         while not peer.may_load:  # the tests first lend the classes of their setup
             peer.serve_one()

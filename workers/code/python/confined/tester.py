@@ -11,26 +11,26 @@ from typing import Any, NoReturn
 
 from workers.code.python.confined.bridge.guard import Guard
 from workers.code.python.confined.bridge.proxies import StandInClass
+from workers.code.python.confined.descriptors import FROM_SOLUTION, REPORT, TEST, TO_SOLUTION
 from workers.code.python.confined.names import Names, solution_module
 from workers.code.python.confined.program import OUT_OF_MEMORY, describe, last_line, new_module, read
 
 PASSED, FAILED, RAISED, SOLUTION_GONE, SOLUTION_GARBLED, BAD_TEST = 0, 10, 11, 12, 13, 14
 
-_TEST, _REPORT, _READER, _WRITER = 3, 4, 5, 6
 _IMPORT = re.compile(r"^(?:from (\w+)[\w.]* import |import (\w+)[\w., ]*$)", re.MULTILINE)
 _exit, _write = os._exit, os.write
 
 
 def main() -> NoReturn:
-    helpers, setup, test, entry_points, framework = marshal.loads(read(_TEST))
-    os.close(_TEST)
+    helpers, setup, test, entry_points, framework = marshal.loads(read(TEST))
+    os.close(TEST)
     sys.setrecursionlimit(50_000)
     sources = {"prompt": helpers, "setup": setup, "test": test}
     whole = f"{setup}\n{test}"
     # What can be blamed on the check is settled before the solution has any say.
     parts = [_compile(name, source) for name, source in sources.items() if source]
     _require_imports(whole, parts)
-    guard = Guard(_READER, _WRITER, expects_stop="StopIteration" in whole, hang_up=_hang_up)
+    guard = Guard(FROM_SOLUTION, TO_SOLUTION, expects_stop="StopIteration" in whole, hang_up=_hang_up)
     names = Names(guard, whole, entry_points)
     sys.modules["solution"] = solution_module(names, guard)
     namespace = new_module("test_solution" if framework == "pytest" else "__main__")
@@ -121,5 +121,5 @@ def _hang_up(error: BaseException | None) -> NoReturn:
 
 
 def _end(status: int, report: str) -> NoReturn:
-    _write(_REPORT, report.encode(errors="replace"))
+    _write(REPORT, report.encode(errors="replace"))
     _exit(status)

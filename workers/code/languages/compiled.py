@@ -1,0 +1,79 @@
+"""Support for any language whose compiler takes GCC's options and makes a native program."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rewardq.checks import CodeCheck
+from rewardq.checks.problem_programs import ProblemProgram
+from workers.code.build import compiler
+from workers.code.build.compiler import DoesNotCompile, Unit, build, build_cached, working_toolchain
+from workers.code.build.native import NativeProgram
+from workers.code.build.toolchain import Compiler, Toolchain, toolchain_for
+from workers.code.extract import extract
+from workers.code.languages.base import BuildOptions
+from workers.code.program import NO_PROGRAM, Failure, Program, Submission
+from workers.grading import BadCheck
+
+_MAIN = re.compile(r"\bmain\s*\(")
+
+
+class CompiledLanguage(Struct, frozen=True, kw_only=True):
+    fences: tuple[str, ...]
+    compiler: Compiler
+    forgotten_includes: Callable[[str, BuildOptions], list[str]] | None = None
+    """Gives the lines that `add_includes` puts before a solution."""
+
+    def version(self) -> str:
+        return toolchain_for(self.compiler).version
+
+    def self_test(self) -> None:
+        compiler.self_test(toolchain_for(self.compiler))
+
+    def submission(self, check: CodeCheck, completion: str, options: BuildOptions) -> Submission[Program]:
+        toolchain = working_toolchain(self.compiler)
+        unit = _unit_without_source(toolchain, options)
+        suitable = _has_body if options.graders else _MAIN.search
+        code = extract(completion, self.fences, thinking=check.thinking, suitable=suitable)
+        if code is None or not (code.fenced or _has_body(code.text)):
+            return Submission(NO_PROGRAM)
+        before = self.forgotten_includes(code.text, options) if options.add_includes and self.forgotten_includes else []
+        before += [check.prelude] if check.prelude else []
+        source = "\n".join([*before, "#line 1", code.text]) if before else code.text
+        try:
+            image = build(toolchain, replace(unit, source=source), compiler.SOLUTION_LIMITS)
+        except DoesNotCompile as error:
+            return Submission(Failure.of_compiling(str(error), fenced=code.fenced), code.text)
+        return Submission(NativeProgram(image, toolchain), code.text)
+
+    def problem_program(self, spec: ProblemProgram, role: str) -> Program:
+        toolchain = working_toolchain(self.compiler)
+        # No macro is defined: testlib changes its exit statuses under several.
+        unit = Unit(name=f"{role}{self.compiler.suffix}", source=spec.source, headers=spec.headers)
+        return NativeProgram(_build_for_the_check(toolchain, unit, role), toolchain)
+
+
+def _unit_without_source(toolchain: Toolchain, options: BuildOptions) -> Unit:
+    """All that a solution is built with. It gets the graders as objects, and so cannot include their sources."""
+    name = f"{options.name}{toolchain.compiler.suffix}"
+    unit = Unit(name=name, source="", headers=options.headers, macros=options.macros)
+    graders = [replace(unit, name=name, source=source, makes="object") for name, source in options.graders.items()]
+    unit = replace(unit, objects=[_build_for_the_check(toolchain, grader, "grader") for grader in graders])
+    if len(graders) > 1:  # if they clash with each other, no solution could link
+        _build_for_the_check(toolchain, replace(unit, makes="part"), "grader")
+    return unit
+
+
+def _build_for_the_check(toolchain: Toolchain, unit: Unit, role: str) -> bytes:
+    try:
+        return build_cached(toolchain, unit)
+    except DoesNotCompile as error:
+        raise BadCheck(f"The {role} does not compile: {error}") from None
+
+
+def _has_body(text: str) -> bool:
+    return "{" in text

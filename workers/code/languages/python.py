@@ -1,0 +1,48 @@
+"""Python. Its programs are compiled by their first run, on the worker's own interpreter."""
+
+from __future__ import annotations
+
+import platform
+import re
+from contextlib import closing
+
+from rewardq.checks import CodeCheck
+from rewardq.checks.problem_programs import ProblemProgram
+from workers.code.checkers.protocols import CRASHED
+from workers.code.extract import Code, extract
+from workers.code.languages.base import BuildOptions
+from workers.code.program import NO_PROGRAM, Program, Submission
+from workers.code.python.program import PythonProgram
+from workers.sandbox import Box, Limits, NoSandbox
+
+_READS = re.compile(r"\b(?:input|stdin|open|read|fileinput)\b")
+_WRITES = re.compile(r"\b(?:print|stdout|write)\b")
+
+
+class _Python:
+    fences = ("python", "python3", "py", "py3", "python2", "pypy", "pypy3")
+
+    def version(self) -> str:
+        return f"Python {platform.python_version()}"
+
+    def self_test(self) -> None:
+        with closing(PythonProgram(Code("print(42)", fenced=True))) as program, Box(program.profile()) as box:
+            run = box.run(program.command(), Limits(cpu_seconds=10))
+        if run.outcome.verdict or run.stdout.strip() != b"42":
+            raise NoSandbox(f"A trial Python program {run.outcome.detail} and printed {run.stdout[:200]!r}.")
+
+    def submission(self, check: CodeCheck, completion: str, options: BuildOptions) -> Submission[Program]:
+        code = extract(completion, self.fences, thinking=check.thinking, suitable=_reads_and_writes)
+        if code is None:
+            return Submission(NO_PROGRAM)
+        return Submission(PythonProgram(code, check.preload, check.prelude), code.text)
+
+    def problem_program(self, spec: ProblemProgram, role: str) -> Program:
+        return PythonProgram(Code(spec.source, fenced=True), crash_status=CRASHED)
+
+
+def _reads_and_writes(text: str) -> bool:
+    return bool(_READS.search(text) and _WRITES.search(text))
+
+
+SUPPORT = _Python()
