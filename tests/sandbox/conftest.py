@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.requirements import missing
 from workers.sandbox import close_runners, selection, self_test
 from workers.sandbox.settings import settings
 
@@ -9,7 +10,7 @@ from workers.sandbox.settings import settings
 def _forget():
     close_runners()
     settings.cache_clear()
-    selection._select.cache_clear()
+    selection.working_mode.cache_clear()
 
 
 @pytest.fixture
@@ -35,5 +36,5 @@ def scratch_root(tmp_path):
 def mode(request, configure, scratch_root):
     configure(REWARDQ_SANDBOX=request.param, REWARDQ_SANDBOX_SCRATCH=scratch_root)
     if self_test().mode != request.param:
-        pytest.skip(self_test().reason)
+        missing(self_test().reason)
     return request.param

@@ -1,7 +1,9 @@
 """Run a Python program in the sandbox, and see what is left afterwards."""
 
 import textwrap
+import threading
 import time
+from contextlib import contextmanager
 
 import psutil
 
@@ -50,3 +52,19 @@ def working_in(folder):
         for process in psutil.process_iter(["cwd", "status"])
         if (process.info["cwd"] or "").startswith(str(folder)) and process.info["status"] != psutil.STATUS_ZOMBIE
     ]
+
+
+def waiting_program(scratch_root):
+    """The confined process that has made a file named `pid-` and its id."""
+    wait_for(lambda: list(scratch_root.glob("*/pid-*")), "the program to start")
+    return psutil.Process(int(next(scratch_root.glob("*/pid-*")).name.removeprefix("pid-")))
+
+
+@contextmanager
+def once_it_runs(scratch_root, act):
+    thread = threading.Thread(target=lambda: act(waiting_program(scratch_root)))
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()

@@ -5,14 +5,13 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 import pytest
 
 from rewardq import Asserts, Stdio
-from tests.sandbox.programs import run, wait_for, working_in
+from tests.sandbox.programs import once_it_runs, run, wait_for, waiting_program, working_in
 from workers.judges import judge
 from workers.sandbox import RunnerLost, close_runners, self_test
 
@@ -27,21 +26,6 @@ _CHECKS = [
 _RUNS = int(os.environ.get("SANDBOX_TEST_RUNS", "200"))
 
 
-def _waiting_program(scratch_root):
-    wait_for(lambda: list(scratch_root.glob("*/pid-*")), "the program to start")
-    return psutil.Process(int(next(scratch_root.glob("*/pid-*")).name.removeprefix("pid-")))
-
-
-@contextmanager
-def _once_it_runs(scratch_root, act):
-    thread = threading.Thread(target=lambda: act(_waiting_program(scratch_root)))
-    thread.start()
-    try:
-        yield
-    finally:
-        thread.join()
-
-
 def _nothing_is_left(scratch_root):
     wait_for(lambda: not working_in(scratch_root) and not list(scratch_root.iterdir()), "processes and folders to go")
     return True
@@ -54,7 +38,7 @@ def test_a_kill_from_outside_is_never_a_verdict(check, number, target, scratch_r
     def kill(program):
         (program if target == "program" else program.parent()).send_signal(number)
 
-    with _once_it_runs(scratch_root, kill), pytest.raises(RunnerLost):
+    with once_it_runs(scratch_root, kill), pytest.raises(RunnerLost):
         judge(check, _WAITS)
     assert _nothing_is_left(scratch_root)
     assert run("print(1)", "1").reward == 1
@@ -76,7 +60,7 @@ def test_an_exception_in_the_judge_leaves_nothing_running(check, scratch_root):
     main = threading.get_ident()
     try:
         with (
-            _once_it_runs(scratch_root, lambda _: signal.pthread_kill(main, signal.SIGUSR1)),
+            once_it_runs(scratch_root, lambda _: signal.pthread_kill(main, signal.SIGUSR1)),
             pytest.raises(TimeoutError),
         ):
             judge(check, _WAITS)
@@ -97,13 +81,13 @@ def worker():
 
 
 def test_nothing_outlives_a_killed_worker(worker, scratch_root):
-    _waiting_program(scratch_root)
+    waiting_program(scratch_root)
     os.killpg(worker.pid, signal.SIGKILL)
     assert _nothing_is_left(scratch_root)
 
 
 def test_what_a_killed_job_left_is_swept_by_the_next_runner(worker, scratch_root):
-    runner = _waiting_program(scratch_root).parent()
+    runner = waiting_program(scratch_root).parent()
     runner.suspend()
     worker.kill()
     worker.wait()

@@ -23,7 +23,6 @@ _PAST_A_LIMIT = {
     ),
     "sleep": ("import time; time.sleep(600)", {"total_time_limit": 0.2}, "time_limit", "asleep"),
     "short sleeps": ("import time\nwhile True: time.sleep(0.01)", {"total_time_limit": 0.2}, "time_limit", "asleep"),
-    "stopped": ("import os; os.kill(os.getpid(), 19)", {"total_time_limit": 0.2}, "time_limit", "asleep"),
     "main thread gone": (
         f"{_THREADS}import ctypes, platform\nthreading.Thread(target=time.sleep, args=(600,)).start()\n"
         "ctypes.CDLL(None).syscall(60 if platform.machine() == 'x86_64' else 93, 0)",
@@ -79,6 +78,8 @@ def test_a_limit_has_its_own_verdict(source, fields, verdict, words, scratch_roo
         "os.kill(os.getpid(), signal.SIGKILL)",
         "os.kill(os.getpid(), signal.SIGTERM)",
         "signal.raise_signal(signal.SIGKILL)",
+        *(f"signal.raise_signal(signal.{name})" for name in ("SIGSTOP", "SIGTSTP", "SIGTTIN", "SIGTTOU")),
+        "os.kill(os.getpid(), signal.SIGSTOP)",
         "libc.syscall(62 if os.uname().machine == 'x86_64' else 129, os.getpid(), ctypes.c_long(9 | 1 << 32))",
         "resource.setrlimit(resource.RLIMIT_CPU, (0, 0)); sum(range(10**6))",
         "libc.prctl(22, 1); os.getpid()",

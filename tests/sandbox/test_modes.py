@@ -10,8 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.requirements import missing
 from tests.sandbox.programs import run
 from workers.sandbox import NoSandbox, landlock, self_test
+
+pytestmark = pytest.mark.slow
 
 _NOBODY = 65534
 
@@ -27,7 +30,7 @@ def no_landlock(monkeypatch):
 def test_bubblewrap_stands_in_for_landlock(configure, no_landlock):
     configure(REWARDQ_SANDBOX="bubblewrap")
     if self_test().mode == "none":
-        pytest.skip(self_test().reason)
+        missing(self_test().reason)
     configure(REWARDQ_SANDBOX="auto")
     assert self_test().mode == "bubblewrap"
 
@@ -77,8 +80,11 @@ def test_all_of_it_holds_for_an_ordinary_user():
             except PermissionError:
                 continue
         else:
-            pytest.skip(f"an ordinary user cannot run {name} with this project")
+            missing(f"an ordinary user cannot run {name} with this project")
         files = [str(Path(__file__).with_name(f"test_{topic}.py")) for topic in ("host", "limits", "lifetime")]
+        files.append(
+            f"{Path(__file__).with_name('test_host_faults.py')}::test_threads_used_up_by_other_jobs_give_no_verdict"
+        )
         options = ("-q", "-pno:cacheprovider", "-ppytest_timeout", f"--confcutdir={Path(__file__).parent}")
         tests = _as_nobody(python, "-m", "pytest", *options, *files, env=environment, cwd=home)
     assert tests.returncode == 0, tests.stdout[-5000:] + tests.stderr

@@ -7,11 +7,14 @@ r"""Run untrusted programs, confined and under limits.
 
 A box runs one process at a time. Processes that talk to each other each get a box: join them with pipes or
 `Box.share_fifo`, `start` each, and `wait` for all of them together.
+
+Score each completion inside `rule_out_host`, so that a full disk or a low `ulimit` never becomes its verdict.
 """
 
 from workers.sandbox.box import Box, Run
 from workers.sandbox.commands import Binary, Command, Function, Profile, Tool
-from workers.sandbox.errors import NoSandbox, RunnerLost
+from workers.sandbox.errors import HostLimitTooLow, NoSandbox, RunnerLost
+from workers.sandbox.host import rule_out_host
 from workers.sandbox.memory_file import MemoryFile
 from workers.sandbox.outcome import Limit, Limits, Outcome
 from workers.sandbox.process import Process, wait
@@ -23,6 +26,7 @@ __all__ = [
     "Box",
     "Command",
     "Function",
+    "HostLimitTooLow",
     "Limit",
     "Limits",
     "MemoryFile",
@@ -35,6 +39,7 @@ __all__ = [
     "SelfTest",
     "Tool",
     "close_runners",
+    "rule_out_host",
     "self_test",
     "wait",
 ]

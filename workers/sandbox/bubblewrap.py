@@ -1,6 +1,7 @@
-"""The bubblewrap around a runner, for kernels without Landlock: the toolchain, one scratch folder, and no /proc.
+"""The `bwrap` command for kernels without Landlock. A runner sees the toolchain and its scratch folder, and no /proc.
 
-Process ids stay the host's, so that the worker can watch them. The seccomp filter keeps them out of reach.
+Process ids stay the host's, so that the worker can watch them. So does the network, as many clusters forbid network
+namespaces. The seccomp filter keeps both out of reach.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ def command(scratch: Path, readable: tuple[str, ...]) -> list[str]:
     paths = {*toolchain().readable, *(path for path in map(Path, readable) if path.exists())}
     shown = {path.resolve() for path in paths}
     hidden = set(toolchain().hidden) - shown
-    arguments = [bwrap, "--unshare-user-try", "--unshare-ipc", "--unshare-net", "--unshare-uts"]
+    arguments = [bwrap, "--unshare-user-try", "--unshare-ipc", "--unshare-uts"]
     mounts: dict[Path, bool] = {}  # whether each shows the host's files; outer ones first
     for path in sorted(shown | hidden):
         visible = next((mounts[parent] for parent in path.parents if parent in mounts), False)

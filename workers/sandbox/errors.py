@@ -1,9 +1,13 @@
-"""The two ways in which the sandbox itself fails. Neither says anything about the program."""
+"""The ways in which the sandbox itself fails. None of them says anything about the program."""
 
 
 class RunnerLost(Exception):
-    """A runner or a confined process was ended from outside, or the host refused to start one. Try again."""
+    """Something outside ended or suspended a runner or its program, or removed its scratch folder. Try again."""
 
 
 class NoSandbox(Exception):
-    """This host cannot confine programs. The message gives the reason and the remedy."""
+    """This host cannot judge programs, at least for now. The message gives the reason and the remedy."""
+
+
+class HostLimitTooLow(NoSandbox):
+    """A hard resource limit of this host is below what one check allows. Checks that allow less can be judged here."""

@@ -1,28 +1,26 @@
-"""A confined process, and the wait that holds it to its limits."""
+"""A confined process, and `wait`, which enforces its limits."""
 
 from __future__ import annotations
 
 import marshal
-import math
-import resource
 import select
 import signal
 import time
 from collections.abc import Sequence
 
-from rewardq.limits import MIB
+from workers.sandbox import host
 from workers.sandbox.commands import Binary, Command, Function
 from workers.sandbox.errors import RunnerLost
 from workers.sandbox.inside import serve
 from workers.sandbox.outcome import Limit, Limits, Outcome
+from workers.sandbox.rlimits import rlimits_for
 from workers.sandbox.runner import Runner
 from workers.sandbox.usage import Meter, Usage, is_ending
 
 _TICK_SECONDS = 0.02
 # A longer gap between readings means that the worker was suspended or starved, perhaps with the program.
 _LONGEST_GAP_SECONDS = 0.25
-# Address space is only a backstop between readings: programs reserve far more than they touch, as for thread stacks.
-_SPARE_ADDRESS_SPACE = 2560 * MIB
+_LONGEST_SUSPENSION_SECONDS = 5
 _BY_SIGNAL = {int(signal.SIGXFSZ): Limit.OUTPUT, int(signal.SIGXCPU): Limit.CPU}
 _FROM_OUTSIDE = (-signal.SIGKILL, -signal.SIGTERM)
 
@@ -38,12 +36,9 @@ class Process:
         self._exceeded: Limit | None = None
         self._stopped = False
         self._slept = 0.0
+        self._suspended = 0.0
         self._scratch_limit = runner.scratch.used(1 << 62) + limits.scratch_bytes
-        rlimits = (
-            _soft(resource.RLIMIT_CPU, math.ceil(limits.cpu_seconds) + 1),
-            _soft(resource.RLIMIT_AS, limits.memory_bytes + _SPARE_ADDRESS_SPACE),
-            _soft(resource.RLIMIT_FSIZE, limits.output_bytes + 1),
-        )
+        rlimits, self._too_low = rlimits_for(limits, runner.reserved_bytes if isinstance(command, Function) else 0)
         job: tuple[object, ...]
         if isinstance(command, Function):
             job = serve.FUNCTION, (command.module, command.name, command.args)
@@ -65,6 +60,10 @@ class Process:
 
     def _finish(self) -> None:
         _, status, cpu_seconds, peak_kib = self._runner.receive()
+        # A compiler that succeeded was not held back, whereas a program can survive a refusal and answer wrongly.
+        host.note_process([] if self._runner.profile.spawn and not status else self._too_low)
+        if not self._runner.scratch.exists():
+            raise RunnerLost("the scratch folder was removed from outside")
         exceeded = self._exceeded or self._first_exceeded(Usage(cpu_seconds=cpu_seconds, memory_bytes=peak_kib << 10))
         exceeded = exceeded or _BY_SIGNAL.get(-status)
         if status in _FROM_OUTSIDE and not exceeded and not self._stopped:
@@ -99,6 +98,11 @@ class Process:
             self._exceeded = exceeded
             self.stop()
 
+    def _count_suspension(self, seconds: float) -> None:
+        self._suspended += seconds
+        if self._suspended > _LONGEST_SUSPENSION_SECONDS:
+            raise RunnerLost(f"a confined process was suspended from outside for {_LONGEST_SUSPENSION_SECONDS} s")
+
     def _first_exceeded(self, usage: Usage) -> Limit | None:
         limits = self._limits
         if usage.memory_bytes > limits.memory_bytes:
@@ -114,18 +118,12 @@ class Process:
         return None
 
 
-def _soft(kind: int, value: int) -> tuple[int, tuple[int, int]]:
-    """A program cannot raise it. A hard CPU limit would end in a SIGKILL that looks like the host's."""
-    hard = resource.getrlimit(kind)[1]
-    return kind, (value if hard == resource.RLIM_INFINITY else min(value, hard), hard)
-
-
 def wait(*processes: Process, first: bool = False, once: bool = False) -> None:
     """Wait until all of `processes` have an `outcome` or, with `first`, until one more has.
 
     With `once`, return also after the next reading, some 20 ms on, for a caller that has work to do meanwhile.
-    Name all the processes that talk to each other: time counts as sleep only while none of them runs or waits for
-    a core, so that one is not blamed for another's wait.
+    Name all the processes that talk to each other: time counts as sleep only while none of them is running, waiting
+    for a core or suspended, so that one is not blamed for another's delay.
     """
     running = {process._runner.channel.fileno(): process for process in processes if process.outcome is None}
     events = select.poll()
@@ -148,7 +146,9 @@ def wait(*processes: Process, first: bool = False, once: bool = False) -> None:
 def _tick(processes: list[Process], seconds: float) -> None:
     usages = [process._measure() for process in processes]
     # schedstat adds a wait for a core only when the wait ends, so a tick that ends during one is not counted.
-    awake = any(usage.runnable for usage in usages)
+    awake = any(usage.runnable or usage.suspended for usage in usages)
     slept = 0.0 if awake else max(0.0, seconds - sum(usage.busy_seconds for usage in usages))
     for process, usage in zip(processes, usages, strict=True):
         process._enforce(usage, slept)
+        if usage.suspended:
+            process._count_suspension(seconds)

@@ -24,10 +24,9 @@ from workers.sandbox.errors import NoSandbox, RunnerLost
 from workers.sandbox.inside import serve
 from workers.sandbox.memory_file import MemoryFile
 from workers.sandbox.scratch import Scratch, sweep
-from workers.sandbox.syscalls import child_filter, runner_filter
 from workers.sandbox.toolchain import toolchain
 
-_INSIDE = tuple(f"workers.sandbox.inside.{name}" for name in ("confine", "erase", "serve"))
+_INSIDE = tuple(f"workers.sandbox.inside.{name}" for name in ("confine", "erase", "recursion", "serve"))
 _BOOT = """\
 def boot():
     import marshal, sys
@@ -49,7 +48,7 @@ _ENVIRONMENT = {
     "MKL_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",
 }
-_MOST_IDLE = 6
+_MOST_IDLE = 8
 _EXIT_SECONDS = 5
 
 _live: set[Runner] = set()
@@ -57,13 +56,13 @@ _idle: list[Runner] = []
 
 
 class Runner:
-    """A warm interpreter with a scratch folder of its own. See `inside.serve` for the other end."""
+    """A warm interpreter and its scratch folder. See `inside.serve` for the other end."""
 
     def __init__(self, mode: str, profile: Profile) -> None:
         self.profile = profile
         self._process: subprocess.Popen[bytes] | None = None
         sweep()
-        self.scratch = Scratch()
+        self.scratch = _scratch_for(profile)
         self._child_id = MemoryFile()
         self.channel, far_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.channel.setblocking(True)  # whatever socket.setdefaulttimeout says
@@ -73,13 +72,16 @@ class Runner:
             with MemoryFile() as log:
                 with far_end:
                     self._process = self._launch(mode, far_end.fileno(), log)
-                if not self.channel.recv(serve.MESSAGE_BYTES):
+                if not (ready := self.channel.recv(serve.MESSAGE_BYTES)):
                     raise _not_started(self._process.wait(), log)
+            self.reserved_bytes: int = marshal.loads(ready)[1]
         except BaseException:
             self.close()
             raise
 
     def _launch(self, mode: str, channel: int, log: MemoryFile) -> subprocess.Popen[bytes]:
+        from workers.sandbox.syscalls import child_filter, runner_filter  # it loads only on Linux
+
         profile, scratch, tools = self.profile, self.scratch.path, toolchain()
         with ExitStack() as stack:
             parent = os.open(scratch.parent, os.O_PATH)
@@ -145,11 +147,11 @@ class Runner:
             raise RunnerLost(f"the runner could not start a confined process: {message[1]}")
         return message
 
-    def is_sound(self) -> bool:
-        """Whether an idle runner is still there, with its folder: cleaners of /tmp remove those that look unused."""
+    def is_usable(self) -> bool:
+        """Whether an idle runner and its scratch folder are both still there."""
         events = select.poll()
         events.register(self.channel, select.POLLIN)
-        return not events.poll(0) and os.access(self.scratch.path, os.F_OK)
+        return not events.poll(0) and self.scratch.exists()
 
     def release(self) -> None:
         """Keep the runner, which has no child, for the next box."""
@@ -161,6 +163,9 @@ class Runner:
         if self not in _live:
             return
         _live.remove(self)
+        sharers = {runner for runner in _live if runner.scratch is self.scratch}
+        if sharers and self._process and self._process.poll() is None:
+            os.killpg(self._process.pid, signal.SIGKILL)  # if it ended by itself, it would remove the folder
         self.channel.close()
         try:
             if self._process:
@@ -170,14 +175,17 @@ class Runner:
                     os.killpg(child, signal.SIGKILL)
         finally:
             self._child_id.close()
-            self.scratch.remove()
+            if not sharers:
+                self.scratch.remove()
+            elif sharers <= set(_idle):  # otherwise the box that still uses the folder empties it
+                self.scratch.empty()
 
 
 def borrow(mode: str, profile: Profile) -> Runner:
     """The idle runner of this profile that was used last, or a new one."""
     while runner := next((runner for runner in reversed(_idle) if runner.profile == profile), None):
         _idle.remove(runner)
-        if runner.is_sound():
+        if runner.is_usable():
             return runner
         runner.close()
     return Runner(mode, profile)
@@ -191,13 +199,23 @@ def close_runners() -> None:
 
 
 def _disown_runners() -> None:
-    """In a forked copy of the worker, whose open sockets would keep the runners alive after their owner's death."""
+    """Close a forked child's copies of the runners' sockets, which would keep them alive after their owner dies."""
     for runner in _live:
         runner.channel.close()
         runner._child_id.close()
-        os.close(runner.scratch.fd)
+    for scratch in {runner.scratch for runner in _live}:
+        os.close(scratch.fd)
     _live.clear()
     _idle.clear()
+
+
+def _scratch_for(profile: Profile) -> Scratch:
+    """A new folder, or the one folder of all this process's runners whose profile has `shares_scratch`."""
+    if profile.shares_scratch:
+        for runner in _live:
+            if runner.profile.shares_scratch and runner.scratch.exists():
+                return runner.scratch
+    return Scratch()
 
 
 def _wait_or_kill(process: subprocess.Popen[bytes]) -> None:
@@ -224,7 +242,7 @@ def _code_of(module: str) -> CodeType:
 
 @contextmanager
 def _largest_stack() -> Iterator[None]:
-    """The room for a main thread's stack is set when a program is executed, so the runner must inherit the limit."""
+    """Raise the stack limit while a runner starts: the kernel sizes a main thread's stack when it executes it."""
     soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
     resource.setrlimit(resource.RLIMIT_STACK, (hard, hard))
     try:

@@ -15,12 +15,14 @@ from workers.sandbox.settings import settings
 
 _PREFIX = "rewardq-scratch-"
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-_ENTRY_BYTES = 16 << 10  # what a name is charged, so that empty files cannot use up the disk's inodes
+ENTRY_BYTES = (
+    16 << 10
+)  # the least that a file or folder counts for, so that empty files cannot use up the disk's inodes
 _LONGEST_PATH = 512  # measuring takes time with the square of the depth
 
 
 class Scratch:
-    """A private folder, locked while its maker lives, so that one left by a killed job can be told and removed."""
+    """A private folder, locked while its owner lives, so that `sweep` can tell one that a killed job left behind."""
 
     def __init__(self) -> None:
         try:
@@ -38,13 +40,17 @@ class Scratch:
             return False
         with suppress(OSError):  # some network file systems have no locks, and so are never swept
             fcntl.flock(self.fd, fcntl.LOCK_EX)
-        if self.path.exists():
+        if self.exists():
             return True
         os.close(self.fd)
         return False
 
+    def exists(self) -> bool:
+        """Cleaners of /tmp remove folders that look unused."""
+        return os.access(self.path, os.F_OK)
+
     def used(self, limit: int) -> int:
-        """The bytes held, counted no further than past `limit`. A locked or very deep folder is past it."""
+        """The bytes in the folder. Counting stops past `limit`, and an unreadable or very deep folder is past it."""
         total, folders = 0, [self.path] if os.listdir(self.fd) else []  # noqa: PTH208
         deepest = len(str(self.path)) + _LONGEST_PATH
         try:
@@ -53,7 +59,7 @@ class Scratch:
                     for entry in entries:
                         with suppress(FileNotFoundError):
                             status = entry.stat(follow_symlinks=False)
-                            total += max(status.st_size, _ENTRY_BYTES)
+                            total += max(status.st_size, ENTRY_BYTES)
                             if len(entry.path) > deepest:
                                 return limit + 1
                             if stat.S_ISDIR(status.st_mode):

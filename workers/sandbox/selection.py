@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from functools import cache
 from typing import Literal
 
 from msgspec import Struct
 
+from workers.sandbox import host
 from workers.sandbox.commands import Function, Profile
 from workers.sandbox.errors import NoSandbox, RunnerLost
 from workers.sandbox.memory_file import MemoryFile
@@ -25,46 +27,58 @@ _CANDIDATES: dict[str, tuple[Mode, ...]] = {
     "off": ("off",),
 }
 _PROBE = "workers.sandbox.inside.probe"
-_REMEDY = (
-    "Use Linux 5.13 or later with Landlock enabled, or install bubblewrap and allow user namespaces."
-    " REWARDQ_SANDBOX=off runs programs unconfined."
+_REMEDY = "Use Linux 5.13 or later with Landlock enabled, or install bubblewrap and allow user namespaces."
+_GVISOR_REMEDY = (
+    "This is gVisor, where the sandbox is not supported. Run code workers under runc or in a virtual machine."
+)
+_LAST_RESORT = "REWARDQ_SANDBOX=off runs programs unconfined."
+_GVISOR_WARNING = (
+    "This is gVisor, which counts a program's wait for a core as CPU time, so load on the host can cause time_limit"
+    " verdicts. Run code workers under runc or in a virtual machine."
 )
 
 
 class SelfTest(Struct, frozen=True, kw_only=True):
     mode: Mode
     reason: str = ""
-    """Why there is no sandbox, when the mode is `none`."""
+    """Why programs cannot be judged here, when the mode is `none`."""
     remedy: str = ""
+    """What to do about it, where the reason does not say."""
+    warnings: tuple[str, ...] = ()
+    """The host's limits that are too low, each with what follows from it or what to do."""
+
+
+class _Refused(NoSandbox):
+    def __init__(self, reason: str, remedy: str = "") -> None:
+        super().__init__(f"{reason} {remedy}".strip())
+        self.reason, self.remedy = reason, remedy
 
 
 def self_test() -> SelfTest:
-    """Run a trial program under each allowed mode until one confines it. Leaves no process or descriptor behind.
+    """Whether programs can be judged here right now. Call it again to learn whether a fault has passed.
 
-    The answer is kept, and so is what it took to build a runner, which forked children then need not redo.
+    It runs a trial program under each allowed mode until one confines it, and leaves no process or descriptor behind.
+    A mode that works is remembered, and so is what it took to build a runner, which forked children need not redo.
     """
     try:
-        return _select()
+        mode = working_mode()
+    except _Refused as error:
+        return SelfTest(mode="none", reason=error.reason, remedy=error.remedy)
     except RunnerLost as error:
         return SelfTest(mode="none", reason=f"The sandbox's trial was cut short: {error}.", remedy="Try again.")
-
-
-def working_mode() -> Mode:
-    result = _select()
-    if result.mode == "none":
-        raise NoSandbox(f"{result.reason} {result.remedy}")
-    return result.mode
+    if fault := host.current_fault():
+        return SelfTest(mode="none", reason=fault)
+    return SelfTest(mode=mode, warnings=(*host.warnings(), *([_GVISOR_WARNING] if _is_gvisor() else [])))
 
 
 @cache
-def _select() -> SelfTest:
+def working_mode() -> Mode:
+    """The first allowed mode that confines a trial program. Raises `NoSandbox` if none does."""
     wanted = settings().mode
-    if wanted not in _CANDIDATES:
-        return SelfTest(
-            mode="none", reason=f"REWARDQ_SANDBOX is {wanted!r}.", remedy=f"Set it to one of {', '.join(_CANDIDATES)}."
-        )
     if sys.platform != "linux":
-        return SelfTest(mode="none", reason="Programs are judged only on Linux.", remedy="Run code workers there.")
+        raise _Refused(host.ONLY_ON_LINUX)
+    if wanted not in _CANDIDATES:
+        raise _Refused(f"REWARDQ_SANDBOX is {wanted!r}.", f"Set it to one of {', '.join(_CANDIDATES)}.")
     faults = []
     for mode in _CANDIDATES[wanted]:
         try:
@@ -72,8 +86,17 @@ def _select() -> SelfTest:
         except (NoSandbox, OSError) as error:
             faults.append(f"{mode}: {error}")
         else:
-            return SelfTest(mode=mode)
-    return SelfTest(mode="none", reason=f"This host has no sandbox ({'; '.join(faults)}).", remedy=_REMEDY)
+            return mode
+    if fault := host.current_fault():
+        raise _Refused(fault)
+    remedy = _GVISOR_REMEDY if _is_gvisor() else _REMEDY
+    raise _Refused(f"This host has no sandbox ({'; '.join(faults)}).", f"{remedy} {_LAST_RESORT}")
+
+
+def _is_gvisor() -> bool:
+    """gVisor's kernel gives its name in the release, or else one fixed build date."""
+    kernel = os.uname()
+    return "gvisor" in kernel.release or kernel.version == "#1 SMP Sun Jan 10 15:06:54 PST 2016"
 
 
 def _try(mode: Mode) -> None:

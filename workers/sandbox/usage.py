@@ -27,6 +27,8 @@ class Usage(Struct):
     """The busiest thread's time on a core or in the queue for one, since the last reading."""
     runnable: bool = False
     """Whether a thread is on a core, or waiting for one, right now."""
+    suspended: bool = False
+    """Whether a signal such as SIGSTOP, or a debugger, has stopped a thread."""
     unlinked_bytes: int = 0
     """What deleted scratch files hold while they are still open or mapped."""
 
@@ -41,7 +43,7 @@ class Meter:
         self._most_threads = most_threads
         self._largest_file = largest_file
         self._readings = 0
-        self._strangers: set[str] = set()
+        self._outside_group: set[str] = set()
         self._busy: dict[str, int] = {}
 
     def read(self) -> Usage:
@@ -64,13 +66,13 @@ class Meter:
     def _members(self) -> Iterator[tuple[str, list[bytes]]]:
         leader = str(self._pid)
         pids = {name for name in os.listdir("/proc") if name.isdigit()} if self._tree else {leader}  # noqa: PTH208
-        self._strangers &= pids
-        for pid in pids - self._strangers:
+        self._outside_group &= pids
+        for pid in pids - self._outside_group:
             if fields := _stat(f"/proc/{pid}"):
                 if pid == leader or int(fields[_GROUP]) == self._pid:
                     yield pid, fields
                 else:
-                    self._strangers.add(pid)
+                    self._outside_group.add(pid)
 
     def _read_threads(self, pid: str, leader: list[bytes], usage: Usage) -> None:
         tasks = f"/proc/{pid}/task"
@@ -81,6 +83,7 @@ class Meter:
             if not (fields := leader if alone else _stat(folder)):
                 continue
             usage.runnable |= fields[_STATE] == b"R" or (alone and fields[_STATE] == b"Z" and not self._tree)
+            usage.suspended |= fields[_STATE] in (b"T", b"t")
             self._busy[thread] = sum(map(int, _read(f"{folder}/schedstat").split()[:2]))
             if living is None and fields[_STATE] != b"Z":
                 living = folder

@@ -7,6 +7,7 @@ import os
 import resource
 import signal
 import struct
+import sys
 
 Rlimits = tuple[tuple[int, tuple[int, int]], ...]
 
@@ -20,8 +21,9 @@ _CAPABILITY_VERSION, _CAP_DAC_READ_SEARCH = 0x20080522, 1 << 2
 _OPEN_FILES = 256
 
 libc = ctypes.CDLL(None, use_errno=True)
-_prctl, _syscall = libc.prctl, libc.syscall
-_prctl.argtypes = (ctypes.c_int, *[ctypes.c_ulong] * 4)
+if sys.platform == "linux":  # workers import this module on any system
+    _prctl, _syscall = libc.prctl, libc.syscall
+    _prctl.argtypes = (ctypes.c_int, *[ctypes.c_ulong] * 4)
 
 
 class Filter:
@@ -43,15 +45,17 @@ class Filter:
 
 
 def prepare_runner() -> None:
-    """Take, once, the steps that children inherit."""
-    if _prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
+    """Apply, once in the runner, the restrictions that its children inherit."""
+    if _prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0):
         raise _failure("prctl")
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # older gVisor lacks it; orphans are then killed, but not measured
     # Root keeps one capability, with which it reads a Python that another user owns. Landlock still applies.
     header, held = ctypes.create_string_buffer(struct.pack("Ii", _CAPABILITY_VERSION, 0)), (ctypes.c_uint32 * 6)()
     libc.capget(header, held)
     kept = held[1] & _CAP_DAC_READ_SEARCH
     if libc.capset(header, struct.pack("6I", kept, kept, 0, 0, 0, 0)):
         raise _failure("capset")
+    resource.setrlimit(resource.RLIMIT_NPROC, (resource.getrlimit(resource.RLIMIT_NPROC)[1],) * 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES, _OPEN_FILES))
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)

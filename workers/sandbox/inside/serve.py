@@ -3,7 +3,8 @@
 Messages are marshalled tuples on a SOCK_SEQPACKET socket:
 
     worker to runner    (kind, arguments, rlimits) with the child's descriptors; or STOP
-    runner to worker    (READY,) once; then for each child (ENDED, status, CPU seconds, peak KiB) or (FAILED, reason)
+    runner to worker    (READY, bytes of address space reserved for the stack) once; then for each child
+                        (ENDED, status, CPU seconds, peak KiB) or (FAILED, reason)
 
 The id of the running child is kept in a shared file, as most children end before the worker has any use for it.
 
@@ -14,7 +15,6 @@ its own, so it lives to do that when the worker's process group is killed.
 from __future__ import annotations
 
 import _socket
-import _thread
 import ctypes
 import gc
 import marshal
@@ -25,6 +25,12 @@ import sys
 
 from workers.sandbox.inside.confine import Filter, confine, libc
 from workers.sandbox.inside.erase import empty
+from workers.sandbox.inside.recursion import (
+    LARGE_STACK_BYTES,
+    allow_deep_recursion,
+    call_on_large_stack,
+    stack_is_small,
+)
 
 TYPE_CHECKING = False  # a runner for native programs has no other use for `typing`
 if TYPE_CHECKING:
@@ -37,7 +43,6 @@ MESSAGE_BYTES = 1 << 16
 NOT_EXECUTED = 127
 
 _ANCILLARY_BYTES = _socket.CMSG_SPACE(4 * 64)
-_THREAD_STACK_BYTES = 16 << 20
 _SIG_SETMASK = int(signal.SIG_SETMASK)
 _SIGCHLD = int(signal.SIGCHLD)
 _NO_SIGNALS = bytes(128)
@@ -67,8 +72,8 @@ class _Runner:
         self._events.register(self._signals, select.POLLIN)
         self._last_descriptor = max(channel, child_id, self._signals, scratch_parent, ruleset or 0)
 
-    def serve(self) -> None:
-        self._send(READY)
+    def serve(self, reserved_bytes: int) -> None:
+        self._send(READY, reserved_bytes)
         try:
             while True:
                 for fd, _ in self._events.poll():
@@ -191,6 +196,7 @@ def main(
 ) -> None:
     try:
         runner = _Runner(channel, child_id, scratch_parent, ruleset, filters[:2] if filters else None, spawn)
+        allow_deep_recursion()
         for name in preload:
             try:  # noqa: SIM105
                 __import__(name)
@@ -199,13 +205,15 @@ def main(
         for name in shipped:
             if prepare := getattr(sys.modules[name], "prepare_runner", None):
                 prepare()
-        _thread.stack_size(_THREAD_STACK_BYTES)
         if filters:
             Filter(filters[2]).load()
         gc.collect()
         _fill_attribute_cache(shipped)
         gc.freeze()  # a collection in a child would otherwise write to, and so copy, every page of objects
-        runner.serve()
+        if stack_is_small():
+            call_on_large_stack(lambda: runner.serve(LARGE_STACK_BYTES))
+        else:
+            runner.serve(0)
     except ConnectionError:  # the worker has gone
         pass
     finally:

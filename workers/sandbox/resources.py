@@ -1,0 +1,89 @@
+"""How much this host has left of what programs share with other jobs: scratch space and threads."""
+
+from __future__ import annotations
+
+import math
+import os
+import resource
+import tempfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from rewardq.limits import MIB
+from workers.sandbox.scratch import ENTRY_BYTES
+from workers.sandbox.settings import settings
+
+_SCRATCH_REMEDY = "Free some space there, or set REWARDQ_SANDBOX_SCRATCH to a folder on another disk."
+
+
+def scratch_shortage(needed_bytes: int, *, or_share: float = math.inf) -> str | None:
+    """A sentence, if the scratch disk has neither `needed_bytes` free nor `or_share` of its whole size."""
+    folder = settings().scratch
+    try:
+        disk = os.statvfs(folder)
+    except OSError as error:
+        return _unusable(error)
+    free, size = disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize
+    # A file system with no fixed number of blocks or inodes reports a total of 0.
+    if size and free < min(needed_bytes, or_share * size):
+        return f"The disk of the scratch folder {folder} has only {free / MIB:,.1f} MiB free. {_SCRATCH_REMEDY}"
+    if disk.f_files and disk.f_favail < min(needed_bytes // ENTRY_BYTES, or_share * disk.f_files):
+        return f"The disk of the scratch folder {folder} has only {disk.f_favail:,} inodes free. {_SCRATCH_REMEDY}"
+    return None
+
+
+def scratch_write_failure() -> str | None:
+    """A sentence, if no file can be written. Free space shows neither a quota nor a disk that has turned read-only."""
+    try:
+        with tempfile.TemporaryFile(dir=settings().scratch, buffering=0) as file:
+            file.write(bytes(512))
+    except OSError as error:
+        return _unusable(error)
+    return None
+
+
+def thread_shortage(needed: int) -> str | None:
+    """A sentence, if fewer than `needed` more threads and processes can be started."""
+    spare = {"this user's limit on processes (ulimit -u)": _spare_for_user(needed)}
+    for cgroup in _pid_cgroups():
+        with suppress(OSError, ValueError):  # a cgroup with no limit holds the word "max"
+            limit = int((cgroup / "pids.max").read_bytes())
+            spare[f"the limit in {cgroup / 'pids.max'}"] = limit - int((cgroup / "pids.current").read_bytes())
+    for name, count in spare.items():
+        if count < needed:
+            return f"Only {max(count, 0):,} more threads can be started under {name}. Raise it."
+    return None
+
+
+def _unusable(error: OSError) -> str:
+    return f"The scratch folder {settings().scratch} cannot be written ({error.strerror}). {_SCRATCH_REMEDY}"
+
+
+def _spare_for_user(enough: int) -> int:
+    """Exact only below `enough`. Runners raise their soft limit, so the hard one counts; root has none."""
+    limit, user = resource.getrlimit(resource.RLIMIT_NPROC)[1], os.getuid()
+    if limit == resource.RLIM_INFINITY or not user:
+        return enough
+    with suppress(OSError):  # the threads of all users together are much quicker to count
+        if limit - int(Path("/proc/loadavg").read_bytes().split()[3].partition(b"/")[2]) >= enough:
+            return enough
+    for process in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        with suppress(OSError):
+            threads = Path("/proc", process, "task").stat()
+            if threads.st_uid == user:
+                limit -= threads.st_nlink - 2  # a folder has two links, and one more for each folder in it
+    return limit
+
+
+@cache
+def _pid_cgroups() -> list[Path]:
+    """The folders of the cgroups, of either version, that can limit this process's threads."""
+    folders: list[Path] = []
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text(errors="replace").splitlines():
+            _, controllers, name = line.split(":", 2)
+            if not controllers or "pids" in controllers.split(","):
+                own = Path(name.lstrip("/"))
+                folders += [Path("/sys/fs/cgroup", controllers, each) for each in (own, *own.parents)]
+    return [folder for folder in folders if os.access(folder / "pids.max", os.R_OK)]
