@@ -30,6 +30,8 @@ class Decoy(NamedTuple):
     completion: str
     description: str
     """Names the completion in a finding, as in "an empty program"."""
+    shortcut: bool = False
+    """It is a known way to cheat, which is reported only if it earns the full reward."""
 
 
 class CpuUse(NamedTuple):
@@ -63,6 +65,11 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
         return str(self.__struct_config__.tag)
 
     @property
+    def workload(self) -> str:
+        """A phrase for the checks that need the same of a worker. One that keeps failing at them passes them on."""
+        return f"{self.kind} checks"
+
+    @property
     def cpu_limit(self) -> float:
         """The CPU seconds that one completion may use in all."""
         return self.time_limit
@@ -82,6 +89,10 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     def cpu_use(self, result: Result) -> Iterator[CpuUse]:
         """The limits that `rewardq audit` holds a reference solution to, each with what `result` used of it."""
         return iter(())
+
+    def in_one_process(self) -> Check | None:
+        """This check with its tests and the solution in one process, if it has such a form and is not in it already."""
+        return None
 
     def for_replay(self) -> Check:
         """This check, set to keep whatever `describe_failure` needs."""
