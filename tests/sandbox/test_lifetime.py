@@ -101,9 +101,14 @@ def test_what_a_killed_job_left_is_swept_by_the_next_runner(worker, scratch_root
 
 @pytest.mark.timeout(1800)
 def test_many_runs_leave_no_process_descriptor_or_file(scratch_root):
-    programs = ["open('a', 'w'); print(1)", "import os; os.mkdir('a'); os.abort()", "1 +", "raise KeyError"]
+    programs = [
+        "f = lambda: 1; open('a', 'w'); print(1)",
+        "import os; os.mkdir('a'); os.abort()",
+        "1 +",
+        "raise KeyError",
+    ]
     stdio = Stdio(inputs=[""] * 16, outputs=["1"] * 16, scoring="fraction")
-    asserts = Asserts(tests=["assert True"] * 2, scoring="fraction")
+    asserts = Asserts(tests=["assert f()"] * 2, scoring="fraction")
 
     def play():
         results = [judge(check, program) for check in (stdio, asserts) for program in programs]

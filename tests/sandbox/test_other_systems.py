@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.requirements import missing
+from tests.requirements import missing, program
 
 pytestmark = pytest.mark.slow
 
@@ -55,8 +55,8 @@ def test_macos_is_told_that_programs_need_linux():
 
 
 @pytest.fixture
-def gvisor(tool, tmp_path):
-    wrapper = (tool("runsc"), "--root", tmp_path, "--rootless", "--network=none", "--ignore-cgroups", "do")
+def gvisor(tmp_path):
+    wrapper = (program("runsc"), "--root", tmp_path, "--rootless", "--network=none", "--ignore-cgroups", "do")
     trial = subprocess.run([*wrapper, "true"], capture_output=True, text=True)
     if trial.returncode:
         missing(f"gVisor does not run here: {trial.stderr}")

@@ -15,6 +15,7 @@ from workers.sandbox.box import Box, Run
 from workers.sandbox.commands import Binary, Command, Function, Profile, Tool
 from workers.sandbox.errors import HostLimitTooLow, NoSandbox, RunnerLost
 from workers.sandbox.host import rule_out_host
+from workers.sandbox.inside.recursion import LARGE_STACK_BYTES, stack_limit_is_low
 from workers.sandbox.memory_file import MemoryFile
 from workers.sandbox.outcome import Limit, Limits, Outcome
 from workers.sandbox.process import Process, wait
@@ -22,6 +23,7 @@ from workers.sandbox.runner import close_runners
 from workers.sandbox.selection import SelfTest, self_test
 
 __all__ = [
+    "LARGE_STACK_BYTES",
     "Binary",
     "Box",
     "Command",
@@ -41,5 +43,6 @@ __all__ = [
     "close_runners",
     "rule_out_host",
     "self_test",
+    "stack_limit_is_low",
     "wait",
 ]

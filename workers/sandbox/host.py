@@ -17,7 +17,7 @@ from rewardq.results import Result
 from workers.grading import BadCheck
 from workers.sandbox import resources
 from workers.sandbox.errors import HostLimitTooLow, NoSandbox, RunnerLost
-from workers.sandbox.inside.recursion import LARGE_STACK_BYTES
+from workers.sandbox.inside.recursion import LARGE_STACK_BYTES, stack_limit_is_low
 from workers.sandbox.outcome import Limits
 from workers.sandbox.rlimits import rlimits_for
 
@@ -85,8 +85,8 @@ def warnings() -> tuple[str, ...]:
     found = [
         f"{sentence} Completions that fail under it are not scored here." for sentence in rlimits_for(_COMFORTABLE)[1]
     ]
-    stack = resource.getrlimit(resource.RLIMIT_STACK)[1]
-    if stack != resource.RLIM_INFINITY and stack < LARGE_STACK_BYTES:
+    if stack_limit_is_low():
+        stack = resource.getrlimit(resource.RLIMIT_STACK)[1]
         found.append(
             f"This host's hard limit on the stack (ulimit -s) is {stack / MIB:,.0f} MiB, so programs are moved to a"
             f" stack of {LARGE_STACK_BYTES // MIB:,} MiB, whatever their memory limit. Make it unlimited if you can."

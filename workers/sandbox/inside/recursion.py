@@ -28,9 +28,14 @@ _THREAD_STATE_INTS = 24  # the counter of C calls lies near the start of `PyThre
 _start_plain_thread = _thread.start_new_thread
 
 
-def stack_is_small() -> bool:
+def stack_limit_is_low() -> bool:
+    """Whether the host's hard limit denies a main thread a large stack."""
     hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
-    if hard != resource.RLIM_INFINITY and hard < LARGE_STACK_BYTES:
+    return hard != resource.RLIM_INFINITY and hard < LARGE_STACK_BYTES
+
+
+def stack_is_small() -> bool:
+    if stack_limit_is_low():
         return True
     # Python 3.14 learns the size of the main thread's stack from /proc. Without that, it assumes a few megabytes.
     return sys.version_info >= (3, 14) and not os.access("/proc/self/maps", os.R_OK)
