@@ -12,7 +12,6 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-import rewardq
 from rewardq.errors import Unavailable
 from rewardq.local.identity import REDIS_SOCKET
 from rewardq.settings import Settings
@@ -101,7 +100,7 @@ def _version_of(server: str) -> tuple[int, ...]:
 
 def _our_workers() -> Path:
     """Where our `workers` package belongs: beside `rewardq` once installed, and beside `producer` in a checkout."""
-    folder = Path(rewardq.__file__).resolve().parents[1]
+    folder = Path(sys.modules["rewardq"].__path__[0]).resolve().parent
     return (folder.parent if folder.name == "producer" else folder) / "workers"
 
 
