@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardq.gateway.admission import ValueCounter
+from rewardq.gateway.json_size import ValueCounter
 from tests.gateway.serving import SERVE, serving
 
 SAMPLE = {"response": "4", "label": "4"}
@@ -97,6 +97,13 @@ def test_a_body_of_millions_of_values_is_refused_before_it_is_parsed(guarded, it
         413,
         {"error": "the body has more than the limit of 4,000,000 JSON values"},
     )
+
+
+def test_so_is_a_label_that_is_json_text_of_as_many(guarded):
+    body = {"response": "4", "label": '{"inputs": [' + "[]," * 3_000_000 + "[]]}"}
+    reply = httpx.post(f"{guarded}/slime", json=body, auth=("", "secret"), timeout=120, trust_env=False)
+    assert reply.status_code == 400
+    assert "4,000,000 JSON values" in reply.json()["error"]
 
 
 def count(value):

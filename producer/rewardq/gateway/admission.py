@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rewardq import limits
+from rewardq.gateway.json_size import MOST_VALUES, ValueCounter
 from rewardq.gateway.messages import error_response
 
 PAGE_FILES = "/static"
@@ -21,9 +22,7 @@ PAGE_FILES = "/static"
 _PUBLIC = ("/", "/docs", "/openapi.json", "/health")
 _LONGEST_PAUSE = 60.0
 """Seconds for which a client may pause in the middle of a body."""
-_MOST_VALUES = 4_000_000
 _BYTES_PER_VALUE = 32
-"""Once parsed, a JSON value takes up to 100 bytes, however short its text. So their number is limited too."""
 
 
 def is_loopback(host: str) -> bool:
@@ -39,7 +38,7 @@ class Admission:
         self._app = app
         self._token = token
         self._max_body = max_body
-        self._max_values = max(_MOST_VALUES, max_body // _BYTES_PER_VALUE)
+        self._max_values = max(MOST_VALUES, max_body // _BYTES_PER_VALUE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -87,25 +86,6 @@ class Admission:
             raise HTTPException(
                 413, f"the body is over the limit of {self._max_body / limits.MIB:g} MiB (--max-body-mb)"
             )
-
-
-class ValueCounter:
-    """Counts the values and keys of a JSON text that arrives in chunks, by the punctuation outside its strings."""
-
-    def __init__(self) -> None:
-        self._count = 0
-        self._in_string = False
-        self._backslash = b""
-
-    def add(self, chunk: bytes) -> int:
-        """The count so far, in which an empty list or object counts twice."""
-        chunk = (self._backslash + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
-        self._backslash = b"\\" if chunk.endswith(b"\\") else b""
-        pieces = chunk.split(b'"')
-        outside = b"".join(pieces[self._in_string :: 2])
-        self._in_string ^= len(pieces) % 2 == 0
-        self._count += sum(map(outside.count, b"[{,:"))
-        return self._count
 
 
 def _is_public(path: str) -> bool:

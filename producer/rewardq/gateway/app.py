@@ -16,7 +16,7 @@ from starlette.exceptions import HTTPException
 
 from rewardq.checks import Check
 from rewardq.client import AsyncClient
-from rewardq.datasets import check_from
+from rewardq.datasets.resolve import check_from
 from rewardq.errors import GroupConflict, InvalidInput, RewardqError, UnknownGroup
 from rewardq.gateway import examples, messages
 from rewardq.gateway.admission import PAGE_FILES, Admission

@@ -6,17 +6,19 @@ import json
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from starlette.responses import JSONResponse
 
 from rewardq import limits
 from rewardq.gateway import examples
-from rewardq.results import Group
+from rewardq.gateway.json_size import require_small_json_text
+from rewardq.tables.groups import group_json
 
 _Timeout = Annotated[float, Field(ge=0, le=limits.SECONDS, description="Seconds to wait.")]
 # Without `fail_fast`, pydantic builds an error for each of a million bad items.
 _Texts = Annotated[list[str], Field(fail_fast=True)]
 _Ids = Annotated[_Texts, Field(description="Group ids, as `/v1/submit` returned them.")]
+_Label = Annotated[Any, AfterValidator(require_small_json_text)]
 _GROUP: Any = examples.GROUPS["math"]["value"]
 _LABEL = "A math gold; or a check or a dataset's row, as an object or as JSON text."
 
@@ -40,7 +42,7 @@ class _Strict(BaseModel):
 class GroupIn(_Strict):
     model_config = _example(_GROUP)
 
-    check: dict[str, Any] = Field(description='`{"kind": ...}`, or a row of a known dataset.')
+    check: dict[str, _Label] = Field(description='`{"kind": ...}`, or a row of a known dataset.')
     completions: list[Any] = Field(description="Each a string or a list of chat messages.")
     group_id: str | None = Field(None, description="By default the server chooses one.")
 
@@ -73,7 +75,7 @@ class OpenRlhfIn(BaseModel):
 
     query: _Texts = Field(description="Each a prompt followed by its response.")
     prompts: _Texts
-    labels: list[Any] = Field(description=_LABEL)
+    labels: list[_Label] = Field(description=_LABEL)
 
 
 class SlimeIn(BaseModel):
@@ -81,7 +83,7 @@ class SlimeIn(BaseModel):
 
     prompt: Any = None
     response: str
-    label: Any = Field(description=_LABEL)
+    label: _Label = Field(description=_LABEL)
 
 
 class ResultOut(BaseModel):
@@ -130,14 +132,7 @@ class Reply(JSONResponse):
     """JSON in ASCII, which can carry the lone surrogates that UTF-8 cannot."""
 
     def render(self, content: Any) -> bytes:
-        return json.dumps(content, allow_nan=False, default=_fields).encode()
-
-
-def _fields(record: Any) -> dict[str, Any]:
-    fields = {name: getattr(record, name) for name in record.__struct_fields__}
-    return (
-        fields | {"rewards": record.rewards, "advantages": record.advantages()} if isinstance(record, Group) else fields
-    )
+        return json.dumps(content, allow_nan=False, default=group_json).encode()
 
 
 def error_response(status: int, message: str, headers: Mapping[str, str] | None = None) -> Reply:
