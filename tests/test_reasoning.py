@@ -17,6 +17,7 @@ FORMATS = [
     ("<|channel>thought\n", "<channel|>"),
     ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
     ("<|content_thinking|>", "<|end_message|><|message_model|><|content_text|>"),
+    (" to=self<|message|>", "<|eom|><|start|>assistant to=user<|message|>"),
     ("<start_working_out>", "<end_working_out>"),
     ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
 ]

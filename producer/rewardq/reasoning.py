@@ -34,6 +34,7 @@ def _pattern(formats: dict[str, tuple[str, str]], first_character: str = "") -> 
 _MARKS = (
     ("<>", _pattern(_FORMATS, "<")),
     ("[KH", _pattern({"mistral": (r"THINK\]", r"/THINK\]")}, r"\[")),
+    ("|<=", _pattern({"muse": (r"self<\|message\|>", r"user<\|message\|>")}, "to=")),
     ("◁", _pattern({"kimi": ("think▷", "/think▷")}, "◁")),
 )
 # Decoded without its special tokens, gpt-oss writes `analysisFirst, ...assistantfinalThe answer...`.
@@ -47,7 +48,7 @@ _FENCES = {character: re.compile(f"({character * 3}{character}*)(\\w?)") for cha
 _RESPONSE_START = re.compile(r"\s*(?:<\|START_(?:RESPONSE|TEXT)\|>|<\|open\|>response<\|sep\|>)")
 _END_TOKEN = re.compile(
     r"(?:<[|｜](?!(?:end_of_box|END_THINKING|content_text|message|sep)\|)[^<>\s]{1,48}[|｜]>(?:user)?"
-    r"|</s>|<(?:seed:)?(?:eo[as]|pad)>|<end_of_turn>|<turn\|>|<\|close\|>(?:response|message)<\|sep\|>"
+    r"|</s>|<(?:seed:)?(?:eo[as]|pad)>|<end_of_turn>|<turn\|>|</assistant>|<\|close\|>(?:response|message)<\|sep\|>"
     r"|\[(?:EOS|PAD|\|endofturn\|)\]|\[e~\[)\Z"
 )
 _LONGEST_TOKEN = 64
@@ -63,11 +64,18 @@ class UnfinishedReasoning(Exception):
     """The completion ends while it is still reasoning, so it has no answer."""
 
 
+class Mark(NamedTuple):
+    text: str
+    opens: bool
+
+
 class Parts(NamedTuple):
     outside: list[str]
     """The text before, between and after the stretches of reasoning: one more piece than there are stretches."""
     finished: bool
     """False if the completion ends inside its last stretch of reasoning."""
+    marks: list[Mark]
+    """Every reasoning mark that is not code, in order."""
 
 
 def after_reasoning(completion: str, thinking: bool) -> str:
@@ -75,7 +83,7 @@ def after_reasoning(completion: str, thinking: bool) -> str:
 
     Raises `UnfinishedReasoning` if there is no such text because the reasoning never ends.
     """
-    outside, finished = split_reasoning(completion, thinking)
+    outside, finished, _ = split_reasoning(completion, thinking)
     for text in reversed(outside):
         if start := _RESPONSE_START.match(text):
             text = text[start.end() :]
@@ -90,17 +98,18 @@ def split_reasoning(completion: str, thinking: bool) -> Parts:
     """Cut the reasoning out of a completion. A closing mark with no opening one makes all before it reasoning."""
     marks = _find_marks(completion, thinking)
     if not marks:
-        return Parts(["", ""], False) if thinking else Parts([completion], True)
+        return Parts(["", ""], False, []) if thinking else Parts([completion], True, [])
     blocks = _CodeBlocks(completion)
     outside = [""] if thinking else []
     open_format = _OPENED_BY_PROMPT if thinking else None
-    drafted = None
+    kept, drafted = [], None
     start, indent = 0, len(completion) - len(completion.lstrip())
     for mark in marks[:_MOST_MARKS]:
         action, _, name = str(mark.lastgroup).partition("_")
         may_end_reasoning = action == "close" and bool(open_format or not outside)
         if _is_quoted(mark) or blocks.contain(mark.start(), must_close=may_end_reasoning):
             continue
+        kept.append(Mark(mark[0], action == "open"))
         if action == "open":
             if open_format is None:
                 outside.append(completion[start : mark.start()])
@@ -113,7 +122,7 @@ def split_reasoning(completion: str, thinking: bool) -> Parts:
             open_format, start = None, mark.end()
             blocks.restart_at(start)
     finished = open_format is None and len(marks) <= _MOST_MARKS
-    return Parts([*outside, completion[start:] if finished else ""], finished)
+    return Parts([*outside, completion[start:] if finished else ""], finished, kept)
 
 
 def opens_reasoning(prompt: str) -> bool:

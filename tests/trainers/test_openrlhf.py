@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rewardq
-from rewardq.trainers._labels import without_end_tokens, without_prompt
-from rewardq.trainers.openrlhf import reward_func
+from rewardq.reasoning import without_end_tokens
+from rewardq.trainers.openrlhf import _without_prompt, reward_func
 
 PROMPT = "<|im_start|>user\nSee <image> . Answer like \\boxed{4}. What is 2 + 2?<|im_end|>\n<|im_start|>assistant\n"
 
@@ -44,7 +44,7 @@ def test_a_wrong_call_says_why(arguments, why):
 @given(st.text("ab \n\u2003", max_size=40), st.text("ab \n", max_size=40), st.sampled_from(["", " ", "  "]))
 def test_a_respaced_prompt_is_removed_even_if_the_response_repeats_it(prompt, response, space):
     query = space.join(prompt.split()) + response + prompt
-    assert without_prompt(query, prompt).split() == (response + prompt).split()
+    assert _without_prompt(query, prompt).split() == (response + prompt).split()
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,10 @@ print([name for name in ("torch", "numpy", "sympy", "celery", "fastapi") if name
         {"reward_range": (1, 0)},
         {"reward_range": 1},
         {"scoring_mode": "best"},
+        {"routes": ["math"]},
+        {"shape": 1},
+        {"shape": "absent.module:function"},
+        {"shape": {"max_tokens": 10, "buffer": 11}},
     ],
     ids=str,
 )
@@ -79,6 +83,29 @@ def test_a_field_is_set_on_the_checks_that_have_it(url):
     assert reward("The answer is 4", "4", url=url, answer="boxed", scoring="fraction") == 0
     with pytest.raises(rewardq.InvalidInput, match="answer"):
         reward("4", "4", url=url, answer="loudly")
+
+
+@pytest.mark.parametrize("option", [{"scoring": "fraction"}, {"scoring_mode": "partial"}, {"memory_limit_mb": 64}])
+def test_an_option_that_fits_no_check_of_a_call_is_reported_once(url, caplog, option):
+    function = trl.reward(gold="gold", url=url, **option)
+    function(completions=["4", ""], gold=["4", DOUBLING_JSON])
+    assert not caplog.messages
+    function(completions=["4"], gold=["4"])
+    function(completions=["4"], gold=["4"])
+    assert caplog.messages == [f"the option `{next(iter(option))}` has no effect on math checks"]
+
+
+@pytest.mark.parametrize("prompt", ["What is 2 + 2?", [{"role": "user", "content": "What is 2 + 2?"}]])
+def test_the_prompt_is_the_checks_question(url, prompt):
+    assert RewardFn(url=url, shape=lambda _, sample: len(sample.check.question))("4", prompt, "4")["shaping"] == 13
+
+
+def test_routes_go_by_the_source_in_a_label_or_beside_it(url):
+    routes = {"my/*": lambda gold, row: rewardq.Math(gold=row["extra_info"]["times"] * gold)}
+    row = {"data_source": "my/sums", "extra_info": {"times": 2}}
+    assert reward("4", json.dumps({**row, "reward_model": {"ground_truth": 2}}), url=url, routes=routes) == 1
+    columns = {name: [value] for name, value in row.items()}
+    assert trl.reward(gold="gold", url=url, routes=routes)(completions=["4"], gold=[2], **columns) == [1]
 
 
 def test_a_lone_sample_is_tried_again(url, tmp_path):

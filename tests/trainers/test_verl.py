@@ -11,7 +11,7 @@ import pytest
 import rewardq
 from rewardq.datasets import routes
 from rewardq.trainers import Ungraded, verl
-from rewardq.trainers._metrics import Digest
+from rewardq.trainers._metrics import PeriodicLog
 from rewardq.trainers.verl import add_route, compute_score, compute_score_async
 from tests.trainers.samples import DOUBLES, DOUBLING, DOUBLING_JSON, FAILS_LAST_THREE, NUMBER, UNGRADED
 
@@ -114,11 +114,11 @@ def test_a_route_must_give_a_check():
 
 
 def test_training_steps_log_verdict_rates_now_and_then(monkeypatch, caplog):
-    monkeypatch.setattr(verl, "_digest", Digest(verl._log.info, every=3600))
+    monkeypatch.setattr(verl, "_rates", PeriodicLog(verl._log.info, every=3600))
     for text in "444":
         compute_score(data_source="math", solution_str=text, ground_truth="4")
     assert "rewardq scored" not in caplog.text
-    monkeypatch.setattr(verl._digest, "_every", 0)
+    monkeypatch.setattr(verl._rates, "_every", 0)
     for text in "55":
         compute_score(data_source="math", solution_str=text, ground_truth="4")
     first, second = (line for line in caplog.messages if "rewardq scored" in line)

@@ -11,11 +11,13 @@ import os
 import reprlib
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from rewardq.checks import Custom
+from rewardq.checks.verl_scorer import call_scorer
 from rewardq.errors import InvalidInput
 from rewardq.results import Result, Verdict
 from rewardq.settings import Settings
@@ -49,8 +51,10 @@ def judge(check: Custom, completion: str) -> Result:
         known = ", ".join(sorted(functions)) or "none"
         return Result.unscored(
             f"The worker has no custom check {check.name!r:.80} (it has {known});"
-            " start it with REWARDQ_CUSTOM=name=path/to/file.py:function."
+            f" start it with REWARDQ_CUSTOM={check.name:.80}=path/to/file.py:function."
         )
+    if check.signature == "verl":
+        function = partial(call_scorer, function)
     try:
         value = function(completion, **copy.deepcopy(check.params))  # the check is cached for the next completion
     except (Exception, SystemExit, KeyboardInterrupt) as error:
@@ -75,7 +79,7 @@ def _import(source: str) -> ModuleType:
     path = Path(source)
     spec = importlib.util.spec_from_file_location(f"rewardq_custom_{len(sys.modules)}", path)
     assert spec and spec.loader  # noqa: PT018 (a .py file always has both)
-    sys.path.append(str(path.parent))  # for its neighbours, but last, so that none of them shadows ours
+    sys.path.append(str(path.parent))  # for the modules beside it; last, so that none of them shadows ours
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module

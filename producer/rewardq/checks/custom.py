@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from rewardq.checks.base import Check
 
@@ -14,3 +14,9 @@ class Custom(Check, frozen=True, kw_only=True, tag="custom"):
 
     name: str
     params: dict[str, Any] = {}  # noqa: RUF012 (msgspec makes a new one for each record)
+    signature: Literal["plain", "verl"] = "plain"
+    """With `verl`, it is called as a verl scorer, and `params` holds its arguments other than the completion."""
+
+    @property
+    def workload(self) -> str:
+        return f"the custom check {self.name!r:.80}"

@@ -14,6 +14,7 @@ from typing import Any
 
 from rewardq.errors import InvalidInput
 from rewardq.results import Group
+from rewardq.tables.groups import group_json
 
 _FORMAT = 1
 _LINE_START = b'{"experience_format": '
@@ -22,7 +23,7 @@ _LINE_START = b'{"experience_format": '
 class ExperienceLog:
     """Appends a line for each group, so that the file never holds part of one.
 
-    Threads and processes may share a file. What a killed writer left of its line is removed by the next to open it.
+    Threads and processes may share a file. If a writer is killed in mid-line, the next writer removes that part.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -40,13 +41,14 @@ class ExperienceLog:
             raise InvalidInput(f"group {group.id!r} has {len(group.results)} results, not {len(completions)}")
         if not group.complete:
             return False
+        scored = group_json(group)
         record = {
             "experience_format": _FORMAT,
-            "id": group.id,
+            "id": scored["id"],
             "completions": list(completions),
-            "rewards": group.rewards,
-            "advantages": group.advantages(),
-            "verdicts": [result.verdict for result in group.results],
+            "rewards": scored["rewards"],
+            "advantages": scored["advantages"],
+            "verdicts": [result["verdict"] for result in scored["results"]],
         }
         if taken := fields.keys() & (record.keys() - {"advantages"}):
             raise InvalidInput(f"the log writes `{min(taken)}` itself: give that field another name")
@@ -66,19 +68,19 @@ class ExperienceLog:
 
     @contextmanager
     def _at_end(self) -> Iterator[FileIO]:
-        """The file, locked, and ending in a whole line."""
+        """Open and lock the file, and go to the end of its last whole line."""
         with FileIO(self.path, "a+") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             try:
-                _mend(file)
+                _repair_last_line(file)
                 file.seek(0, os.SEEK_END)
                 yield file
             finally:
                 fcntl.flock(file, fcntl.LOCK_UN)  # closing is not enough if another thread has forked meanwhile
 
 
-def _mend(file: FileIO) -> None:
-    """Remove a torn line of ours. Any other last line that lacks its newline is kept, and gets one."""
+def _repair_last_line(file: FileIO) -> None:
+    """Remove a line that a killed writer left unfinished. Any other last line without a newline gets one."""
     size = file.seek(0, os.SEEK_END)
     if not size or os.pread(file.fileno(), 1, size - 1) == b"\n":
         return

@@ -1,20 +1,30 @@
-"""The numbers that reach a trainer's logs."""
+"""The numbers and warnings that reach a trainer's logs."""
 
 from __future__ import annotations
 
+import logging
 import math
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from rewardq.results import Result, Verdict
+
+log = logging.getLogger("rewardq.trainers")
 
 _VERDICTS = [verdict for verdict in Verdict if verdict != Verdict.SKIPPED]
 
 
+@lru_cache(maxsize=1024)
+def warn_once(message: str) -> None:
+    """Log a warning, unless this process has logged it before. Some adapters are called for every sample."""
+    log.warning("%s", message)
+
+
 def summary(results: Sequence[Result], seconds: float | None = None, prefix: str = "") -> dict[str, float]:
-    """Each verdict's share, mean CPU time and latency. The keys never depend on the results: trainers stack by key."""
+    """Each verdict's share, mean CPU time and latency. The keys are always the same, as trainers require."""
     counts = Counter(result.verdict for result in results)
     total = len(results) or 1
     metrics = {f"verdict/{verdict}": counts[verdict] / total for verdict in _VERDICTS}
@@ -24,11 +34,11 @@ def summary(results: Sequence[Result], seconds: float | None = None, prefix: str
     return {prefix + name: value for name, value in metrics.items()}
 
 
-class Digest:
-    """A line of verdict rates and latency now and then, where a trainer has no place for a reward's metrics."""
+class PeriodicLog:
+    """Logs verdict rates and latency once a minute, for a trainer that has no place for a reward's metrics."""
 
-    def __init__(self, log: Callable[[str], None], every: float = 60.0) -> None:
-        self._log = log
+    def __init__(self, write: Callable[[str], None], every: float = 60.0) -> None:
+        self._write = write
         self._every = every
         self._lock = threading.Lock()
         self._since = time.monotonic()
@@ -46,4 +56,4 @@ class Digest:
             self._since, self._verdicts, self._seconds = time.monotonic(), Counter(), 0.0
         total = verdicts.total()
         rates = ", ".join(f"{verdict} {count / total:.1%}" for verdict, count in verdicts.most_common())
-        self._log(f"rewardq scored {total} in {elapsed:.0f} s: {rates}; mean latency {seconds / total:.3f} s")
+        self._write(f"rewardq scored {total} in {elapsed:.0f} s: {rates}; mean latency {seconds / total:.3f} s")

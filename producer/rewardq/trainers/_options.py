@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache
 from numbers import Real
 from typing import Any, Literal
 
@@ -12,8 +14,11 @@ from msgspec.structs import replace
 
 from rewardq.checks import KINDS, Check
 from rewardq.checks.validation import require_seconds
+from rewardq.checks.verl_scorer import VerlScorer
 from rewardq.errors import InvalidInput
 from rewardq.results import Result, Verdict
+from rewardq.trainers._metrics import warn_once
+from rewardq.trainers._shaping import Shape, read_shape
 
 _POLICIES = ("neutral", "raise")
 _SCORING_MODES = ("pass_fail", "partial", "weighted_sum")
@@ -33,51 +38,80 @@ class Options(Struct, frozen=True, kw_only=True):
     reward_range: tuple[float, float] = (0.0, 1.0)
     scoring_mode: Literal["pass_fail", "partial", "weighted_sum"] | None = None
     route: Any = None
-    """A name or function that `datasets._routes` accepts, to read every label with."""
+    """The name of a route, or a function, that reads every label."""
+    routes: Mapping[str, Any] | None = None
+    shape: Shape | None = None
+    fallback: VerlScorer | None = None
     check_fields: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
         require_seconds("timeout", self.timeout)
         if type(self.retries) is not int or self.retries < 0:
             raise InvalidInput(f"`retries` must be a whole number from 0, not {self.retries!r:.60}")
-        if self.on_ungraded not in _POLICIES and not _is_number(self.on_ungraded):
+        if self.on_ungraded not in _POLICIES and not is_number(self.on_ungraded):
             raise InvalidInput(f'`on_ungraded` must be "neutral", "raise" or a number, not {self.on_ungraded!r:.60}')
         if self.scoring_mode not in (None, *_SCORING_MODES):
             raise InvalidInput(f"`scoring_mode` must be {' or '.join(_SCORING_MODES)}, not {self.scoring_mode!r:.60}")
+        if not isinstance(self.routes, Mapping | None):
+            raise InvalidInput(f"`routes` must map each source to a route, not {self.routes!r:.60}")
         try:
             low, high = self.reward_range
         except (TypeError, ValueError):
             low = high = math.nan
-        if not (_is_number(low) and _is_number(high) and low < high):
+        if not (is_number(low) and is_number(high) and low < high):
             raise InvalidInput(f"`reward_range` must be two numbers, the lower first, not {self.reward_range!r:.60}")
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Options:
-        """Sort keywords into options and fields to set on checks. A null counts as absent."""
+        """Sort keywords into the adapter's own options and the fields to set on checks. A null counts as absent."""
         if unknown := given.keys() - NAMES:
             raise InvalidInput(
                 f"unknown option {min(unknown)!r:.60}: the options are {', '.join(sorted(_OWN))}, and a check's fields"
             )
         present = {name: value for name, value in given.items() if value is not None}
         own = {name: present.pop(name) for name in _OWN & present.keys()}
-        return cls(**own, check_fields=present)
+        if "shape" in own:
+            own["shape"] = read_shape(own["shape"])
+        if "fallback" in own:
+            if not (callable(own["fallback"]) or isinstance(own["fallback"], str | os.PathLike)):
+                raise InvalidInput(f"`fallback` must be a path or a function, not {own['fallback']!r:.60}")
+            own["fallback"] = _locate(own["fallback"])
+        options = cls(**own, check_fields=present)
+        options.prepare_local_cluster()
+        return options
 
-    def fit(self, check: Check, prompt: object = None) -> Check:
-        """`check` with those of the chosen fields that its kind has."""
-        wanted: dict[str, Any] = {}
-        if isinstance(prompt, str) and prompt.rstrip().endswith("<think>"):
-            wanted["thinking"] = True
+    @property
+    def local(self) -> bool:
+        """Whether the samples go to the local cluster."""
+        return not (self.url or os.environ.get("REWARDQ_URL"))
+
+    def prepare_local_cluster(self) -> None:
+        """See that the local cluster's workers will load the fallback. Each process must do so before it connects."""
+        if self.fallback and self.local:
+            self.fallback.add_to_local_cluster()
+
+    def fit(self, check: Check, *, thinking: bool = False) -> Check:
+        """`check` with each chosen field that its kind has. `thinking` says that the prompt opens the reasoning."""
+        wanted: dict[str, Any] = {"thinking": True} if thinking else {}
         if self.scoring_mode:
             wanted["scoring"] = "all" if self.scoring_mode == "pass_fail" else "fraction"
         wanted |= self.check_fields
         changes = {name: value for name, value in wanted.items() if name in check.__struct_fields__}
         return replace(check, **changes) if changes else check
 
+    def warn_of_unused(self, checks: Sequence[Check]) -> None:
+        """Warn of each option that applies to none of the checks. It is no error: a mixed dataset has such calls."""
+        fields = {name: name for name in self.check_fields} | ({"scoring_mode": "scoring"} if self.scoring_mode else {})
+        for option, field in fields.items():
+            if checks and not any(field in check.__struct_fields__ for check in checks):
+                kinds = " or ".join(sorted({check.kind for check in checks}))
+                warn_once(f"the option `{option}` has no effect on {kinds} checks")
+
     def reward_of(self, check: Check, result: Result) -> float | None:
         """The result's reward on the trainer's scale."""
         reward = result.reward
-        if reward is None:
-            return None
+        if reward is None or (self.fallback and self.fallback.is_called_by(check)):  # that has its own scale
+            return reward
         if self.scoring_mode and "scoring" in check.__struct_fields__:
             if result.verdict in _DID_NOT_RUN:
                 reward = _DID_NOT_RUN[result.verdict]
@@ -88,8 +122,10 @@ class Options(Struct, frozen=True, kw_only=True):
 
 
 _OWN = frozenset(Options.__struct_fields__) - {"check_fields"}
-NAMES = _OWN.union(*(kind.__struct_fields__ for kind in KINDS.values())) - {"gold"}
+NAMES = _OWN.union(*(kind.__struct_fields__ for kind in KINDS.values())) - {"gold", "signature"}
+
+_locate = cache(VerlScorer.locate)  # some adapters parse their options for every sample
 
 
-def _is_number(value: object) -> bool:
+def is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)

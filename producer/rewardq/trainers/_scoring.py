@@ -1,34 +1,31 @@
-"""Score a trainer's samples, and settle what an ungraded one is worth.
-
-The steps are written once, as coroutines. `score` gives them a client whose calls block rather than suspend, so it
-needs no event loop, and also works on a thread that is running one.
-"""
+"""Score a trainer's samples, and decide the reward of one that could not be graded."""
 
 from __future__ import annotations
 
 import asyncio
-import logging
 import os
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cache
 from statistics import fmean
-from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from rewardq.checks import Check, Choice, Math
-from rewardq.client import AsyncClient, Client
-from rewardq.errors import Overloaded, RewardqError, Unavailable, UnknownGroup
+from rewardq.checks import Check
+from rewardq.client import AsyncClient
+from rewardq.errors import InvalidInput, Overloaded, RewardqError, Unavailable
 from rewardq.results import Result, Verdict
-from rewardq.trainers._metrics import summary
-from rewardq.trainers._options import Options
-
-_log = logging.getLogger("rewardq.trainers")
+from rewardq.settings import Settings
+from rewardq.store.split_groups import FinalReward, SplitGroups
+from rewardq.trainers._metrics import log, summary
+from rewardq.trainers._options import Options, is_number
+from rewardq.trainers._samples import Sample, SplitGroup
 
 _PAUSE = 0.5
-_LAST_LOOK = 2.0
+_SHORTEST_TIMEOUT = 2.0
 """Seconds that a call to the client gets even at the deadline: enough for a round trip."""
 
 
@@ -36,82 +33,66 @@ class Ungraded(RewardqError):
     """A completion could not be graded, and the adapter's `on_ungraded` policy has no reward to give it."""
 
 
-class Seat(Struct, frozen=True):
-    """A place in a group whose samples are scored by several processes.
-
-    Each sample is stored under its seat's id. Nobody waits for anybody, until an ungraded sample needs the others.
-    """
-
-    group: str
-    index: int
-    size: int
-
-    def id(self, index: int | None = None) -> str:
-        return f"{self.group}/{self.index if index is None else index}"
-
-
-class Sample(Struct, frozen=True):
-    check: Check
-    completion: Any
-    group: Hashable = None
-    """A `Seat`; or a key that the whole group, all of it in this call, shares; or None when the group is unknown."""
-
-
 class Scored(Struct, frozen=True):
     rewards: list[float]
+    unshaped: list[float]
+    """The rewards before `shape`. An ungraded sample has its final reward here too."""
     results: list[Result]
     seconds: float
 
     def metrics(self, index: int, prefix: str = "") -> dict[str, float]:
-        """One sample's numbers, whose means over samples are the rates."""
+        """One sample's metrics. Their means over samples are the rates."""
         return summary([self.results[index]], self.seconds, prefix)
 
 
 def score(samples: Sequence[Sample], options: Options, *, no_mean: float | None = None) -> Scored:
-    """A reward for each sample. `no_mean`, if given, is the neutral reward in a group with nothing graded."""
-    call = _Call(_Blocking(_client(Client, options)), _blocking_sleep, samples, options, no_mean)
+    """`score_async` for ordinary code. It runs on a background event loop, so any thread may call it."""
+    future = asyncio.run_coroutine_threadsafe(score_async(samples, options, no_mean=no_mean), _loop(os.getpid()))
     try:
-        call.run().send(None)
-    except StopIteration as finished:
-        scored: Scored = finished.value
-        return scored
-    raise AssertionError("a blocking call was suspended")
+        return future.result()
+    finally:
+        future.cancel()  # after Ctrl-C
 
 
-async def score_async(samples: Sequence[Sample], options: Options) -> Scored:
-    return await _Call(_client(AsyncClient, options), asyncio.sleep, samples, options, None).run()
+async def score_async(samples: Sequence[Sample], options: Options, *, no_mean: float | None = None) -> Scored:
+    """A reward for each sample. `no_mean`, if given, is the neutral reward in a group with nothing graded."""
+    options.warn_of_unused([sample.check for sample in samples])
+    return await _Scoring(samples, options, no_mean).run()
 
 
-class _Call:
-    def __init__(self, client: Any, sleep: Any, samples: Sequence[Sample], options: Options, no_mean: float | None):
-        self._client = client
-        self._sleep = sleep
+class _Scoring:
+    """One call of an adapter, with its deadline."""
+
+    def __init__(self, samples: Sequence[Sample], options: Options, no_mean: float | None) -> None:
         self._samples = samples
         self._options = options
         self._no_mean = no_mean
+        self._client = _client_for(options)
         self._started = time.monotonic()
 
     async def run(self) -> Scored:
         results = await self._grade()
-        groups: dict[Hashable, list[Result]] = defaultdict(list)
-        for sample, result in zip(self._samples, results, strict=True):
-            groups[sample.group].append(result)
-        rewards = []
-        for sample, result in zip(self._samples, results, strict=True):
-            reward = self._options.reward_of(sample.check, result)
-            rewards.append(await self._stand_in(sample, result, groups) if reward is None else reward)
+        pairs = list(zip(self._samples, results, strict=True))
+        unshaped = [self._options.reward_of(sample.check, result) for sample, result in pairs]
+        finals = [self._shape(*pair, reward) for pair, reward in zip(pairs, unshaped, strict=True)]
+        await self._share(finals)
+        groups: dict[Hashable, list[FinalReward]] = defaultdict(list)
+        for sample, final in zip(self._samples, finals, strict=True):
+            groups[sample.group].append(final)
+        rewards = [
+            await self._stand_in(sample, result, groups[sample.group]) if final.reward is None else final.reward
+            for (sample, result), final in zip(pairs, finals, strict=True)
+        ]
         if ungraded := [result for result in results if result.reward is None]:
-            _log.warning(
+            log.warning(
                 "%d of %d completions were not graded (on_ungraded=%r); the first is %s",
                 *(len(ungraded), len(results), self._options.on_ungraded, _why(ungraded[0])),
             )
-        return Scored(rewards, results, time.monotonic() - self._started)
+        filled = [final if reward is None else reward for reward, final in zip(unshaped, rewards, strict=True)]
+        return Scored(rewards, filled, results, time.monotonic() - self._started)
 
-    def _left(self) -> float:
+    def _seconds_left(self) -> float:
         return self._options.timeout - (time.monotonic() - self._started)
-
-    def _timeout(self) -> float:
-        return max(self._left(), min(_LAST_LOOK, self._options.timeout))
 
     async def _grade(self) -> list[Result]:
         results: dict[int, Result] = {}
@@ -122,75 +103,88 @@ class _Call:
                 results |= await self._attempt(waiting)
             except (Unavailable, Overloaded) as error:
                 outage = error
-            waiting = {at: sample for at, sample in waiting.items() if _may_change(sample, results.get(at))}
+            waiting = {at: sample for at, sample in waiting.items() if _is_worth_retrying(sample, results.get(at))}
             pause = _PAUSE * 2 ** min(retry, 6)
-            if not waiting or retry == self._options.retries or self._left() <= pause:
+            if not waiting or retry == self._options.retries or self._seconds_left() <= pause:
                 break
-            await self._sleep(pause)
+            await asyncio.sleep(pause)
         if outage and not results:
             raise outage
         return [results[at] for at in range(len(self._samples))]
 
     async def _attempt(self, samples: dict[int, Sample]) -> dict[int, Result]:
-        seats = {at: sample.group.id() for at, sample in samples.items() if isinstance(sample.group, Seat)}
-        others = {at: sample for at, sample in samples.items() if at not in seats}
-        results: dict[int, Result] = {}
-        if seats:
-            singles = [(samples[at].check, [samples[at].completion], seat) for at, seat in seats.items()]
-            await self._client.submit_many(singles, replace=True, timeout=self._timeout())
-        if others:
-            checks, completions = zip(*((sample.check, sample.completion) for sample in others.values()), strict=True)
-            scored = await self._client.score_each(checks, completions, timeout=self._timeout())
-            results.update(zip(others, scored, strict=True))
-        if seats:
-            groups = await self._client.gather(list(seats.values()), timeout=self._timeout())
-            results.update((at, group.results[0]) for at, group in zip(seats, groups, strict=True))
-            if late := [group.id for group in groups if not group.complete]:
-                await self._client.cancel(late)
-        return results
+        if not samples:
+            return {}
+        checks, completions = zip(*((sample.check, sample.completion) for sample in samples.values()), strict=True)
+        timeout = max(self._seconds_left(), min(_SHORTEST_TIMEOUT, self._options.timeout))
+        return dict(zip(samples, await self._client.score_each(checks, completions, timeout=timeout), strict=True))
 
-    async def _stand_in(self, sample: Sample, result: Result, groups: dict[Hashable, list[Result]]) -> float:
-        """The reward for an ungraded sample. The mean of its graded siblings gives it no advantage either way."""
+    def _shape(self, sample: Sample, result: Result, reward: float | None) -> FinalReward:
+        if reward is not None and self._options.shape:
+            shaped = self._options.shape(replace(result, reward=reward), sample)
+            if not is_number(shaped):
+                raise InvalidInput(f"`shape` must return a finite number, not {shaped!r:.60}")
+            reward = float(shaped)
+        return FinalReward(result.verdict, reward)
+
+    async def _share(self, finals: Sequence[FinalReward]) -> None:
+        """Store the rewards of split groups, in case another process has an ungraded sample of one."""
+        shared = {
+            (sample.group.id, sample.group.member): final
+            for sample, final in zip(self._samples, finals, strict=True)
+            if isinstance(sample.group, SplitGroup)
+        }
+        if shared and self._options.on_ungraded == "neutral":
+            try:
+                await asyncio.to_thread(lambda: _split_groups(self._client).share(shared))
+            except (Unavailable, Overloaded) as error:  # our own rewards are good all the same
+                log.warning("rewards could not be shared with the rest of their group: %s", error)
+
+    async def _stand_in(self, sample: Sample, result: Result, in_this_call: list[FinalReward]) -> float:
+        """The reward for an ungraded sample. The mean of its group's graded samples gives it an advantage of 0."""
         policy = self._options.on_ungraded
         if not isinstance(policy, str):
             return float(policy)
         if policy == "raise":
             raise _ungraded(result, 'on_ungraded is "raise"')
-        group = None if sample.group is None else groups[sample.group]
-        # A bad gold is bad for every sample, so there is nothing to learn by waiting for the others.
-        bad_gold = result.verdict == Verdict.BAD_CHECK and isinstance(sample.check, Math | Choice)
-        if isinstance(sample.group, Seat) and not bad_gold:
-            group = await self._seated(sample.group)
+        group = None if sample.group is None else in_this_call
+        if _fails_every_completion(sample.check, result):
+            if self._no_mean is not None:
+                return self._no_mean
+        elif isinstance(sample.group, SplitGroup):
+            group = await self._wait_for(sample.group)
         if group is None:
             raise _ungraded(result, "without the rest of its group no reward is neutral")
-        rewards = [self._options.reward_of(sample.check, sibling) for sibling in group]
-        if graded := [reward for reward in rewards if reward is not None]:
+        if graded := [member.reward for member in group if member.reward is not None]:
             # The mean of equal floats can be off by a bit, which dividing by the deviation would magnify.
             return graded[0] if len(set(graded)) == 1 else fmean(graded)
         if self._no_mean is not None:
             return self._no_mean
-        if all(sibling.verdict == Verdict.BAD_CHECK for sibling in group):
+        if all(member.verdict == Verdict.BAD_CHECK for member in group):
             return float(self._options.reward_range[0])  # the group is flat whatever the number
         raise _ungraded(result, "nothing else in its group was graded")
 
-    async def _seated(self, seat: Seat) -> list[Result] | None:
-        """The results of the seat's whole group, or None if some sample has not been submitted by the deadline."""
+    async def _wait_for(self, group: SplitGroup) -> list[FinalReward] | None:
+        """The rewards of the whole group, or None if some are still missing at the deadline."""
         while True:
-            try:
-                groups = await self._client.gather([seat.id(at) for at in range(seat.size)], timeout=self._timeout())
-            except UnknownGroup:
-                if self._left() <= 0:
-                    return None
-                await self._sleep(_PAUSE)
-            else:
-                return [group.results[0] for group in groups]
+            members = await asyncio.to_thread(lambda: _split_groups(self._client).read(group.id))
+            if len(members) >= group.size:
+                return members
+            if self._seconds_left() <= 0:
+                return None
+            await asyncio.sleep(_PAUSE)
 
 
-def _may_change(sample: Sample, result: Result | None) -> bool:
-    """Whether another try could grade the sample. A bad check stays bad, unless it is a function of the user's."""
+def _is_worth_retrying(sample: Sample, result: Result | None) -> bool:
+    """Whether another try could grade the sample. A deterministic check that is bad stays bad."""
     if result is None or result.verdict == Verdict.UNSCORED:
         return True
     return result.reward is None and not sample.check.deterministic
+
+
+def _fails_every_completion(check: Check, result: Result) -> bool:
+    """Whether the rest of the group must have this result too: a gold that is unusable is so for any completion."""
+    return result.verdict == Verdict.BAD_CHECK and check.deterministic and not check.needs_solution
 
 
 def _why(result: Result) -> str:
@@ -205,29 +199,27 @@ def _ungraded(result: Result, reason: str) -> Ungraded:
     )
 
 
-class _Blocking:
-    """A `Client` with the interface of an `AsyncClient`."""
-
-    def __init__(self, client: Client) -> None:
-        self._client = client
-
-    def __getattr__(self, name: str) -> Any:
-        async def method(*args: Any, **kwargs: Any) -> Any:
-            return getattr(self._client, name)(*args, **kwargs)
-
-        return method
-
-
-async def _blocking_sleep(seconds: float) -> None:
-    time.sleep(seconds)
-
-
-def _client(kind: Any, options: Options) -> Any:
+def _client_for(options: Options) -> AsyncClient:
+    options.prepare_local_cluster()
     url = options.url or os.environ.get("REWARDQ_URL") or None
-    return _shared(kind, url, options.namespace or os.environ.get("REWARDQ_NAMESPACE") or None)
+    namespace = options.namespace or os.environ.get("REWARDQ_NAMESPACE") or None
+    return _shared_client(url, namespace, None if url else os.environ.get("REWARDQ_CUSTOM"))
 
 
 @cache
-def _shared(kind: Any, url: str | None, namespace: str | None) -> Any:
-    """One client for the whole process: calls then share round trips, and an adapter holds no connection."""
-    return kind(url, namespace=namespace)
+def _shared_client(url: str | None, namespace: str | None, _custom_functions: str | None) -> AsyncClient:
+    """One client for the whole process, so that calls share round trips and an adapter holds no connection."""
+    return AsyncClient(url, namespace=namespace)
+
+
+@cache
+def _split_groups(client: AsyncClient) -> SplitGroups:
+    return SplitGroups(client.url, client.namespace, Settings.from_environment().retention)
+
+
+@cache
+def _loop(_process_id: int) -> asyncio.AbstractEventLoop:
+    """This process's background event loop. A forked child starts its own, since threads do not survive a fork."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="rewardq-adapters", daemon=True).start()
+    return loop

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from rewardq.errors import InvalidInput
-from rewardq.trainers._labels import check_for, without_end_tokens, without_prompt
+from rewardq.reasoning import without_end_tokens
 from rewardq.trainers._metrics import summary
 from rewardq.trainers._options import Options
-from rewardq.trainers._scoring import Sample, Scored, score, score_async
+from rewardq.trainers._samples import Sample, read_problem
+from rewardq.trainers._scoring import Scored, score, score_async
 
 __all__ = ["reward_func", "reward_func_async"]
+
+_SHORTEST_ANCHOR = 8
 
 
 def reward_func(
@@ -44,15 +49,33 @@ def _samples(queries: Sequence[str], prompts: Sequence[str], labels: Sequence[An
     if not all(isinstance(text, str) for text in (*queries, *prompts)):
         raise InvalidInput("queries and prompts must be text")
     return [
-        Sample(check_for(label, options, prompt), without_end_tokens(without_prompt(query, prompt)))
+        read_problem(options, label=label, prompt=prompt).sample(without_end_tokens(_without_prompt(query, prompt)))
         for query, prompt, label in zip(queries, prompts, labels, strict=True)
     ]
 
 
+def _without_prompt(query: str, prompt: str) -> str:
+    """What follows `prompt` in `query`, so that an answer in the prompt is never taken for the model's.
+
+    The query went through a tokenizer, which may have changed the prompt's spaces, cut off its start or expanded its
+    image tokens. So the longest ending of the prompt that is found, spaces aside, marks the place.
+    """
+    if query.startswith(prompt):
+        return query[len(prompt) :]
+    ending = whole = "".join(prompt.split())
+    text = "".join(query.split())
+    while ending and ending not in text:
+        ending = ending[len(ending) // 2 :] if len(ending) >= 2 * _SHORTEST_ANCHOR else ""
+    if not ending:
+        return query
+    characters = len(text) - len(text.split(ending, whole.count(ending))[-1])
+    return query[next(islice(re.finditer(r"\S", query), characters - 1, None)).end() :]
+
+
 def _reply(scored: Scored, options: Options) -> dict[str, Any]:
-    # Dynamic filtering expects scores from 0 to 1, whatever the rewards' range.
+    # Dynamic filtering expects scores from 0 to 1, whatever the rewards' range and shape.
     low, high = options.reward_range
-    scores = [min(max((reward - low) / (high - low), 0.0), 1.0) for reward in scored.rewards]
+    scores = [min(max((reward - low) / (high - low), 0.0), 1.0) for reward in scored.unshaped]
     alone = len(scores) == 1
     return {
         "rewards": scored.rewards[0] if alone else scored.rewards,

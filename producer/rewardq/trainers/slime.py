@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
 from rewardq.completions import text_of
-from rewardq.trainers._labels import check_for, without_end_tokens
+from rewardq.reasoning import without_end_tokens
+from rewardq.trainers._metrics import log
 from rewardq.trainers._options import Options
-from rewardq.trainers._scoring import Sample, Scored, score_async
+from rewardq.trainers._samples import Sample, read_problem
+from rewardq.trainers._scoring import Scored, score_async
 
 __all__ = ["log_metrics", "reward"]
 
@@ -42,18 +43,19 @@ def log_metrics(rollout_id: int, args: Any, samples: Sequence[Any], metrics: dic
     rows = [row for sample in samples if (row := (sample.metadata or {}).get("rewardq"))]
     means = {f"rollout/rewardq/{name}": fmean(row[name] for row in rows) for name in (rows[0] if rows else ())}
     if metrics is None:  # a rollout function of the user's own may report none
-        logging.getLogger("rewardq.trainers").info("rollout %s: %s", rollout_id, means)
+        log.info("rollout %s: %s", rollout_id, means)
     else:
         metrics.update(means)
     return False  # slime goes on to log as usual
 
 
 def _sample(theirs: Any, whole: bool, options: Options) -> Sample:
-    metadata = getattr(theirs, "metadata", None)
-    label = metadata if metadata and (theirs.label is None or metadata.get("check") is not None) else theirs.label
-    check = check_for(label, options, getattr(theirs, "prompt", None))
+    row = getattr(theirs, "metadata", None) or None
+    label = None if row and row.get("check") is not None else theirs.label
+    problem = read_problem(options, row=row, label=label, prompt=getattr(theirs, "prompt", None))
     group = ("group", getattr(theirs, "group_index", None)) if whole else None
-    return Sample(check, without_end_tokens(text_of(theirs.response)), group)
+    text = without_end_tokens(text_of(theirs.response, problem.check))
+    return problem.sample(text, tokens=getattr(theirs, "response_length", None), group=group)
 
 
 def _reply(scored: Scored, at: int, keys: Sequence[str]) -> float | dict[str, Any]:

@@ -6,17 +6,16 @@ import importlib
 import logging
 from typing import Any
 
-from rewardq.datasets import check_from
-from rewardq.trainers._labels import check_for
-from rewardq.trainers._metrics import Digest
+from rewardq.trainers._metrics import PeriodicLog
 from rewardq.trainers._options import Options
-from rewardq.trainers._scoring import Sample, score
+from rewardq.trainers._samples import read_problem
+from rewardq.trainers._scoring import score
 
 __all__ = ["RewardFn", "Workflow"]
 
 
-def _trinitys(module: str, name: str, otherwise: Any = object) -> Any:
-    """Trinity insists on its own base classes. Where it is not installed, nothing does."""
+def _from_trinity(module: str, name: str, otherwise: Any = object) -> Any:
+    """A name from Trinity, which requires its own base classes, or `otherwise` if Trinity is not installed."""
     try:
         return getattr(importlib.import_module(f"trinity.{module}"), name)
     except ModuleNotFoundError as error:
@@ -26,26 +25,27 @@ def _trinitys(module: str, name: str, otherwise: Any = object) -> Any:
 
 
 # Trinity's logger is looked up for each line, as a runner sets its own after this module is imported.
-_digest = Digest(lambda line: _trinitys("utils.log", "get_logger", logging.getLogger)(__name__).info(line))
+_rates = PeriodicLog(lambda line: _from_trinity("utils.log", "get_logger", logging.getLogger)(__name__).info(line))
 
 
-class RewardFn(_trinitys("common.rewards.reward_fn", "RewardFn")):  # type: ignore[misc]
+class RewardFn(_from_trinity("common.rewards.reward_fn", "RewardFn")):  # type: ignore[misc]
     """Scores one response for any of Trinity's workflows. Its options are `reward_fn_args`."""
 
     def __init__(self, **options: Any) -> None:
         self._options = Options.parse(options)
 
     def __call__(self, response: str, prompt: Any = None, truth: Any = None, **_: Any) -> dict[str, float]:
-        """Trinity sums every value into the reward, so there is only one."""
-        scored = score([Sample(check_for(truth, self._options, prompt), response)], self._options)
-        _digest.add(scored.results[0], scored.seconds)
-        return {"accuracy": scored.rewards[0]}
+        """Trinity sums every value into the reward, so there is only `accuracy`, and what `shape` adds to it."""
+        scored = score([read_problem(self._options, label=truth, prompt=prompt).sample(response)], self._options)
+        _rates.add(scored.results[0], scored.seconds)
+        shaping = {"shaping": scored.rewards[0] - scored.unshaped[0]} if self._options.shape else {}
+        return {"accuracy": scored.unshaped[0], **shaping}
 
 
-class Workflow(_trinitys("common.workflows.workflow", "SimpleWorkflow")):  # type: ignore[misc]
+class Workflow(_from_trinity("common.workflows.workflow", "SimpleWorkflow")):  # type: ignore[misc]
     """Trinity's single-turn workflow, scoring a task's responses together and reporting verdicts as metrics.
 
-    Its options are `reward_fn_args`. A task without a truth is graded by `check_from(raw_task)`.
+    Its options are `reward_fn_args`. A task without a truth is graded by its row's columns.
     """
 
     def reset(self, task: Any) -> None:
@@ -56,19 +56,21 @@ class Workflow(_trinitys("common.workflows.workflow", "SimpleWorkflow")):  # typ
 
     def run(self) -> list[Any]:
         messages = self.format_messages()
-        if self.truth is None:
-            check = self._options.fit(check_from(self.raw_task), self.reply_prefix)
-        else:
-            check = check_for(self.truth, self._options, self.reply_prefix)
         responses = list(self.model.chat(messages, **self.rollout_args))
         # With `max_repeat_times_per_runner`, Trinity shares a task's responses among several runners.
         group = "task" if len(responses) >= (self.task.repeat_times or 0) else None
-        scored = score([Sample(check, response.response_text, group) for response in responses], self._options)
+        templated = responses[0].prompt_text if responses else None
+        problem = read_problem(self._options, row=self.raw_task, label=self.truth, prompt=messages, templated=templated)
+        samples = [
+            problem.sample(response.response_text, tokens=len(response.tokens) - response.prompt_length, group=group)
+            for response in responses
+        ]
+        scored = score(samples, self._options)
         for at, response in enumerate(responses):
             response.reward = scored.rewards[at]
             response.metrics = {
                 **(response.metrics or {}),
-                "accuracy": response.reward,
+                "accuracy": scored.unshaped[at],
                 **scored.metrics(at, "rewardq/"),
             }
             response.eid.run = self.run_id_base + at

@@ -5,38 +5,37 @@ from __future__ import annotations
 import json
 import math
 import os
-import re
-import sys
-import uuid
 import zlib
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
-from msgspec.structs import replace
-
-from rewardq.checks import Check, Custom, Math
-from rewardq.completions import text_of
-from rewardq.datasets import _format_of, _present, check_from
+from rewardq.checks import Math
+from rewardq.checks.validation import require_one_of
+from rewardq.completions import EMPTY_REASONING, expects_thinking, has_separate_reasoning, reads_reasoning, text_of
+from rewardq.datasets.resolve import format_of
 from rewardq.datasets.side_tables import SideTables
 from rewardq.errors import InvalidInput
-from rewardq.trainers._labels import check_for
+from rewardq.reasoning import opens_reasoning
+from rewardq.trainers._format import ANSWER_STYLES, is_well_formed
 from rewardq.trainers._metrics import summary
 from rewardq.trainers._options import Options
-from rewardq.trainers._scoring import Sample, Seat, score
+from rewardq.trainers._samples import Problem, SplitGroup, read_problem
+from rewardq.trainers._scoring import score
+from rewardq.trainers._trl_trainer import TrainerView, ranks, run_id
 
 __all__ = ["Reward", "format_reward", "math_reward", "reward", "row_reward"]
 
 _Path = str | os.PathLike[str]
 _NOT_COLUMNS = ("completion_ids", "environments")
-_TAG = re.compile("(</?think>|</?answer>)")
-_TAGS = ["<think>", "</think>", "<answer>", "</answer>"]
+_NO_GOLD = Math(gold="")
+"""A bad check, whose reward is None. In TRL a null gold means that the reward does not apply to the row."""
 
 
 def reward(
     gold: str | None = None, *, name: str | None = None, tests: _Path | Sequence[_Path] = (), **options: Any
 ) -> Reward:
-    """A function for `reward_funcs`. It grades against the column `gold`, or without one by `check_from(row)`.
+    """A function for `reward_funcs`. It grades against the column `gold`, or without one by the row's own columns.
 
     `name` is its name in TRL's logs. `tests` is where IOI and Codeforces rows have their tests, as for `SideTables`.
     docs/trainers/options.md lists the `options`.
@@ -62,9 +61,17 @@ class Reward:
             return []
         rows = self._rows(prompts, len(completions), kwargs)
         firsts = _first_of_each_run(rows)
-        checks = {first: self._check(rows[first], first) for first in dict.fromkeys(firsts)}
-        groups = self._groups(rows, firsts, kwargs)
-        samples = [Sample(checks[firsts[at]], completions[at], groups[at]) for at in range(len(rows))]
+        trainer = TrainerView(kwargs)
+        problems = {first: self._problem(rows[first], first, trainer) for first in dict.fromkeys(firsts)}
+        groups = self._groups(rows, firsts, trainer)
+        samples = []
+        for first, completion, ids, group in zip(
+            firsts, completions, _token_ids(kwargs, len(rows)), groups, strict=True
+        ):
+            problem = problems[first]
+            if reads_reasoning(problem.check):
+                completion = trainer.with_reasoning_marks(completion, ids, expects_thinking(problem.check))
+            samples.append(problem.sample(completion, tokens=None if ids is None else len(ids), group=group))
         # TRL adds a None to other rewards as a 0. That is neutral only when the whole group gets it.
         scored = score(samples, self._options, no_mean=math.nan)
         if log_metric := kwargs.get("log_metric"):
@@ -86,24 +93,24 @@ class Reward:
             )
         return [{name: values[at] for name, values in columns.items()} for at in range(count)]
 
-    def _check(self, row: dict[str, Any], at: int) -> Check:
-        prompt = row.get("prompt")
+    def _problem(self, row: dict[str, Any], at: int, trainer: TrainerView) -> Problem:
+        prompt, label = row.get("prompt"), row[self._gold] if self._gold else None
         try:
-            if self._gold and row[self._gold] is not None:
-                return check_for(row[self._gold], self._options, prompt)
-            if self._gold and row.get("check") is None and not _format_of(_present(row)):
-                return Math(gold="")  # a bad check: in TRL a null gold means that the reward does not apply
-            return self._options.fit(_row_check(self._join(row) if self._join else row), prompt)
+            if self._gold and label is None and not format_of(row):
+                return Problem(_NO_GOLD, prompt, row)
+            templated = trainer.templated(prompt)
+            return read_problem(
+                self._options, row=row, label=label, prompt=prompt, templated=templated, tests=self._join
+            )
         except InvalidInput as error:
             name = next((f" ({key} {row[key]!r:.60})" for key in ("id", "task_id") if row.get(key) is not None), "")
             raise InvalidInput(f"row {at} of the batch{name}: {error}") from None
 
-    def _groups(self, rows: list[dict[str, Any]], firsts: list[int], kwargs: Mapping[str, Any]) -> list[Hashable]:
-        """Each sample's group. TRL lays groups end to end, and then cuts the line into an equal batch for each rank."""
-        size = _group_size(kwargs.get("log_metric"))
-        distributed = _distributed()
+    def _groups(self, rows: list[dict[str, Any]], firsts: list[int], trainer: TrainerView) -> list[Hashable]:
+        """Each sample's group. TRL lists the samples group by group, and gives each rank an equal slice of the list."""
+        size, distributed = trainer.group_size, ranks()
         if not distributed:
-            if "trainer_state" in kwargs and os.environ.get("WORLD_SIZE", "1") != "1":
+            if trainer.is_training_run and os.environ.get("WORLD_SIZE", "1") != "1":
                 return [None] * len(rows)
             return [(first, (at - first) // (size or len(rows))) for at, first in enumerate(firsts)]
         if not size:
@@ -111,27 +118,30 @@ class Reward:
         offset = distributed.get_rank() * len(rows)
         keys = [(first, (offset + at) // size) for at, first in enumerate(firsts)]
         counts = Counter(keys)
-        step = getattr(kwargs.get("trainer_state"), "global_step", 0)
         split = {
-            key: f"trl/{_run_id(distributed)}/{step}/{key[1]}-{self._fingerprint(rows[key[0]])}"
+            key: f"trl/{run_id(distributed)}/{trainer.step}/{key[1]}-{self._fingerprint(rows[key[0]])}"
             for key, count in counts.items()
             if count < size
         }
-        return [Seat(split[key], (offset + at) % size, size) if key in split else key for at, key in enumerate(keys)]
+        return [SplitGroup(split[key], str(offset + at), size) if key in split else key for at, key in enumerate(keys)]
 
     def _fingerprint(self, row: dict[str, Any]) -> str:
-        """Equal on every rank. It tells apart the reward functions of one step, and the batches of one evaluation."""
-        facts = [self.__name__, self._gold, self._options.check_fields, self._options.scoring_mode, row.get("prompt")]
+        """A hash that is equal on every rank, and tells apart a step's reward functions and an evaluation's batches."""
+        facts = [
+            self.__name__,
+            self._gold,
+            self._options.check_fields,
+            self._options.scoring_mode,
+            self._options.reward_range,
+            row.get("prompt"),
+        ]
         text = json.dumps(facts, sort_keys=True, default=lambda value: type(value).__name__)
         return f"{zlib.crc32(text.encode()):08x}"
 
 
-def _row_check(row: Mapping[str, Any]) -> Check:
-    # HumanEval's `prompt` is code to continue. Chat messages in its place are not.
-    check = check_from(row if isinstance(row.get("prompt"), str) else {**row, "prompt": None})
-    if isinstance(check, Custom):  # a table pads each row's object with the other rows' keys
-        return replace(check, params={name: value for name, value in check.params.items() if value is not None})
-    return check
+def _token_ids(kwargs: Mapping[str, Any], count: int) -> Sequence[Sequence[int] | None]:
+    ids = kwargs.get("completion_ids")
+    return ids if ids is not None and len(ids) == count else [None] * count
 
 
 def _first_of_each_run(rows: list[dict[str, Any]]) -> list[int]:
@@ -155,51 +165,31 @@ def _same(one: Any, other: Any) -> bool:
     return type(one) is type(other) and bool(one == other or (one != one and other != other))
 
 
-def _group_size(log_metric: Any) -> int | None:
-    """TRL does not pass `num_generations`, but `log_metric` is a method of the trainer."""
-    trainer = getattr(log_metric, "__self__", None)
-    training = getattr(getattr(trainer, "model", None), "training", True)
-    size = None if training else getattr(trainer, "num_generations_eval", None)
-    return size or getattr(trainer, "num_generations", None)
-
-
-def _distributed() -> Any:
-    """`torch.distributed`, if this process is one of several ranks."""
-    module = sys.modules.get("torch.distributed")
-    several = module and module.is_available() and module.is_initialized() and module.get_world_size() > 1
-    return module if several else None
-
-
-def _run_id(distributed: Any) -> str:
-    """An id that all ranks of this run share. Unlike a broadcast, the store's compare-and-set waits for no rank."""
-    store = distributed.distributed_c10d._get_default_store()
-    return str(store.compare_set("rewardq/run", "", uuid.uuid4().hex[:16]).decode())
-
-
 def format_reward(
-    prompts: Sequence[Any] | None = None, completions: Sequence[Any] = (), *, thinking: bool = False, **_: Any
+    prompts: Sequence[Any] | None = None,
+    completions: Sequence[Any] = (),
+    *,
+    thinking: bool = False,
+    ends_with: Literal["tags", "boxed"] = "tags",
+    **kwargs: Any,
 ) -> list[float]:
-    """1 for `<think>...</think><answer>...</answer>` with an answer in it and only blank space outside, else 0.
+    """1 for `<think>...</think><answer>...</answer>` with an answer in it and only white space outside, else 0.
 
-    The completion leaves out `<think>` when a text prompt ends with it. Set `thinking` if a chat template adds it.
+    With `ends_with="boxed"`, the reasoning must be followed by text with one `\\boxed{...}` in place of the tags.
+    The prompt may open the reasoning. `thinking` says that it does, where the chat template cannot be seen.
     """
-    prompts = prompts or [None] * len(completions)
-    opened = [thinking or (isinstance(prompt, str) and prompt.rstrip().endswith("<think>")) for prompt in prompts]
-    return [float(_well_formed(*pair)) for pair in zip(completions, opened, strict=True)]
-
-
-def _well_formed(completion: Any, opened: bool) -> bool:
-    text = text_of(completion)
-    # With a tokenizer that has a response schema, TRL has already moved the reasoning out of the content.
-    if not isinstance(completion, str) and any(message.get("reasoning_content") for message in completion[-1:]):
-        text = "<think></think>" + text
-    if opened and not text.lstrip().startswith("<think>"):
-        text = "<think>" + text
-    parts = _TAG.split(text, maxsplit=len(_TAGS) + 1)
-    if parts[1::2] != _TAGS:
-        return False
-    before, _, between, answer, after = parts[::2]
-    return bool(answer.strip()) and not (before + between + after).strip()
+    require_one_of("ends_with", ends_with, ANSWER_STYLES)
+    thinking = bool(thinking) and not isinstance(thinking, list)  # TRL passes a column of that name as a list
+    trainer = TrainerView(kwargs)
+    rows = [{"prompt": prompt} for prompt in prompts or [None] * len(completions)]
+    firsts = _first_of_each_run(rows) if rows else []
+    opened = {at: thinking or opens_reasoning(trainer.templated(rows[at]["prompt"]) or "") for at in set(firsts)}
+    rewards = []
+    for first, completion, ids in zip(firsts, completions, _token_ids(kwargs, len(completions)), strict=True):
+        text = text_of(trainer.with_reasoning_marks(completion, ids, opened[first]))
+        start = EMPTY_REASONING if has_separate_reasoning(completion) else ""
+        rewards.append(float(is_well_formed(start + text, opened[first], ends_with)))
+    return rewards
 
 
 # For `trl grpo --reward_funcs`, which takes import paths.

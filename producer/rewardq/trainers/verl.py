@@ -4,29 +4,32 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import sys
 import uuid
-from collections.abc import Hashable, Mapping
-from functools import cache
+from collections.abc import Mapping
 from typing import Any
 
-from rewardq.datasets.routes import add_route, route_for
+from rewardq.checks.verl_scorer import ARGUMENTS
+from rewardq.completions import reads_reasoning
+from rewardq.datasets.routes import add_route
+from rewardq.errors import InvalidInput
 from rewardq.results import Verdict
-from rewardq.trainers._labels import check_for
-from rewardq.trainers._metrics import Digest
+from rewardq.trainers._decoding import PROMPT_ENDING, hides_reasoning_marks
+from rewardq.trainers._metrics import PeriodicLog, warn_once
 from rewardq.trainers._options import NAMES, Options
-from rewardq.trainers._scoring import Sample, Scored, Seat, score, score_async
+from rewardq.trainers._samples import Sample, SplitGroup, read_problem
+from rewardq.trainers._scoring import Scored, score, score_async
+from rewardq.trainers._shaping import OverlongPenalty
 
 __all__ = ["RewardManager", "add_route", "compute_score", "compute_score_async"]
 
-_ARGUMENTS = ("data_source", "solution_str", "ground_truth", "extra_info")
 _FOR_OTHER_SCORERS = {"reward_router_address", "reward_model_tokenizer", "sandbox_fusion_url", "concurrent_semaphore"}
 _PRED_LENGTH = 200
 """verl puts each extra in a numpy array, where every string takes the room of the longest."""
-_OPEN_GROUPS = 65_536
 
 _log = logging.getLogger(__name__)
 _log.setLevel(logging.INFO)  # verl sets the root logger to WARNING
-_digest = Digest(_log.info)  # verl reports a reward's extras only at validation
+_rates = PeriodicLog(_log.info)  # verl reports a reward's extras only at validation
 
 
 def compute_score(*args: Any, **kwargs: Any) -> float | dict[str, Any]:
@@ -35,14 +38,14 @@ def compute_score(*args: Any, **kwargs: Any) -> float | dict[str, Any]:
     Called by keyword, as verl's trainer does, it returns `score` and the extras for verl's logs. Called by position,
     as verl's `main_eval` and its r1 recipe do, it returns the number alone, since they average what they get.
     """
-    sample, options = _read(args, kwargs)
+    sample, options = _read_arguments(args, kwargs)
     scored = score([sample], options)
     return scored.rewards[0] if args else _report(scored)
 
 
 async def compute_score_async(*args: Any, **kwargs: Any) -> float | dict[str, Any]:
     """`compute_score` without a thread for each waiting sample, so that verl's thread pool is no limit."""
-    sample, options = await asyncio.to_thread(_read, args, kwargs)
+    sample, options = await asyncio.to_thread(_read_arguments, args, kwargs)
     scored = await score_async([sample], options)
     return scored.rewards[0] if args else _report(scored)
 
@@ -50,20 +53,18 @@ async def compute_score_async(*args: Any, **kwargs: Any) -> float | dict[str, An
 class RewardManager:
     """A reward manager that gives an ungraded sample the mean of its group, whichever actors scored the others.
 
-    Its options are `reward.reward_kwargs`.
+    Its options are `reward.reward_kwargs` and `reward.custom_reward_function.reward_kwargs`.
     """
 
     def __init__(self, config: Any, tokenizer: Any, compute_score: Any = None, **_: Any) -> None:
         self._tokenizer = tokenizer
-        self._options, self._routes = _settings(config.reward.get("reward_kwargs") or {})
+        self._hides_marks = hides_reasoning_marks(tokenizer)
+        self._options = _manager_options(config.reward)
         self._group_size = int(((config.get("actor_rollout_ref") or {}).get("rollout") or {}).get("n") or 1)
-        self._id = uuid.uuid4().hex[:16]
-        self._arrivals: dict[str, int] = {}
 
     async def run_single(self, data: Any) -> dict[str, Any]:
         item = data[-1:][0]  # of a trajectory's sequences, verl rewards the last
-        sample = await asyncio.to_thread(self._sample, item, self._seat(item.non_tensor_batch))
-        scored = await score_async([sample], self._options)
+        scored = await score_async([await asyncio.to_thread(self._sample, item)], self._options)
         return {"reward_score": scored.rewards[0], "reward_extra_info": _report(scored)}
 
     @classmethod
@@ -72,57 +73,82 @@ class RewardManager:
 
         return RewardManagerBase.assemble_rm_scores(data, scores)
 
-    def _sample(self, item: Any, group: Hashable) -> Sample:
-        tokens = item.batch["responses"]
-        length = item.batch["attention_mask"][-tokens.shape[-1] :].sum()
-        response = self._tokenizer.decode(tokens[:length], skip_special_tokens=True)
-        row = item.non_tensor_batch
-        route = _route(row["data_source"], self._options, self._routes)
-        return Sample(check_for(row["reward_model"]["ground_truth"], self._options, default=route), response, group)
+    def _sample(self, item: Any) -> Sample:
+        row, response, mask = item.non_tensor_batch, item.batch["responses"], item.batch["attention_mask"]
+        response = response[: mask[-len(response) :].sum()]
+        problem = read_problem(
+            self._options, row=row, prompt=row.get("raw_prompt"), templated=self._prompt_ending(item)
+        )
+        keep_special = self._hides_marks and reads_reasoning(problem.check)
+        text = self._tokenizer.decode(response, skip_special_tokens=not keep_special)
+        return problem.sample(text, tokens=len(response), group=self._group(row))
 
-    def _seat(self, row: Mapping[str, Any]) -> Seat | None:
-        uid = row.get("uid")
-        if uid is None or self._group_size == 1:
+    def _prompt_ending(self, item: Any) -> str | None:
+        prompt = item.batch.get("prompts")
+        if prompt is None:
             return None
-        if "session_id" in row:
-            return Seat(f"verl/{uid}", int(row["session_id"]), self._group_size)
-        # The legacy trainer does not number a group's samples, so only those that reach this actor can be seated.
-        index = self._arrivals.pop(uid, 0)
-        if index + 1 < self._group_size:
-            self._arrivals[uid] = index + 1
-        if len(self._arrivals) > _OPEN_GROUPS:
-            del self._arrivals[next(iter(self._arrivals))]
-        return Seat(f"verl/{uid}/{self._id}", index, self._group_size)
+        prompt = prompt[item.batch["attention_mask"][: len(prompt)] != 0]  # verl pads prompts on either side
+        return str(self._tokenizer.decode(prompt[-PROMPT_ENDING:], skip_special_tokens=False))
+
+    def _group(self, row: Mapping[str, Any]) -> SplitGroup | None:
+        if row.get("uid") is None or self._group_size == 1:
+            return None
+        member = row.get("session_id", uuid.uuid4().hex)  # the legacy trainer does not number a group's samples
+        return SplitGroup(f"verl/{row['uid']}", str(member), self._group_size)
 
 
-def _read(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Sample, Options]:
-    given = dict(zip(_ARGUMENTS, args, strict=False)) | kwargs
-    if missing := [name for name in _ARGUMENTS[:3] if name not in given]:
+def _read_arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Sample, Options]:
+    given = dict(zip(ARGUMENTS, args, strict=False)) | kwargs
+    if missing := [name for name in ARGUMENTS[:3] if name not in given]:
         raise TypeError(f"compute_score() is missing {', '.join(missing)}")
-    data_source, response, ground_truth, _ = (given.pop(name, None) for name in _ARGUMENTS)
-    options, routes = _settings(given)
-    return Sample(check_for(ground_truth, options, default=_route(data_source, options, routes)), response), options
+    data_source, response, ground_truth, extra_info = (given.pop(name, None) for name in ARGUMENTS)
+    _warn_if_rate_limited()
+    options = _known_options(given)
+    row = {"data_source": data_source, "reward_model": {"ground_truth": ground_truth}, "extra_info": extra_info}
+    return read_problem(options, row=row).sample(response), options
 
 
-def _settings(kwargs: Mapping[str, Any]) -> tuple[Options, Mapping[str, Any]]:
+def _warn_if_rate_limited() -> None:
+    """A reward function is not told its manager, but that class notes when it is first used in a process."""
+    module = sys.modules.get("verl.experimental.reward_loop.reward_manager.limited")
+    if getattr(getattr(module, "RateLimitedRewardManager", None), "_class_initialized", False):
+        warn_once(
+            "verl's rate_limited manager gives a reward of 0 to a sample that could not be graded, or that waits"
+            " longer than reward.timeout. Use rewardq's RewardManager, or verl's naive manager"
+        )
+
+
+def _known_options(kwargs: Mapping[str, Any]) -> Options:
     """verl mixes keywords of its own with `reward_kwargs`, so one that we do not know cannot be an error."""
-    for name in kwargs.keys() - NAMES - _FOR_OTHER_SCORERS - {"routes"}:
-        _warn_once(name)
-    return Options.parse({name: kwargs[name] for name in NAMES.intersection(kwargs)}), kwargs.get("routes") or {}
+    for name in kwargs.keys() - NAMES - _FOR_OTHER_SCORERS:
+        warn_once(f"{name!r} is not an option of rewardq's, and is ignored")
+    return Options.parse({name: kwargs[name] for name in NAMES.intersection(kwargs)})
 
 
-@cache
-def _warn_once(name: str) -> None:
-    _log.warning("%r is not an option of rewardq's, and is ignored", name)
-
-
-def _route(data_source: Any, options: Options, routes: Mapping[str, Any]) -> Any:
-    return route_for(options.route or dict(routes).get(data_source, data_source))
+def _manager_options(reward: Any) -> Options:
+    """The options in both of verl's places for them. The `dapo` manager's settings mean what they mean there."""
+    function = reward.get("custom_reward_function") or {}
+    given, others = dict(reward.get("reward_kwargs") or {}), dict(function.get("reward_kwargs") or {})
+    if differing := [name for name in given.keys() & others.keys() if given[name] != others[name]]:
+        raise InvalidInput(
+            f"`{min(differing)}` differs between reward.reward_kwargs and reward.custom_reward_function.reward_kwargs"
+        )
+    given |= others
+    overlong, max_tokens = given.pop("overlong_buffer_cfg", None) or {}, given.pop("max_resp_len", None)
+    if overlong.get("enable"):
+        if given.get("shape"):
+            raise InvalidInput("give `shape` or `overlong_buffer_cfg`, not both; a shape can call `OverlongPenalty`")
+        given["shape"] = OverlongPenalty(max_tokens, overlong.get("len", 0), overlong.get("penalty_factor", 1.0))
+    path = function.get("path")
+    manager_path = ((reward.get("reward_manager") or {}).get("module") or {}).get("path")
+    if path not in (None, f"pkg://{__name__}", manager_path) and not given.get("fallback"):
+        warn_once(f"rewardq's RewardManager does not call {path}; name it as `fallback` for sources that rewardq lacks")
+    return _known_options(given)
 
 
 def _report(scored: Scored) -> dict[str, Any]:
     (result,) = scored.results
-    _digest.add(result, scored.seconds)
+    _rates.add(result, scored.seconds)
     return {
         "score": scored.rewards[0],
         "acc": float(result.verdict == Verdict.CORRECT),

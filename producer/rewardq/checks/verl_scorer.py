@@ -1,0 +1,118 @@
+"""A user's reward function with verl's signature, run on the workers as a `Custom` check.
+
+The workers' environment names the file, and a check names only the function, so a check cannot choose code to run.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import inspect
+import os
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from rewardq.checks.base import Check
+from rewardq.checks.custom import Custom
+from rewardq.errors import InvalidInput
+
+ARGUMENTS = ("data_source", "solution_str", "ground_truth", "extra_info")
+
+_PACKAGE = "pkg://"
+_environment_lock = threading.Lock()
+
+
+class VerlScorer(Struct, frozen=True):
+    """Where the function is. This is the client's side: it never imports the function."""
+
+    source: str
+    """The absolute path of a file, or the name of a module."""
+    function: str
+    version: str
+    """Changes when the file is edited, so that a local cluster with the old code is not used."""
+
+    @classmethod
+    def locate(cls, given: str | os.PathLike[str] | Callable[..., Any]) -> VerlScorer:
+        """From `file.py`, `pkg://module`, either with `:function`, or a function at the top level of its module."""
+        if callable(given):
+            source, function = _home_of(given)
+        else:
+            source, _, function = os.fspath(given).rpartition(":")
+            if not (source and function.isidentifier()):
+                source, function = os.fspath(given), "compute_score"
+        if source.startswith(_PACKAGE):
+            source, text = source.removeprefix(_PACKAGE).removesuffix(".py").replace("/", "."), b""
+        else:
+            path = Path(source).expanduser().resolve()
+            try:
+                source, text = str(path), path.read_bytes()
+            except OSError as error:
+                raise InvalidInput(f"cannot read {source}: {error.strerror}") from None
+            if path.suffix != ".py" or "," in source:
+                raise InvalidInput(f"{source} must be a .py file with no comma in its path")
+        return cls(source, function, hashlib.sha256(source.encode() + text).hexdigest()[:12])
+
+    def name(self, *, local: bool) -> str:
+        """Its name in `REWARDQ_CUSTOM`: `module.function`, with the version on the local cluster."""
+        module = Path(self.source).stem if self.source.endswith(".py") else self.source
+        return f"{module}.{self.function}" + (f"-{self.version}" if local else "")
+
+    def add_to_local_cluster(self) -> None:
+        """Add it to `REWARDQ_CUSTOM`. A client made after this joins a local cluster that has the function."""
+        entry = f"{self.name(local=True)}={self.source}:{self.function}"
+        with _environment_lock:
+            entries = list(filter(None, os.environ.get("REWARDQ_CUSTOM", "").split(",")))
+            if entry not in entries:
+                os.environ["REWARDQ_CUSTOM"] = ",".join([*entries, entry])
+
+    def check(self, arguments: Mapping[str, Any], *, local: bool) -> Custom:
+        """The check that calls it with these `data_source`, `ground_truth` and `extra_info`."""
+        return Custom(name=self.name(local=local), params=dict(arguments), signature="verl")
+
+    def is_called_by(self, check: Check) -> bool:
+        return isinstance(check, Custom) and check.name in (self.name(local=True), self.name(local=False))
+
+
+def call_scorer(function: Callable[..., Any], completion: str, /, **params: Any) -> Any:
+    """The workers' side: call the function as verl would, and return its score."""
+    values = (params.get("data_source"), completion, params.get("ground_truth"), params.get("extra_info") or {})
+    bound = bind_arguments(inspect.signature(function), *values)
+    score = function(*bound.args, **bound.kwargs)
+    if inspect.iscoroutine(score):
+        score = asyncio.run(score)
+    if isinstance(score, Mapping):
+        if "score" not in score:
+            raise ValueError(f'the function returned a dict with no "score": {score!r:.100}')
+        return score["score"]
+    return score
+
+
+def bind_arguments(signature: inspect.Signature, *values: Any) -> inspect.BoundArguments:
+    """verl's trainer passes four arguments by keyword, and its evaluation passes three by position."""
+    for count in (4, 3):
+        with suppress(TypeError):
+            return signature.bind(**dict(zip(ARGUMENTS[:count], values, strict=False)))
+    with suppress(TypeError):
+        return signature.bind(*values[:3], extra_info=values[3])
+    with suppress(TypeError):
+        return signature.bind(*values[:3])
+    return signature.bind(*values)
+
+
+def _home_of(function: Callable[..., Any]) -> tuple[str, str]:
+    """The file or module from which a worker can import the function, and its name there."""
+    namespace = getattr(inspect.unwrap(function), "__globals__", {})
+    name, module = getattr(function, "__name__", ""), namespace.get("__name__")
+    if namespace.get(name) is not function or module == "__main__" or not namespace.get("__file__"):
+        raise InvalidInput(
+            f"the workers cannot import {function!r:.100}: define it at the top level of a file other than the"
+            " training script"
+        )
+    in_package = namespace.get("__package__") and module in sys.modules
+    return (f"{_PACKAGE}{module}" if in_package else namespace["__file__"]), name

@@ -1,0 +1,41 @@
+"""Where trainer processes that each score a part of one group tell each other their final rewards."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import msgspec
+from msgspec import Struct
+
+from rewardq.results import Verdict
+from rewardq.store.address import Address
+from rewardq.store.connection import Link
+from rewardq.store.records import FORMAT
+
+
+class FinalReward(Struct, frozen=True):
+    verdict: Verdict
+    reward: float | None
+    """As the trainer gets it: scaled and shaped. None if the completion was not graded."""
+    format: int = FORMAT
+
+
+class SplitGroups:
+    """A hash for each group, which expires `lifetime` seconds after its last write."""
+
+    def __init__(self, url: str, namespace: str, lifetime: float) -> None:
+        self._link = Link(Address.parse(url))
+        self._prefix = f"rewardq:split:{namespace}:"
+        self._lifetime = lifetime
+
+    def share(self, rewards: Mapping[tuple[str, str], FinalReward]) -> None:
+        """Store each reward under its group's id and its member's name."""
+        groups: dict[str, dict[str, str]] = {}
+        for (group, member), reward in rewards.items():
+            groups.setdefault(self._prefix + group, {})[member] = msgspec.json.encode(reward).decode()
+        self._link.script("share", {"groups": groups, "lifetime": round(self._lifetime * 1000)})
+
+    def read(self, group: str) -> list[FinalReward]:
+        """The rewards that the group's members have shared so far."""
+        stored = self._link.command("HGETALL", self._prefix + group)
+        return [msgspec.json.decode(value, type=FinalReward) for value in stored.values()]
