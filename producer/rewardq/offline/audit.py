@@ -13,20 +13,20 @@ from msgspec import Struct
 from rewardq.client import Client
 from rewardq.display.escaping import plain
 from rewardq.errors import InvalidInput
-from rewardq.offline.columns import Layout
+from rewardq.offline.layout import Layout
 from rewardq.offline.pipeline import Job, Pipeline, with_pauses
 from rewardq.offline.probes import Finding, Probe, Problem, probes
 from rewardq.offline.progress import Progress
 from rewardq.offline.summary import table
 from rewardq.tables.reading import Inputs
-from rewardq.tables.rows import Row
+from rewardq.tables.rows import InputRow
 from rewardq.tables.writing import format_of, writing
 
 
 class _Trial(Struct, frozen=True):
     """One probe of a row, or why it has none."""
 
-    row: Row
+    row: InputRow
     probe: Probe | None = None
     error: str = ""
     untried: bool = False
@@ -43,7 +43,7 @@ class Report:
     def exit_status(self) -> int:
         return 2 if self.problems[Problem.MALFORMED] else 1 if self.findings else 0
 
-    def add(self, row: Row, row_id: Any, findings: Collection[Finding]) -> None:
+    def add(self, row: InputRow, row_id: Any, findings: Collection[Finding]) -> None:
         self.rows += 1
         self.clean_rows += not findings
         self.problems.update({problem for problem, _ in findings})
@@ -115,7 +115,7 @@ def _jobs(inputs: Inputs, layout: Layout) -> Iterator[Job[_Trial] | None]:
         yield from _row_jobs(row, layout) if row else [None]
 
 
-def _row_jobs(row: Row, layout: Layout) -> list[Job[_Trial]]:
+def _row_jobs(row: InputRow, layout: Layout) -> list[Job[_Trial]]:
     try:
         columns = layout.columns(row)
         check, solutions = layout.check(columns), layout.solutions(columns)

@@ -9,7 +9,7 @@ from rich import progress
 from rich.console import Console
 
 from rewardq.display.escaping import plain
-from rewardq.offline.columns import Layout
+from rewardq.offline.layout import Layout
 from rewardq.tables.reading import Inputs
 
 _COMPLAINTS = 50

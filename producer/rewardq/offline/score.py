@@ -13,7 +13,7 @@ from msgspec import UNSET, Struct
 from rewardq.client import Client
 from rewardq.datasets.formats import revid
 from rewardq.errors import InvalidInput
-from rewardq.offline.columns import Columns, Layout
+from rewardq.offline.layout import Columns, Layout
 from rewardq.offline.pipeline import Job, Pipeline, with_pauses
 from rewardq.offline.progress import Progress, say
 from rewardq.offline.resume import Journal
@@ -22,7 +22,7 @@ from rewardq.results import Group
 from rewardq.tables.groups import scores_json
 from rewardq.tables.reading import Inputs
 from rewardq.tables.replacing import beside
-from rewardq.tables.rows import Row
+from rewardq.tables.rows import InputRow
 from rewardq.tables.writing import format_of, writing
 
 _ITEM_ERROR = "rewardq_error"  # an item may have an `error` of its own
@@ -31,7 +31,7 @@ _ITEM_ERROR = "rewardq_error"  # an item may have an `error` of its own
 class _Entry(Struct, frozen=True):
     """What we made of a row."""
 
-    row: Row
+    row: InputRow
     id: Any
     data_source: str | None = None
     revid_item: Columns | None = None
@@ -82,7 +82,7 @@ def _jobs(inputs: Inputs, layout: Layout) -> Iterator[Job[_Entry] | None]:
         yield _job(row, layout, next(numbers)) if row else None
 
 
-def _job(row: Row, layout: Layout, number: int) -> Job[_Entry]:
+def _job(row: InputRow, layout: Layout, number: int) -> Job[_Entry]:
     row_id = layout.id(row)
     row_id = number if row_id is None else row_id
     try:

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from rewardq import limits
 from rewardq.errors import InvalidInput
-from rewardq.tables.rows import Row
+from rewardq.tables.rows import InputRow
 
 TEXT_BYTES = limits.CHECK_BYTES + limits.SUBMISSION_BYTES
 """The most that is parsed at once: a line of JSONL, or a whole JSON file."""
@@ -26,7 +26,7 @@ _DECODER = json.JSONDecoder()
 _Line = tuple[int, bytes]
 
 
-def read(file: str, stream: IO[bytes], encoding: str) -> Iterator[Row]:
+def read(file: str, stream: IO[bytes], encoding: str) -> Iterator[InputRow]:
     lines = _lines(file, stream, encoding)
     start = list(islice(lines, 1))
     if start and (start[0][1].startswith(b"[") or start[0][1] == b"{"):
@@ -56,16 +56,16 @@ def _opens_document(first: bytes, second: bytes = b"") -> bool:
     return not first.endswith(b"]") and (first.endswith((b"[", b",")) or not second.startswith(b"{"))
 
 
-def _line_row(file: str, number: int, line: bytes) -> Row:
+def _line_row(file: str, number: int, line: bytes) -> InputRow:
     place = f"line {number}"
     try:
         value = _DECODER.decode(_decoded(line))
     except (ValueError, RecursionError) as error:
-        return Row(file, place, error=_fault(error))
+        return InputRow(file, place, error=_fault(error))
     return _row(file, place, value, len(line))
 
 
-def _document(file: str, lines: Iterator[_Line]) -> Iterator[Row]:
+def _document(file: str, lines: Iterator[_Line]) -> Iterator[InputRow]:
     """An array, or values one after another as `jq` prints them. No row is given until all of it has parsed."""
     whole, last = bytearray(), 1
     for number, line in lines:
@@ -94,10 +94,10 @@ def _decoded(text: bytes | bytearray) -> str:
     return text.decode(errors="surrogatepass")
 
 
-def _row(file: str, place: str, value: Any, size: int = 0) -> Row:
+def _row(file: str, place: str, value: Any, size: int = 0) -> InputRow:
     if not isinstance(value, dict):
-        return Row(file, place, value, f"a row must be a JSON object, not {json.dumps(value):.40}")
-    return Row(file, place, value, _TOO_DEEP if _too_deep(value) else None, size)
+        return InputRow(file, place, value, f"a row must be a JSON object, not {json.dumps(value):.40}")
+    return InputRow(file, place, value, _TOO_DEEP if _too_deep(value) else None, size)
 
 
 def _too_deep(value: Any) -> bool:

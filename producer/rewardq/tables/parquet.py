@@ -12,7 +12,7 @@ from msgspec import inspect
 from rewardq import limits
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
-from rewardq.tables.rows import Row
+from rewardq.tables.rows import InputRow
 
 try:
     import pyarrow as pa
@@ -70,7 +70,7 @@ class Reader:
             raise self._damaged(error) from None
         self.count: int = self._parquet.metadata.num_rows
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[InputRow]:
         number = 0
         try:
             for batch in self._batches():
@@ -78,9 +78,9 @@ class Reader:
                 for value in _values(batch):
                     number += 1
                     if isinstance(value, Exception):
-                        yield Row(self._file, f"row {number}", error=f"a value cannot be read: {value}")
+                        yield InputRow(self._file, f"row {number}", error=f"a value cannot be read: {value}")
                     else:
-                        yield Row(self._file, f"row {number}", value, size=size)
+                        yield InputRow(self._file, f"row {number}", value, size=size)
         except (pa.ArrowException, OSError) as error:
             raise self._damaged(error) from None
 

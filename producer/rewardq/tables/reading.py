@@ -19,7 +19,7 @@ from typing import IO, Any, cast
 
 from rewardq.errors import InvalidInput
 from rewardq.tables import json_rows
-from rewardq.tables.rows import Row
+from rewardq.tables.rows import InputRow
 
 PIPE = "-"
 
@@ -50,7 +50,7 @@ class Inputs:
         self._bytes_read = 0.0
         self._finished = False
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[InputRow]:
         before = 0
         for path, found in zip(self.paths, self._stats, strict=True):
             for row, share in self._read(path, found):
@@ -74,7 +74,7 @@ class Inputs:
             return None
         return round(self._count * sum(found.st_size for found in self._stats) / self._bytes_read)
 
-    def _read(self, path: str, found: os.stat_result) -> Iterator[tuple[Row, float]]:
+    def _read(self, path: str, found: os.stat_result) -> Iterator[tuple[InputRow, float]]:
         """Each row, with the share of the file that has been read."""
         name, regular = _name(path), stat.S_ISREG(found.st_mode)
         try:

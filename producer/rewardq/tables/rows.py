@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import UNSET, Struct
 
 
-class Row(Struct, frozen=True):
+class InputRow(Struct, frozen=True):
     """One row of an input file. One that could not be read still takes its place, with an `error`."""
 
     file: str

@@ -39,7 +39,7 @@ def command(
     """
     from rewardq.cli.process import command_client
     from rewardq.offline.audit import audit
-    from rewardq.offline.columns import Layout
+    from rewardq.offline.layout import Layout
     from rewardq.tables.reading import Inputs
     from rewardq.tables.replacing import is_stdout
 

@@ -42,7 +42,7 @@ def command(
     Exit status: 0 all graded, 1 some reward is null, 2 the input or the call is wrong.
     """
     from rewardq.cli.process import command_client
-    from rewardq.offline.columns import Layout
+    from rewardq.offline.layout import Layout
     from rewardq.offline.score import score
     from rewardq.offline.verl_function import VerlFunction
     from rewardq.tables.reading import Inputs

@@ -18,7 +18,7 @@ from rewardq.datasets.resolve import format_of, resolve, solutions_from, verl_ar
 from rewardq.datasets.routes import route_for
 from rewardq.datasets.side_tables import SideTables
 from rewardq.errors import InvalidInput
-from rewardq.tables.rows import Row
+from rewardq.tables.rows import InputRow
 
 Columns = dict[str, Any]
 
@@ -60,7 +60,7 @@ class Layout:
         for field, text in settings.items():
             self._add_setting(field, text)
 
-    def columns(self, row: Row) -> Columns:
+    def columns(self, row: InputRow) -> Columns:
         """The row under the names that we look for, without its null columns."""
         if row.error:
             raise InvalidInput(row.error)
@@ -75,7 +75,7 @@ class Layout:
             columns["check"] = present(columns["check"])
         return columns
 
-    def id(self, row: Row) -> Any:
+    def id(self, row: InputRow) -> Any:
         """The row's own id, if it has one. A malformed row may."""
         found = (look_up(row.value, column) for column in ([self._names["id"]] if "id" in self._names else _IDS))
         return next((value for value in found if value is not None), None)

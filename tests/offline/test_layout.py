@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 from rewardq import Asserts, Choice, InvalidInput, Math
-from rewardq.offline.columns import Layout
-from rewardq.tables.rows import Row
+from rewardq.offline.layout import Layout
+from rewardq.tables.rows import InputRow
 
 CHECK = {"kind": "math", "gold": "2"}
 CHAT = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "a"}]
@@ -12,7 +12,7 @@ CHAT = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "a"}]
 
 def read(value, layout=None):
     layout = layout or Layout({})
-    columns = layout.columns(Row("rows", "line 1", value))
+    columns = layout.columns(InputRow("rows", "line 1", value))
     return layout.check(columns), layout.completions(columns)
 
 
