@@ -1,4 +1,5 @@
 import bz2
+import csv
 import gzip
 import io
 import json
@@ -18,6 +19,17 @@ from rewardq.tables.reading import Inputs
 
 ROWS = [{"id": "é∑😀", "text": "a\u2028b\x85c\r\n"}, {"id": "b", "text": ""}]
 JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+
+
+def arrow(new, rows=ROWS):
+    stream, table = io.BytesIO(), pa.Table.from_pylist(rows)
+    with new(stream, table.schema) as writer:
+        writer.write_table(table, max_chunksize=1)
+    return stream.getvalue()
+
+
+def zstd(content):
+    return pa.compress(content, "zstd", asbytes=True)
 
 
 def parquet(rows):
@@ -43,6 +55,10 @@ FORMS = {
     "bzip2": bz2.compress(JSONL.encode()),
     "xz": lzma.compress(JSONL.encode()),
     "parquet": parquet(ROWS),
+    "zstd in parts": zstd(JSONL.encode()[:9]) + zstd(JSONL.encode()[9:]),
+    "arrow file": arrow(pa.ipc.new_file),
+    "arrow stream": arrow(pa.ipc.new_stream),
+    "arrow file in zstd": zstd(arrow(pa.ipc.new_file)),
     "gzipped parquet": gzip.compress(parquet(ROWS)),
 }
 
@@ -61,7 +77,7 @@ def test_every_form_of_a_file_gives_the_same_rows(read, form):
     assert [(row.value, row.error) for row in read(FORMS[form])] == [(row, None) for row in ROWS]
 
 
-@pytest.mark.parametrize("form", ["utf-16", "array", "gzip", "parquet"])
+@pytest.mark.parametrize("form", ["utf-16", "array", "gzip", "parquet", "zstd in parts", "arrow stream"])
 def test_a_pipe_may_trickle(tmp_path, form):
     os.mkfifo(pipe := tmp_path / "pipe")
 
@@ -122,7 +138,10 @@ def test_surrogates_are_read_raw_or_escaped(read):
         (FORMS["xz"][:-12], "damaged or cut short"),
         (FORMS["utf-16"][:-1], "damaged or cut short"),
         (FORMS["parquet"][:-12], "damaged or cut short"),
-        (b"\x28\xb5\x2f\xfd....", "zstdcat"),
+        (FORMS["arrow file"][:-12], "damaged or cut short"),
+        (FORMS["arrow stream"][:-20], "damaged or cut short"),
+        (FORMS["zstd in parts"][:-3], "rows.*[Tt]runcated"),
+        (b"id,gold,id\n1,2,3", "`id` twice"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
     ids=lambda value: str(value)[:24],
@@ -134,16 +153,56 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(read, content, mes
 
 @pytest.mark.parametrize("content", [b'{"id": "' + b"x" * 200 + b'"}\n', b"[\n" + b"{},\n" * 50 + b"{}]"])
 def test_text_past_the_limit_is_refused(read, monkeypatch, content):
-    monkeypatch.setattr(json_rows, "TEXT_BYTES", 100)
+    for name in ("ROW_BYTES", "DOCUMENT_BYTES", "_PIECE"):
+        monkeypatch.setattr(json_rows, name, 100)
     with pytest.raises(InvalidInput, match="past the limit"):
         read(content)
 
 
-def test_a_missing_file_or_a_folder_is_refused_before_reading(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_line_is_read_in_pieces_and_brackets_in_its_text_are_not_counted(read, monkeypatch, encoding):
+    monkeypatch.setattr(json_rows, "_PIECE", 7)
+    monkeypatch.setattr(json_rows, "MOST_CONTAINERS", 5)
+    rows = [{"text": '[{é\\"' * length + "\\", "lists": [[], [], []]} for length in range(9)]
+    assert [row.value for row in read("\r\n".join(map(json.dumps, rows)).encode(encoding))] == rows
+    with pytest.raises(InvalidInput, match="line 1: the JSON is past the limit of 5 lists and objects"):
+        read(json.dumps({**rows[8], "more": {}}).encode(encoding))
+
+
+def test_a_missing_file_or_an_empty_folder_is_refused_before_reading(tmp_path):
     with pytest.raises(InvalidInput, match="absent: No such file"):
         Inputs([__file__, str(tmp_path / "absent")])
-    with pytest.raises(InvalidInput, match="is a folder"):
+    with pytest.raises(InvalidInput, match="has no JSON"):
         Inputs([str(tmp_path)])
+
+
+def test_a_folder_gives_its_shards_in_order_and_nothing_else(tmp_path):
+    shards = {"2.jsonl": b'{"id": 1}', "10.parquet": parquet([{"id": 2}]), "a/b.JSONL.zst": zstd(b'{"id": 3}')}
+    others = ("README.md", "a/state.json", ".cache/c.jsonl", "_temporary/d.jsonl", "._2.jsonl")
+    for name, content in (shards | dict.fromkeys(others, b'{"id": 0}')).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    assert [row.value["id"] for row in Inputs([str(tmp_path)])] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("delimiter", ",\t;")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("wrap", [bytes, gzip.compress, zstd])
+def test_csv_cells_stay_the_text_that_was_written(read, delimiter, encoding, wrap):
+    rows = [{"gold": gold, "text": 'é, "a";\t\n\n{"b"}\\'} for gold in ("007", "1.10", "NA", "null", "2024-01-02")]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, ["gold", "empty", "text"], delimiter=delimiter)
+    writer.writeheader()
+    writer.writerows([*rows, {}])
+    assert [(row.value, row.error) for row in read(wrap(text.getvalue().encode(encoding)))] == [(r, None) for r in rows]
+
+
+def test_a_bad_csv_row_spoils_only_itself(read):
+    rows = read(b'\nid, gold\n1\na,"x\ny"\n\nb,caf\xe9\nc,1,2\nd,4\ne')
+    assert [row.value["id"] if not row.error else row.error[:15] for row in rows] == [
+        *("the row has 1 c", "a", "the text is not", "the row has 3 c", "d", "the row has 1 c")
+    ]
+    assert [row.place for row in rows] == [f"row {number}" for number in range(2, 8)]
 
 
 def test_bad_text_in_parquet_spoils_only_its_row(read):

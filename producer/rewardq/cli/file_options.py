@@ -8,11 +8,18 @@ import typer
 
 Files = Annotated[
     list[str],
-    typer.Argument(metavar="FILE...", help="JSONL, JSON or Parquet, compressed or not. - is standard input."),
+    typer.Argument(
+        metavar="FILE...", help="JSONL, JSON, Parquet, Arrow, CSV or a folder of them. - is standard input."
+    ),
 ]
-Id = Annotated[str | None, typer.Option("--id", metavar="COLUMN", help="The column of row ids.")]
+Id = Annotated[
+    str | None,
+    typer.Option(
+        "--id", metavar="COLUMN", help="The column of row ids. Rows of one completion that share an id are one group."
+    ),
+]
 Gold = Annotated[
-    str | None, typer.Option("--gold", metavar="COLUMN", help="Grade as math, against this column's answer.")
+    str | None, typer.Option("--gold", metavar="COLUMN", help="Grade against this column: a math answer, or tests.")
 ]
 Column = Annotated[
     list[str] | None,

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from rewardq.client import Client
+from rewardq.errors import InvalidInput
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _DIGITS = 100_000
@@ -20,8 +21,11 @@ def command_client(url: str | None) -> Iterator[Client]:
     if hasattr(sys, "set_int_max_str_digits"):  # a test's expected value may well pass Python's 4,300
         sys.set_int_max_str_digits(_DIGITS)
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # pyarrow's own allocator holds on to what is freed
-    with _unwinding_on_signals(), closing(Client(url)) as client:
-        yield client
+    try:
+        with _unwinding_on_signals(), closing(Client(url)) as client:
+            yield client
+    except MemoryError:
+        raise InvalidInput("the input needs more memory than this process may use") from None
 
 
 @contextmanager

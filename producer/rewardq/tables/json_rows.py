@@ -7,17 +7,24 @@ import io
 import json
 import re
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO, Any
 
 from rewardq import limits
 from rewardq.errors import InvalidInput
+from rewardq.tables.json_size import PunctuationCounter
 from rewardq.tables.rows import InputRow
 
-TEXT_BYTES = limits.CHECK_BYTES + limits.SUBMISSION_BYTES
-"""The most that is parsed at once: a line of JSONL, or a whole JSON file."""
+ROW_BYTES = limits.CHECK_BYTES + 128 * limits.MIB
+"""The longest line of JSONL: the largest check, with room for its completions."""
+DOCUMENT_BYTES = 1024 * limits.MIB
+"""The largest JSON file that is not JSONL. It is parsed all at once."""
+MOST_CONTAINERS = 16_000_000
+"""The most lists and objects in either."""
 
+_PIECE = limits.MIB
 _TOO_DEEP = f"the JSON is nested past the limit of {limits.NESTING} levels"
 _BLANK = b" \t\n\x1a"  # DOS tools end a file with Ctrl-Z
 _GAP = re.compile(r"[ \t\n\x1a\ufeff]*")
@@ -41,16 +48,48 @@ def _lines(file: str, stream: IO[bytes], encoding: str) -> Iterator[_Line]:
     # Latin-1 hands UTF-8 over byte for byte, so that a bad byte spoils only its own line.
     read_as, written_as = ("latin-1", "latin-1") if encoding.startswith("utf-8") else (encoding, "utf-8")
     text = io.TextIOWrapper(stream, read_as, errors="surrogatepass")
-    for number, line in enumerate(iter(lambda: text.readline(TEXT_BYTES + 1), ""), 1):
-        if len(line) > TEXT_BYTES:
-            raise InvalidInput(f"{file}, line {number}: the line is past the limit of {TEXT_BYTES // limits.MIB:,} MiB")
-        # Files joined by `cat` have a byte order mark each.
-        if content := line.encode(written_as, "surrogatepass").removeprefix(codecs.BOM_UTF8).strip(_BLANK):
-            yield number, content
+    pieces = iter(lambda: text.readline(_PIECE).encode(written_as, "surrogatepass"), b"")
+    for number, line in enumerate(pieces, 1):
+        if not line.endswith(b"\n"):
+            limit = DOCUMENT_BYTES if _stripped(line).startswith(b"[") else ROW_BYTES
+            line = _joined(chain([line], _rest_of_line(pieces)), limit, f"{file}, line {number}")
+        if line := _stripped(line):
+            yield number, line
+
+
+def _rest_of_line(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    for piece in pieces:
+        yield piece
+        if piece.endswith(b"\n"):
+            return
+
+
+def _stripped(line: bytes) -> bytes:
+    # Files joined by `cat` have a byte order mark each.
+    return line.removeprefix(codecs.BOM_UTF8).strip(_BLANK)
+
+
+def _joined(pieces: Iterable[bytes], limit: int, where: str) -> bytes:
+    """Join the pieces of a JSON text. A long one waits on disk until it is known to be within the limits."""
+    with tempfile.SpooledTemporaryFile(32 * _PIECE) as spool:
+        size = 0
+        for piece in pieces:
+            if (size := size + len(piece)) > limit:
+                raise InvalidInput(
+                    f"{where}: the JSON is past the limit of {limit // limits.MIB:,} MiB; use JSONL, with smaller rows"
+                )
+            spool.write(piece)
+        spool.seek(0)
+        containers = PunctuationCounter(b"[{")
+        while size > MOST_CONTAINERS and (piece := spool.read(_PIECE)):
+            if containers.add(piece) > MOST_CONTAINERS:
+                raise InvalidInput(f"{where}: the JSON is past the limit of {MOST_CONTAINERS:,} lists and objects")
+        spool.seek(0)
+        return spool.read()
 
 
 def _opens_document(first: bytes, second: bytes = b"") -> bool:
-    """Whether a value spans these lines. If not, the first is a malformed row of JSONL."""
+    """Whether the file is one JSON document. If not, it is JSONL whose first line is malformed."""
     if not second:
         return True
     return not first.endswith(b"]") and (first.endswith((b"[", b",")) or not second.startswith(b"{"))
@@ -67,12 +106,7 @@ def _line_row(file: str, number: int, line: bytes) -> InputRow:
 
 def _document(file: str, lines: Iterator[_Line]) -> Iterator[InputRow]:
     """An array, or values one after another as `jq` prints them. No row is given until all of it has parsed."""
-    whole, last = bytearray(), 1
-    for number, line in lines:
-        whole += b"\n" * (number - last) + line
-        last = number
-        if len(whole) > TEXT_BYTES:
-            raise InvalidInput(f"{file} is past the limit of {TEXT_BYTES // limits.MIB:,} MiB for JSON; use JSONL")
+    whole = _joined(_with_line_breaks(lines), DOCUMENT_BYTES, file)
     items: list[Any] = []
     try:
         text, end = _decoded(whole), 0
@@ -89,7 +123,15 @@ def _document(file: str, lines: Iterator[_Line]) -> Iterator[InputRow]:
     return (_row(file, f"item {number}", item) for number, item in enumerate(items, 1))
 
 
-def _decoded(text: bytes | bytearray) -> str:
+def _with_line_breaks(lines: Iterator[_Line]) -> Iterator[bytes]:
+    """The lines, each after as many line breaks as keep its number."""
+    last = 1
+    for number, line in lines:
+        yield b"\n" * (number - last) + line
+        last = number
+
+
+def _decoded(text: bytes) -> str:
     # ReVID writes a lone surrogate as its three bytes.
     return text.decode(errors="surrogatepass")
 

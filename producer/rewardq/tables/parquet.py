@@ -1,4 +1,4 @@
-"""Parquet, a batch of rows at a time. Importing this needs the `parquet` extra."""
+"""Read and write Parquet, a batch of rows at a time."""
 
 from __future__ import annotations
 
@@ -12,16 +12,8 @@ from msgspec import inspect
 from rewardq import limits
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
-from rewardq.tables.rows import InputRow
+from rewardq.tables.arrow import BATCH_ROWS, batch_size, pa, pq
 
-try:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-except ImportError:
-    raise InvalidInput("Parquet needs pyarrow: pip install 'rewardq[parquet]'") from None
-
-_BATCH_ROWS = 256
-_BATCH_BYTES = 4 * limits.MIB
 _ROW_GROUP_BYTES = 2 * limits.MIB
 
 
@@ -58,49 +50,16 @@ _SCORES = pa.schema(
 )
 
 
-class Reader:
-    """The rows of one Parquet file."""
-
-    def __init__(self, file: str, stream: IO[bytes]) -> None:
-        self._file = file
-        try:
-            # Without a buffer size, pyarrow loads a row group whole, and pandas writes a million rows to one.
-            self._parquet = pq.ParquetFile(stream, buffer_size=limits.MIB // 4, pre_buffer=False)
-        except (pa.ArrowException, OSError) as error:
-            raise self._damaged(error) from None
-        self.count: int = self._parquet.metadata.num_rows
-
-    def __iter__(self) -> Iterator[InputRow]:
-        number = 0
-        try:
-            for batch in self._batches():
-                size = batch.nbytes // max(batch.num_rows, 1)
-                for value in _values(batch):
-                    number += 1
-                    if isinstance(value, Exception):
-                        yield InputRow(self._file, f"row {number}", error=f"a value cannot be read: {value}")
-                    else:
-                        yield InputRow(self._file, f"row {number}", value, size=size)
-        except (pa.ArrowException, OSError) as error:
-            raise self._damaged(error) from None
-
-    def _batches(self) -> Iterator[Any]:
-        for index in range(self._parquet.num_row_groups):
-            group = self._parquet.metadata.row_group(index)
-            fitting = _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
-            yield from self._parquet.iter_batches(min(max(fitting, 1), _BATCH_ROWS), [index], use_threads=False)
-
-    def _damaged(self, error: Exception) -> InvalidInput:
-        return InvalidInput(f"{self._file} is damaged or cut short: {error}")
-
-
-def _values(batch: Any) -> list[dict[str, Any] | Exception]:
-    try:
-        return list(batch.to_pylist())
-    except (ValueError, OverflowError) as error:  # text that is not UTF-8, or a date that Python cannot hold
-        if batch.num_rows == 1:
-            return [error]
-        return [value for index in range(batch.num_rows) for value in _values(batch.slice(index, 1))]
+def batches(stream: IO[bytes]) -> Iterator[tuple[Any, float]]:
+    """Each batch of rows, with the share of the file's rows that have been read by its end."""
+    # Without a buffer size, pyarrow loads a row group whole, and pandas writes a million rows to one.
+    file = pq.ParquetFile(stream, buffer_size=limits.MIB // 4, pre_buffer=False)
+    done = 0
+    for index in range(file.num_row_groups):
+        group = file.metadata.row_group(index)
+        for batch in file.iter_batches(batch_size(group.num_rows, group.total_byte_size), [index], use_threads=False):
+            done += batch.num_rows
+            yield batch, done / max(file.metadata.num_rows, 1)
 
 
 def common_schema(paths: Sequence[str]) -> Any:
@@ -132,7 +91,7 @@ class Writer:
         if self._schema is _SCORES and not isinstance(row["id"], str):
             row = {**row, "id": json.dumps(row["id"], default=str)}
         self._rows.append(row)
-        if len(self._rows) == _BATCH_ROWS:
+        if len(self._rows) == BATCH_ROWS:
             self._pack()
             if sum(batch.nbytes for batch in self._batches) > _ROW_GROUP_BYTES:
                 self._flush()

@@ -1,4 +1,4 @@
-"""The rows of the input files. What a file holds is told from its first bytes, never from its name."""
+"""The rows of the input files. What a file holds is told from its first bytes, not from its name."""
 
 from __future__ import annotations
 
@@ -19,32 +19,42 @@ from typing import IO, Any, cast
 
 from rewardq.errors import InvalidInput
 from rewardq.tables import json_rows
+from rewardq.tables.folders import shards_in
 from rewardq.tables.rows import InputRow
 
 PIPE = "-"
 
 _HEAD_BYTES = 8
-_PARQUET = b"PAR1"
+_HEADER_BYTES = 1 << 16
+_PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
+_DELIMITERS = "\t,;"
+
+
+def _open_zstd(stream: IO[bytes]) -> io.BufferedIOBase:
+    from rewardq.tables import arrow
+
+    return arrow.open_zstd(stream)
+
+
 _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": _open_zstd,
+    b"\x50\x2a\x4d\x18": _open_zstd,  # pzstd starts with a frame that is to be skipped
 }
 _FOREIGN = {
-    b"\x28\xb5\x2f\xfd": "compressed with zstd: pipe it in with `zstdcat FILE | rewardq ... -`",
-    b"PK\x03\x04": "a zip archive or a spreadsheet: unpack it, or save it as JSONL",
-    b"ARROW1": "an Arrow file: save it as Parquet",
-    b"\xff\xff\xff\xff": "an Arrow stream: save it as Parquet",
+    b"PK\x03\x04": "a zip archive or a spreadsheet: unpack it, or save it as JSONL or CSV",
     b"version ": "a Git LFS pointer: run `git lfs pull`",
 }
 
 
 class Inputs:
-    """Several files, read as one. A file that is missing is refused before any is read."""
+    """Several files and folders of shards, read as one. A file that is missing is refused before any is read."""
 
     def __init__(self, paths: Sequence[str]) -> None:
-        self.paths = paths
-        self._stats = [_stat(path) for path in paths]
+        self.paths = [file for path in paths for file in _files(path)]
+        self._stats = [_stat(path) for path in self.paths]
         self.piped = not all(stat.S_ISREG(found.st_mode) for found in self._stats)
         self._count = 0
         self._bytes_read = 0.0
@@ -60,14 +70,14 @@ class Inputs:
             before += found.st_size
         self._finished = True
         if not self._count:
-            raise InvalidInput(f"there are no rows in {', '.join(map(_name, self.paths))}")
+            raise InvalidInput(f"there are no rows in {', '.join(map(_name, self.paths)):.200}")
 
     def include(self, path: str) -> bool:
         """Whether `path` is one of these files, under any name."""
         return Path(path).is_file() and any(os.path.samestat(Path(path).stat(), found) for found in self._stats)
 
     def expected_rows(self) -> int | None:
-        """Exact once all are read; until then an estimate, and for a pipe None."""
+        """The number of rows: exact once all are read, an estimate until then, and None for a pipe."""
         if self._finished:
             return self._count
         if self.piped or not self._bytes_read:
@@ -85,23 +95,57 @@ class Inputs:
                     head, stream = _peek(decompress(stream))
                 if advice := _starting(head, _FOREIGN):
                     raise InvalidInput(f"{name} is {advice}")
-                if not head.startswith(_PARQUET):
-                    for row in json_rows.read(name, stream, json.detect_encoding(head)):
-                        yield row, file.tell() / found.st_size if regular and found.st_size else 0.0
-                    return
-                from rewardq.tables import parquet
-
-                seekable: IO[bytes] = file  # Parquet is read from its end
-                if decompress or not regular:
-                    seekable = stack.enter_context(tempfile.TemporaryFile())
-                    shutil.copyfileobj(stream, seekable)
-                reader = parquet.Reader(name, seekable)
-                for number, row in enumerate(reader, 1):
-                    yield row, number / reader.count
+                if head.startswith((_PARQUET, _ARROW_FILE)):  # these are read from their end
+                    stream = _copy(stream, stack) if decompress or not regular else file
+                for row, share in _rows(name, head, stream):
+                    if share is None:
+                        share = file.tell() / found.st_size if regular and found.st_size else 0.0
+                    yield row, share
+        except MemoryError:
+            raise InvalidInput(f"{name} has a row that needs more memory than this process may use") from None
         except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, UnicodeError) as error:
             raise InvalidInput(f"{name} is damaged or cut short: {error}") from None
         except OSError as error:
             raise InvalidInput(f"cannot read {name}: {error.strerror or error}") from None
+
+
+def _rows(name: str, head: bytes, stream: IO[bytes]) -> Iterator[tuple[InputRow, float | None]]:
+    """Each row, with the share of the file that has been read if the stream's position does not tell it."""
+    if head.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM)):
+        from rewardq.tables import arrow, parquet
+
+        readers = {_PARQUET: parquet.batches, _ARROW_FILE: arrow.file_batches, _ARROW_STREAM: arrow.stream_batches}
+        return arrow.rows(name, _starting(head, readers)(stream))
+    return ((row, None) for row in _text_rows(name, head, stream))
+
+
+def _text_rows(name: str, head: bytes, stream: IO[bytes]) -> Iterator[InputRow]:
+    """The text is CSV if its first line has a delimiter, and neither that line nor the next starts as JSON."""
+    encoding = json.detect_encoding(head)
+    if not head.decode(encoding, "ignore").lstrip().startswith(("{", "[")):  # JSONL in a pipe is not kept waiting
+        head, stream = _peek(cast(io.BufferedIOBase, stream), _HEADER_BYTES)
+        first, second, *_ = [*filter(None, head.decode(encoding, "replace").splitlines()), "", ""]
+        delimiter = max(_DELIMITERS, key=first.count)
+        is_json = first.lstrip().startswith(("{", "[")) or second.lstrip().startswith('{"')
+        if not is_json and (delimiter in first or name.lower().endswith((".csv", ".tsv"))):
+            from rewardq.tables import csv_rows
+
+            return csv_rows.read(name, stream, encoding, first, delimiter)
+    return json_rows.read(name, stream, encoding)
+
+
+def _copy(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(stream, copy)
+    return copy
+
+
+def _files(path: str) -> list[str]:
+    if path == PIPE or not os.path.isdir(path):  # noqa: PTH112 (`Path.is_dir` raises for a forbidden path)
+        return [path]
+    if shards := shards_in(Path(path)):
+        return list(map(str, shards))
+    raise InvalidInput(f"the folder {path} has no JSON, Parquet, Arrow or CSV file")
 
 
 def _name(path: str) -> str:
@@ -110,21 +154,18 @@ def _name(path: str) -> str:
 
 def _stat(path: str) -> os.stat_result:
     try:
-        found = os.fstat(0) if path == PIPE else Path(path).stat()
+        return os.fstat(0) if path == PIPE else Path(path).stat()
     except OSError as error:
         raise InvalidInput(f"cannot read {_name(path)}: {error.strerror}") from None
-    if stat.S_ISDIR(found.st_mode):
-        raise InvalidInput(f"{path} is a folder: name the files in it, as in {Path(path, '*.jsonl')}")
-    return found
 
 
 def _starting(head: bytes, table: dict[bytes, Any]) -> Any:
     return next((value for magic, value in table.items() if head.startswith(magic)), None)
 
 
-def _peek(stream: io.BufferedIOBase) -> tuple[bytes, IO[bytes]]:
+def _peek(stream: io.BufferedIOBase, size: int = _HEAD_BYTES) -> tuple[bytes, IO[bytes]]:
     """The first bytes, and the stream from its start. A pipe cannot seek, and its own `peek` may give one byte."""
-    head = stream.read(_HEAD_BYTES)
+    head = stream.read(size)
     return head, cast(IO[bytes], io.BufferedReader(_Rewound(head, stream)))
 
 

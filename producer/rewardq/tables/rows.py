@@ -18,6 +18,8 @@ class InputRow(Struct, frozen=True):
     error: str | None = None
     size: int = 0
     """About how many bytes holding it costs; 0 where its whole file is in memory anyway."""
+    header: tuple[str, ...] = ()
+    """The columns of a CSV file. Its values are all text, and its empty cells are left out of `value`."""
 
     @property
     def where(self) -> str:
