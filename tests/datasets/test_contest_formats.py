@@ -48,7 +48,9 @@ IOI_TABLE = [
 CODEFORCES = {
     "id": "71/A",
     "official_tests": [{"input": "1 2\r\n", "output": "3\r\n"}],
-    "generated_tests": 1,
+    "generated_tests": 0,
+    "executable": True,
+    "interaction_format": None,
     "time_limit": 2.0,
     "memory_limit": 256.0,
     "input_mode": "stdio",
@@ -156,6 +158,9 @@ def test_total_time_fits_the_tests():
         (configured(task_type="OutputOnly"), "Batch or Communication"),
         (configured(task_type="Communication"), "manager.cpp"),
         ({**CODEFORCES, "language": "java"}, "`language`"),
+        ({**CODEFORCES, "generated_tests": 1}, "`generated_tests` are kept apart.*--tests"),
+        ({**CODEFORCES, "interaction_format": "Ask up to 20 questions."}, "interactive"),
+        ({**CODEFORCES, "executable": False}, "`executable`"),
         ({**CODEFORCES, "input_mode": "socket"}, "`input_mode`"),
         ({**CODEFORCES, "official_tests": [{"input": "1"}]}, r"official_tests\[0\].output"),
         ({**CODEFORCES, "time_limit": 0}, "`time_limit`"),
@@ -192,6 +197,8 @@ def test_side_tables_give_each_row_its_own_tests(tmp_path, suffix):
     assert check_from(join(APART)) == check_from(IOI)
     assert check_from(join(join(CODEFORCES))).inputs == ["1 2\n", "2 2\n"]
     assert check_from(join({**CODEFORCES, "id": "9/A"})).inputs == ["1 2\n"]
+    with pytest.raises(InvalidInput, match="none of the `generated_tests` of problem '9/A'"):
+        join({**CODEFORCES, "id": "9/A", "generated_tests": 3})
     assert join({"gold": "1"}) == {"gold": "1"}
 
 

@@ -171,3 +171,49 @@ def test_a_terminal_gets_a_progress_bar(rewardq):
     os.close(theirs)
     assert b" rows " in shown
     assert b"0/?" in shown
+
+
+SAMPLES = [
+    {"key": key, "gold": gold, "output": rf"\boxed{{{answer}}}"}
+    for key, gold, answer in [("a", "1", 1), ("b", "2", 3), (None, "2", 2), ("a", "1", 0), ("a", "7", 7), ("b", "2", 2)]
+]
+SAMPLE_COLUMNS = ("--id", "key", "--gold", "gold", "--completions", "output")
+
+
+def test_samples_with_one_id_and_check_are_one_group_across_shards(rewardq):
+    (rewardq.folder / "dump").mkdir()
+    rewardq.save("dump/1.jsonl", SAMPLES[:3])
+    rewardq.save("dump/2.jsonl", SAMPLES[3:])
+    summary = json.loads(rewardq("score", "dump", *SAMPLE_COLUMNS, "-o", "out.jsonl", "--json").stdout)
+    written = [(line["id"], line["rewards"]) for line in rewardq.load("out.jsonl")]
+    assert written == [("a", [1, 0]), ("b", [0, 1]), (3, [1]), ("a", [1])]
+    assert (summary["rows"], summary["completions"], summary["flat_rows"]) == (4, 6, 2)
+    assert [file["completions"] for file in summary["files"].values()] == [3, 3]
+
+
+def test_json_items_keep_their_places_and_get_their_advantage_in_the_group(rewardq):
+    rewardq("score", rewardq.save("dump.jsonl", SAMPLES), *SAMPLE_COLUMNS, "-o", "out.json")
+    items = json.loads((rewardq.folder / "out.json").read_text())
+    assert [{name: item[name] for name in SAMPLES[0]} for item in items] == SAMPLES
+    assert [round(item["advantages"][0], 2) for item in items] == [0.71, -0.71, 0, -0.71, 0, 0.71]
+
+
+def test_a_setting_that_fits_no_check_is_reported(rewardq):
+    settings = ("--set", "scoring=fraction", "--set", "answer=boxed")
+    warnings = rewardq("score", rewardq.save("dump.jsonl", SAMPLES), *SAMPLE_COLUMNS, *settings).stderr
+    assert "--set scoring had no effect" in warnings
+    assert "--set answer" not in warnings
+
+
+def test_csv_holds_lists_and_fields_as_text(rewardq):
+    lines = [
+        "kind,gold,tests,time_limit,completions,completion",
+        r"""math,007,,2.5,"['\\boxed{7}', '8']",""",
+        '''asserts,,"[""assert x == 1""]",,"[""x = 1"", """"]",''',
+        """math,1,,,['1' '2'],""",
+    ]
+    run = rewardq("score", rewardq.save("in.csv", lines), "-o", "out.jsonl", status=2)
+    assert [line["rewards"] for line in rewardq.load("out.jsonl")] == [[1, 0], [1, 0], []]
+    assert "in.csv, row 4: `completions` is a list as numpy prints it" in run.stderr
+    rewardq("score", rewardq.save("in.tsv", ["gold\toutput", "1\t"]), *SAMPLE_COLUMNS[2:], "-o", "out.jsonl")
+    assert rewardq.load("out.jsonl")[0]["results"][0]["verdict"] == "no_answer"

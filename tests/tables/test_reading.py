@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rewardq import InvalidInput
-from rewardq.tables import json_rows
+from rewardq.tables import json_rows, json_size
 from rewardq.tables.reading import Inputs
 
 ROWS = [{"id": "é∑😀", "text": "a\u2028b\x85c\r\n"}, {"id": "b", "text": ""}]
@@ -162,7 +162,7 @@ def test_text_past_the_limit_is_refused(read, monkeypatch, content):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_line_is_read_in_pieces_and_brackets_in_its_text_are_not_counted(read, monkeypatch, encoding):
     monkeypatch.setattr(json_rows, "_PIECE", 7)
-    monkeypatch.setattr(json_rows, "MOST_CONTAINERS", 5)
+    monkeypatch.setattr(json_size, "MOST_CONTAINERS", 5)
     rows = [{"text": '[{é\\"' * length + "\\", "lists": [[], [], []]} for length in range(9)]
     assert [row.value for row in read("\r\n".join(map(json.dumps, rows)).encode(encoding))] == rows
     with pytest.raises(InvalidInput, match="line 1: the JSON is past the limit of 5 lists and objects"):

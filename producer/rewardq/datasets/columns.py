@@ -10,8 +10,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from rewardq import limits
+from rewardq import limits, wire
 from rewardq.errors import InvalidInput
+from rewardq.tables.json_size import require_few_containers
 
 Row = Mapping[str, Any]
 
@@ -19,6 +20,8 @@ _DIGITS_AT_ONCE = 4000  # Python refuses to read more than 4,300 in one piece
 _MOST_DIGITS = 1_000_000
 _LONGEST_LITERAL = 16 * limits.MIB
 _PYTHON_LITERAL = re.compile(r"""\s*[\[{][\[{\s]*['"]""")
+_STRING = re.compile(r"""'[^'\\]*(?:\\.[^'\\]*)*(?:'|\Z)|"[^"\\]*(?:\\.[^"\\]*)*(?:"|\Z)""", re.DOTALL)
+_TWO_STRINGS = re.compile(r"S\s+S")
 _LONG_INTEGER = re.compile(rf"(?<!\d)\d{{{_DIGITS_AT_ONCE}}}")
 
 
@@ -93,6 +96,8 @@ def structured(value: Any, name: str) -> Any:
     except InvalidInput as error:
         if len(value) > _LONGEST_LITERAL or not _PYTHON_LITERAL.match(value):
             raise
+        if _TWO_STRINGS.search(_STRING.sub("S", value)):  # Python would join them into one
+            raise InvalidInput(f"`{name}` is a list as numpy prints it, with no commas; save it as JSON") from None
         try:
             return ast.literal_eval(value.strip())
         except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
@@ -102,6 +107,8 @@ def structured(value: Any, name: str) -> Any:
 def from_json(source: str, name: str) -> Any:
     if len(source) > limits.CHECK_BYTES:
         raise InvalidInput(f"`{name}` is larger than the limit of {limits.CHECK_BYTES // limits.MIB} MiB")
+    chunks = (wire.encode_text(source[at : at + limits.MIB]) for at in range(0, len(source), limits.MIB))
+    require_few_containers(chunks, len(source), f"`{name}`")
     try:
         try:
             return json.loads(source.removeprefix("\ufeff"))
@@ -116,8 +123,8 @@ def from_json(source: str, name: str) -> Any:
 
 
 def stream(value: Any, name: str) -> str:
-    """A test's input or output. A list holds its lines, and Windows line ends would reach `input()`."""
-    if isinstance(value, (list, tuple)):
+    """A test's input or output, given as text or as a list of lines, without Windows line ends."""
+    if isinstance(value := plain(value), (list, tuple)):
         value = "\n".join(" ".join(map(str, line)) if isinstance(line, (list, tuple)) else str(line) for line in value)
     elif isinstance(value, (int, float)):
         value = str(value)

@@ -13,7 +13,7 @@ from rewardq.datasets.compressed_tests import unwrap
 from rewardq.datasets.errors import NoCheck
 
 # Brackets around numbers, as in `[0, 1]` and `{1, 2}`, are math. Brackets around quoted text are JSON or Python.
-_STRUCTURE = re.compile(r"""[\s\ufeff]*(?:[\[{][\[{\s]*['"]|\[\s*\]\s*\Z)""")
+_STRUCTURE = re.compile(r"""[\s\ufeff]*(?:[\[{][\[{\s]*['"]|\[[\[\s]*\])""")
 _OBJECT_WITHOUT_BRACES = re.compile(r'\s*"\w+"\s*:')
 _STATEMENT = r"(?:assert[ \t(]|(?:async )?def \w+\(|class \w+[(:]|import \w|from [\w.]+ import )"
 _STARTS_AS_CODE = re.compile(rf"\s*(?:#[^\n]*\n\s*)*{_STATEMENT}")

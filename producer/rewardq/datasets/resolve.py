@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import structs
 
 from rewardq.checks import Check, from_fields
-from rewardq.datasets import columns, labels, program_tests, questions, row_language
+from rewardq.datasets import columns, labels, program_tests, prompts, row_language
 from rewardq.datasets.columns import Row
 from rewardq.datasets.errors import NoCheck, UnknownFormat
 from rewardq.datasets.formats import (
@@ -62,7 +62,7 @@ def resolve(
 ) -> Check:
     """The check for `label` if there is one, and otherwise for the row's own columns.
 
-    prompt    the text or chat messages that give the check its `question`, if the row does not
+    prompt    text or chat messages; like the row's own prompt, it sets the check's `question` and `thinking`
     route     reads the label, or the ground truth of a row that names its source; by default a label's shape decides
     routes    routes by source, as `add_route` takes them, for this call only
     tests     the side tables of IOI and Codeforces rows
@@ -78,14 +78,14 @@ def resolve(
         check = _follow(route_for(route) if route else _by_shape, label, row, remember)
     elif (dataset := _require_format(row)) in (own, flat):
         check = dataset.read(row)
-        return questions.fill(_without_padding(check) if padded else check, row, prompt)
+        return prompts.fill(_without_padding(check) if padded else check, row, prompt)
     elif hasattr(dataset, "source"):
         check = _follow(_route_of(dataset, row, route, routes), dataset.ground_truth(row), row, remember)
     elif dataset is humaneval and not isinstance(row.get("prompt"), str):
         check = dataset.read({**row, "prompt": ""})
     else:
         check = dataset.read(columns.present(tests(row)) if tests else row)
-    return questions.fill(row_language.apply(check, row), row, prompt)
+    return prompts.fill(row_language.apply(check, row), row, prompt)
 
 
 def check_from(row: Row | Check) -> Check:

@@ -11,7 +11,7 @@ from msgspec import ValidationError, convert, structs
 
 from rewardq.checks import KINDS, Check
 from rewardq.completions import text_of
-from rewardq.datasets.columns import listed, look_up, present, texts
+from rewardq.datasets.columns import listed, look_up, present, structured, texts
 from rewardq.datasets.errors import UnknownFormat, UnknownSource
 from rewardq.datasets.formats import revid
 from rewardq.datasets.resolve import format_of, resolve, solutions_from, verl_arguments
@@ -26,14 +26,15 @@ _IDS = ("id", "task_id", "question_id", "problem_id", "uid")
 _GROUPS = ("completions", "responses", "extracted_output")
 _SINGLES = ("completion", "response")
 _SOLUTIONS = ("solutions", "solution")
-_LIST_AS_TEXT = re.compile(r'\[\s*["\]]')  # as APPS keeps its solutions
+_LIST_AS_TEXT = re.compile(r"""\[\s*["'\]]""")
+_MESSAGES_AS_TEXT = re.compile(r"""[\[\s]{1,16}\{\s*["'](?:role|content)["']""")
 
 
 class Layout:
     """How the command line says that rows are to be read.
 
-    `named` and `renames` map a name that we look for to the column that holds it, `fields` override those of every
-    check, `routes` are for verl's rows, and `tests` are side tables. `build` makes the checks in place of `check_from`.
+    `named` and `renames` map a name that we look for to the column that holds it. `fields` override those of every
+    check, `routes` are for rows that name their source, and `tests` are side tables. `build` replaces `resolve`.
     """
 
     def __init__(
@@ -47,8 +48,7 @@ class Layout:
         build: Callable[[Columns], Check] | None = None,
     ) -> None:
         self._names = _pairs("--column", renames) | {name: column for name, column in named.items() if column}
-        self.never_found = set(self._names.values())
-        """The named columns that no row has had so far."""
+        self._unseen_columns = set(self._names.values())
         settings = _pairs("--set", fields)
         self._routes = {source: route_for(route) for source, route in _pairs("--route", routes, shortest=0).items()}
         self._build = build
@@ -59,24 +59,38 @@ class Layout:
         self._settings: dict[type[Check], dict[str, Any]] = {kind: {} for kind in KINDS.values()}
         for field, text in settings.items():
             self._add_setting(field, text)
+        self._unused_fields = set(settings)
+
+    @property
+    def regroups(self) -> bool:
+        """Whether rows of one completion that share an id are one group."""
+        return "id" in self._names
+
+    def unused_options(self) -> list[str]:
+        """A warning for each option that no row has used so far."""
+        return [
+            *(f"no row has `{column}`" for column in sorted(self._unseen_columns)),
+            *(f"--set {name} had no effect: no row's check has that field" for name in sorted(self._unused_fields)),
+        ]
 
     def columns(self, row: InputRow) -> Columns:
         """The row under the names that we look for, without its null columns."""
         if row.error:
             raise InvalidInput(row.error)
-        named = {name: look_up(row.value, column) for name, column in self._names.items()}
+        cells = self._csv_cells(row) if row.header else row.value
+        named = {name: look_up(cells, column) for name, column in self._names.items()}
         for name, value in named.items():
             if value is not None:
-                self.never_found.discard(self._names[name])
+                self._unseen_columns.discard(self._names[name])
             elif name in ("completions", "gold"):
                 raise InvalidInput(f"`{self._names[name]}` is missing or null (the row has {listed(row.value)})")
-        columns = present(row.value | named)
+        columns = present(cells | named)
         if isinstance(columns.get("check"), dict):
             columns["check"] = present(columns["check"])
         return columns
 
     def id(self, row: InputRow) -> Any:
-        """The row's own id, if it has one. A malformed row may."""
+        """The row's own id, if it has one. This works for a malformed row too."""
         found = (look_up(row.value, column) for column in ([self._names["id"]] if "id" in self._names else _IDS))
         return next((value for value in found if value is not None), None)
 
@@ -85,6 +99,7 @@ class Layout:
         if settings := self._settings[type(check)]:
             check = structs.replace(check, **settings)
             check.__post_init__()  # older msgspec leaves it out of `replace`
+            self._unused_fields -= settings.keys()
         return check
 
     def is_revid(self, columns: Columns) -> bool:
@@ -119,6 +134,15 @@ class Layout:
         if isinstance(found, str) and (not found or _LIST_AS_TEXT.match(found)):
             found = texts(columns, name)
         return _texts(self._names.get(name, name), _one_or_more(found))
+
+    def _csv_cells(self, row: InputRow) -> Columns:
+        """In CSV, a list of completions is written as text, and an empty cell of completions is an empty one."""
+        cells, named = dict(row.value), self._names.get("completions")
+        for name in (name for name in (named, *_GROUPS, *_SINGLES) if name in row.header):
+            text = cells.setdefault(name, "")
+            if _MESSAGES_AS_TEXT.match(text) or (name not in _SINGLES and _LIST_AS_TEXT.match(text)):
+                cells[name] = structured(text, name)
+        return cells
 
     def _plain_check(self, columns: Columns) -> Check:
         if self._build:

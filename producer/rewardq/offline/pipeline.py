@@ -56,6 +56,7 @@ class Job(Generic[T]):
             raise InvalidInput(f"the completions are past a row's limit of {limits.SUBMISSION_BYTES // limits.MIB} MiB")
         packed = b"" if check is None else wire.encode_check(check)
         self.digest = digest_of(packed, text)
+        self.check_hash = hash(packed)
         load = len(self.completions) + max(len(packed) + len(text), size) // _BYTES_PER_LOAD
         self.load = min(max(load, _LIGHTEST), _HEAVIEST)
 

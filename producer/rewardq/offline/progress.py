@@ -1,4 +1,4 @@
-"""What a run says on stderr while it lasts."""
+"""Report progress and bad rows on stderr."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LOG_SECONDS = 10.0
 
 
 class Progress:
-    """A bar on a terminal; in a log, a line now and then."""
+    """Shows a progress bar on a terminal, and otherwise logs a line every ten seconds."""
 
     def __init__(self, inputs: Inputs, layout: Layout) -> None:
         self._inputs, self._layout = inputs, layout
@@ -46,8 +46,8 @@ class Progress:
             self._bar.stop()
         if self._complaints > _COMPLAINTS:
             say(f"and {self._complaints - _COMPLAINTS:,} more rows")
-        for column in sorted(self._layout.never_found) if self._rows else ():
-            say(f"no row has `{column}`")
+        for warning in self._layout.unused_options() if self._rows else ():
+            say(warning)
 
     def advance(self) -> None:
         self._rows += 1

@@ -1,14 +1,15 @@
-"""`rewardq score`: from the input files to the output and the summary."""
+"""`rewardq score`: read the input files, score their rows, and write the output and the summary."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, closing
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from rewardq.client import Client
 from rewardq.datasets.formats import revid
@@ -16,9 +17,10 @@ from rewardq.errors import InvalidInput
 from rewardq.offline.layout import Columns, Layout
 from rewardq.offline.pipeline import Job, Pipeline, with_pauses
 from rewardq.offline.progress import Progress, say
+from rewardq.offline.regrouping import RowGroup, regroup
 from rewardq.offline.resume import Journal
 from rewardq.offline.summary import Summary
-from rewardq.results import Group
+from rewardq.results import Group, Result
 from rewardq.tables.groups import scores_json
 from rewardq.tables.reading import Inputs
 from rewardq.tables.replacing import beside
@@ -29,7 +31,7 @@ _ITEM_ERROR = "rewardq_error"  # an item may have an `error` of its own
 
 
 class _Entry(Struct, frozen=True):
-    """What we made of a row."""
+    """An input row, with what its output needs besides the results."""
 
     row: InputRow
     id: Any
@@ -37,6 +39,8 @@ class _Entry(Struct, frozen=True):
     revid_item: Columns | None = None
     error: str | None = None
     skipped: str | None = None
+    is_sample: bool = False
+    """The row has one completion, and makes a group with the other such rows that have its id and its check."""
 
 
 def score(
@@ -54,13 +58,16 @@ def score(
                 journal = stack.enter_context(closing(Journal(path, restart=restart)))
             progress = stack.enter_context(Progress(inputs, layout))
             pipeline = stack.enter_context(Pipeline[_Entry](client, patience, journal))
-            for job in pipeline.run(_jobs(inputs, layout)):
-                group = Group(id="", results=job.results)
-                _count(job.about, group, summary, progress)
-                if in_place and job.about.row.value is UNSET:
-                    raise InvalidInput(f"{out} is left as it was, since {job.about.row.place} would be lost")
-                if write:
-                    write(_item(job.about, group) if as_items else _record(job.about, group))
+            scored = (_finish(job, progress, keep_row=as_items) for job in pipeline.run(_jobs(inputs, layout)))
+            for entry, rows, place in regroup(scored):
+                if in_place and entry.row.value is UNSET:
+                    raise InvalidInput(f"{out} is left as it was, since {entry.row.place} would be lost")
+                if entry is rows.rows[0]:
+                    _count(rows, summary)
+                    if write and not as_items:
+                        write(_record(entry, rows.group))
+                if write and as_items:
+                    write(_item(entry, rows.group.results[place], rows.advantages[place]))
             if pipeline.gave_up:
                 say(f"gave up: {pipeline.gave_up}")
             if out and journal and summary.malformed and not summary.rows and _holds_data(out):
@@ -83,30 +90,41 @@ def _jobs(inputs: Inputs, layout: Layout) -> Iterator[Job[_Entry] | None]:
 
 
 def _job(row: InputRow, layout: Layout, number: int) -> Job[_Entry]:
-    row_id = layout.id(row)
-    row_id = number if row_id is None else row_id
+    own_id = layout.id(row)
+    row_id = number if own_id is None else own_id
     try:
         columns = layout.columns(row)
         item = columns if layout.is_revid(columns) else None
         if item and revid.method_of(item) not in revid.METHODS:
             return Job(_Entry(row, row_id, skipped=f"`test_method` is {revid.method_of(item)!r:.60}"), size=row.size)
         source = str(columns["data_source"]) if "data_source" in columns else None
-        return Job(_Entry(row, row_id, source, item), layout.check(columns), layout.completions(columns), size=row.size)
+        check, completions = layout.check(columns), layout.completions(columns)
+        is_sample = layout.regroups and own_id is not None and len(completions) == 1 and not item
+        return Job(_Entry(row, row_id, source, item, is_sample=is_sample), check, completions, size=row.size)
     except InvalidInput as error:
         return Job(_Entry(row, row_id, error=str(error)), size=row.size)
 
 
-def _count(entry: _Entry, group: Group, summary: Summary, progress: Progress) -> None:
+def _finish(job: Job[_Entry], progress: Progress, *, keep_row: bool) -> tuple[_Entry, list[Result], Hashable]:
+    """Report a scored row, and return it for `regroup`, without its values unless the output needs them."""
+    entry = job.about
     if entry.error:
-        summary.malformed += 1
         progress.complain(entry.row.where, entry.error)
-    elif entry.skipped:
+    elif ungraded := next((result for result in job.results if result.reward is None), None):
+        progress.complain(entry.row.where, f"{ungraded.verdict}: {ungraded.detail}")
+    progress.advance()
+    key = (repr(entry.id), entry.data_source, job.check_hash) if entry.is_sample else None
+    return entry if keep_row else replace(entry, row=replace(entry.row, value=None)), job.results, key
+
+
+def _count(rows: RowGroup[_Entry], summary: Summary) -> None:
+    first = rows.rows[0]
+    if first.error:
+        summary.malformed += 1
+    elif first.skipped:
         summary.skipped += 1
     else:
-        summary.add(group, entry.row.file, entry.data_source)
-        if ungraded := next((result for result in group.results if result.reward is None), None):
-            progress.complain(entry.row.where, f"{ungraded.verdict}: {ungraded.detail}")
-    progress.advance()
+        summary.add(rows.group, [entry.row.file for entry in rows.rows], first.data_source)
 
 
 def _record(entry: _Entry, group: Group) -> dict[str, Any]:
@@ -119,7 +137,7 @@ def _record(entry: _Entry, group: Group) -> dict[str, Any]:
     return record
 
 
-def _item(entry: _Entry, group: Group) -> Any:
+def _item(entry: _Entry, results: list[Result], advantages: list[float]) -> Any:
     """An item of a JSON output: all that was read, since it may replace the input, and then the scores."""
     if entry.row.value is UNSET:
         return {_ITEM_ERROR: f"{entry.row.where}: {entry.error}"}
@@ -129,8 +147,8 @@ def _item(entry: _Entry, group: Group) -> Any:
     if entry.error:
         return item | {_ITEM_ERROR: entry.error}
     if entry.revid_item:
-        return item | revid.outcome(entry.revid_item, group.results) | {"step_map": item.get("step_map", [])}
-    return item | scores_json(group)
+        return item | revid.outcome(entry.revid_item, results) | {"step_map": item.get("step_map", [])}
+    return item | scores_json(Group(id="", results=results)) | {"advantages": advantages}
 
 
 def _holds_data(out: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 from rewardq.display.escaping import plain
@@ -73,9 +74,12 @@ class Summary:
     def exit_status(self) -> int:
         return 2 if self.malformed else 1 if self._all.figures()["ungraded"] else 0
 
-    def add(self, group: Group, file: str, data_source: str | None) -> None:
+    def add(self, group: Group, files: Sequence[str], data_source: str | None) -> None:
+        """`files` has the file of each of the group's rows: one in all, or one for each result."""
         self._all.add(group)
-        self._files[file].add(group)
+        for file in dict.fromkeys(files):
+            part = [result for result, its in zip(group.results, cycle(files)) if its == file]
+            self._files[file].add(Group(id=group.id, results=part))
         if data_source is not None:
             self._data_sources[data_source].add(group)
 

@@ -14,15 +14,13 @@ from typing import IO, Any
 
 from rewardq import limits
 from rewardq.errors import InvalidInput
-from rewardq.tables.json_size import PunctuationCounter
+from rewardq.tables.json_size import require_few_containers
 from rewardq.tables.rows import InputRow
 
 ROW_BYTES = limits.CHECK_BYTES + 128 * limits.MIB
 """The longest line of JSONL: the largest check, with room for its completions."""
 DOCUMENT_BYTES = 1024 * limits.MIB
 """The largest JSON file that is not JSONL. It is parsed all at once."""
-MOST_CONTAINERS = 16_000_000
-"""The most lists and objects in either."""
 
 _PIECE = limits.MIB
 _TOO_DEEP = f"the JSON is nested past the limit of {limits.NESTING} levels"
@@ -80,10 +78,7 @@ def _joined(pieces: Iterable[bytes], limit: int, where: str) -> bytes:
                 )
             spool.write(piece)
         spool.seek(0)
-        containers = PunctuationCounter(b"[{")
-        while size > MOST_CONTAINERS and (piece := spool.read(_PIECE)):
-            if containers.add(piece) > MOST_CONTAINERS:
-                raise InvalidInput(f"{where}: the JSON is past the limit of {MOST_CONTAINERS:,} lists and objects")
+        require_few_containers(iter(lambda: spool.read(_PIECE), b""), size, f"{where}: the JSON")
         spool.seek(0)
         return spool.read()
 

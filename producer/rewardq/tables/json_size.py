@@ -2,6 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
+from rewardq.errors import InvalidInput
+
+MOST_CONTAINERS = 16_000_000
+"""The most lists and objects in one JSON text."""
+
+
+def require_few_containers(chunks: Iterable[bytes], size: int, what: str) -> None:
+    """Refuse a JSON text of this size if it has too many lists and objects. A short one is not even read."""
+    containers = PunctuationCounter(b"[{")
+    if size > MOST_CONTAINERS and any(containers.add(chunk) > MOST_CONTAINERS for chunk in chunks):
+        raise InvalidInput(f"{what} is past the limit of {MOST_CONTAINERS:,} lists and objects")
+
 
 class PunctuationCounter:
     """Counts the given marks outside the strings of a JSON text that arrives in chunks."""

@@ -8,9 +8,11 @@ from typing import Any
 
 from rewardq.checks import Stdio
 from rewardq.checks.problem_programs import Checker
+from rewardq.checks.validation import require_one_of
 from rewardq.datasets import row_language
-from rewardq.datasets.columns import Row, mapping, stream, structured, text, type_name
+from rewardq.datasets.columns import Row, mapping, plain, stream, structured, text, type_name
 from rewardq.datasets.contest_limits import memory_limit_mb, number, total_time_limit
+from rewardq.datasets.errors import NoCheck
 from rewardq.datasets.lookup import Tables
 from rewardq.errors import InvalidInput
 
@@ -22,10 +24,23 @@ def recognises(row: Row) -> bool:
 
 
 def read(row: Row) -> Stdio:
+    if text(row, "interaction_format", "").strip():
+        raise NoCheck(
+            "the problem is interactive (it has an `interaction_format`), and its interactor is not in the row"
+        )
+    if str(row.get("executable")).lower() in ("false", "0", "0.0"):
+        raise NoCheck("the row has `executable` false: its dataset could not make its tests accept right programs")
     if not _is_joined(row) and (folder := os.environ.get("CF_TESTS_FOLDER")):
         row = join(row, _tables_in(folder))
+    if not _is_joined(row) and _generated_count(row):
+        raise InvalidInput(
+            "the row's `generated_tests` are kept apart: name their folder with --tests, rewardq.SideTables or"
+            " $CF_TESTS_FOLDER, or drop that column to grade on the official tests alone"
+        )
     tests = _tests(row, "official_tests") + (_tests(row, "generated_tests") if _is_joined(row) else [])
-    input_file, output_file = _one_of(row, "input_mode", "stdio", _FILES)
+    mode = text(row, "input_mode", "").strip().lower() or "stdio"
+    require_one_of("input_mode", mode, _FILES)
+    input_file, output_file = _FILES[mode]
     source = text(row, "generated_checker", "")
     checker = Checker(source=source, protocol="open-r1", language="python") if source.strip() else None
     time_limit = number(row.get("time_limit"), "time_limit")
@@ -48,7 +63,13 @@ def join(row: Row, tables: Tables) -> Row:
     if _is_joined(row):
         return row
     found = tables.rows(text(row, "id"), ("input", "output"))
+    if not found and _generated_count(row):
+        raise InvalidInput(f"the side tables have none of the `generated_tests` of problem {row['id']!r:.60}")
     return {**row, "generated_tests": [{"input": given, "output": expected} for given, expected in found]}
+
+
+def _generated_count(row: Row) -> float:
+    return number(plain(row.get("generated_tests", 0)), "generated_tests")
 
 
 def _is_joined(row: Row) -> bool:
@@ -75,10 +96,3 @@ def _test(value: Any, name: str) -> tuple[str, str]:
     test = mapping(value, name)
     given, expected = (stream(test.get(side), f"{name}.{side}").replace("\r", "") for side in ("input", "output"))
     return given, expected
-
-
-def _one_of(row: Row, column: str, default: str, table: dict[str, Any]) -> Any:
-    name = text(row, column, default).strip().lower() or default
-    if name not in table:
-        raise InvalidInput(f"`{column}` must be one of {', '.join(table)}, not {name!r:.60}")
-    return table[name]

@@ -11,6 +11,7 @@ from rewardq.checks.contest import MOST_PLACES, Contest, Subtask
 from rewardq.checks.problem_programs import Checker, Manager
 from rewardq.datasets.columns import Row, mapping, plain, structured, text, texts, type_name
 from rewardq.datasets.contest_limits import memory_limit_mb, number, total_time_limit
+from rewardq.datasets.errors import NoCheck
 from rewardq.datasets.lookup import Tables
 from rewardq.errors import InvalidInput
 from rewardq.limits import MIB
@@ -129,7 +130,7 @@ def _manager(files: Mapping[str, str], config: Row) -> Manager | None:
     if task_type == "Batch":
         return None
     if task_type != "Communication":
-        raise InvalidInput(f"`task_type` in graders/{_CONFIG} must be Batch or Communication, not {task_type!r:.60}")
+        raise NoCheck(f"`task_type` in graders/{_CONFIG} must be Batch or Communication, not {task_type!r:.60}")
     if "manager.cpp" not in files:
         raise InvalidInput("`grader_files` has no graders/manager.cpp, which a Communication task needs")
     return Manager(

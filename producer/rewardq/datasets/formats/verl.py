@@ -23,3 +23,9 @@ def ground_truth(row: Row) -> Any:
     if not isinstance(reward_model, Mapping) or "ground_truth" not in reward_model:
         raise InvalidInput(f"`reward_model` must be an object with a `ground_truth`, not {reward_model!r:.60}")
     return reward_model["ground_truth"]
+
+
+def solutions(row: Row) -> list[str]:
+    """Guru and DeepCoder keep a reference solution in `extra_info`."""
+    reference = columns.look_up(row, "extra_info.reference")
+    return [reference] if isinstance(reference, str) and reference.strip() else []

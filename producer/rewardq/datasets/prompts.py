@@ -1,4 +1,4 @@
-"""Find the problem's text for the checks that have a `question`."""
+"""Fill in what a check learns from its row's prompt: the question, and whether the reasoning is open."""
 
 from __future__ import annotations
 
@@ -10,18 +10,22 @@ from msgspec.structs import replace
 from rewardq.checks import Check
 from rewardq.datasets import columns
 from rewardq.datasets.columns import Row
+from rewardq.reasoning import opens_reasoning
 
 _PROMPTS = ("prompt", "messages", "responses_create_params.input")
 _PROBLEMS = ("question", "problem", "extra_info.question")
 
 
 def fill(check: Check, row: Row, prompt: Any = None) -> Check:
-    """`check` with the row's problem, or else with the prompt, as its `question`, unless it has one already."""
-    if getattr(check, "question", "") is not None:
-        return check
-    found = (*(columns.look_up(row, place) for place in (*_PROBLEMS, *_PROMPTS)), prompt)
-    question = next(filter(None, map(_text, found)), None)
-    return replace(check, question=question) if question else check
+    """`check` with `question` and `thinking` set, where its kind has them and it has left them unset."""
+    prompts = [*(columns.look_up(row, place) for place in _PROMPTS), prompt]
+    changes: dict[str, Any] = {}
+    if getattr(check, "question", "") is None:
+        problems = [columns.look_up(row, place) for place in _PROBLEMS]
+        changes["question"] = next(filter(None, map(_text, problems + prompts)), None)
+    if getattr(check, "thinking", None) is False:
+        changes["thinking"] = any(isinstance(text, str) and opens_reasoning(text) for text in prompts)
+    return replace(check, **changes) if any(changes.values()) else check
 
 
 def _text(value: Any) -> str:
