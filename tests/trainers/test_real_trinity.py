@@ -29,13 +29,13 @@ def explore(url, tmp_path, monkeypatch):
 
     monkeypatch.setenv("REWARDQ_URL", url)
 
-    def run(config, row, responses, repeat_times=None):
+    def run(config, row, responses, repeat_times=None, **fields):
         (tmp_path / "config.yaml").write_text(config)
         taskset = load_config(tmp_path / "config.yaml").buffer.explorer_input.taskset
         taskset.repeat_times = repeat_times or len(responses)
         formatter = TaskFormatter(taskset.to_storage_config())
         model = SimpleNamespace(
-            chat=lambda messages, n, **_: [experience(response_text=text) for text in responses[:n]]
+            chat=lambda messages, n, **_: [experience(response_text=text, **fields) for text in responses[:n]]
         )
         workflow = formatter.format({"question": "An earlier task", "answer": "-1"}).to_workflow(model)
         workflow.reset(formatter.format({"question": "?", **row}))
@@ -56,6 +56,12 @@ def test_the_workflow_grades_a_datasets_own_row_and_reports_verdicts(explore):
     assert (right.reward, right.metrics["rewardq/verdict/correct"]) == (1, 1)
     assert (silent.reward, silent.metrics["rewardq/verdict/no_answer"]) == (0, 1)
     assert right.metrics["rewardq/latency_seconds"] > 0
+
+
+def test_the_workflow_sees_reasoning_that_the_template_opened(explore):
+    responses = [r"Maybe \boxed{4}", r"Yes.</think>\boxed{4}"]
+    experiences = explore(WORKFLOW, {"answer": "4"}, responses, prompt_text="assistant\n<think>\n")
+    assert [one.reward for one in experiences] == [0, 1]
 
 
 def test_an_ungraded_response_has_no_advantage_only_where_the_group_is_whole(explore):
@@ -89,6 +95,6 @@ def test_advantages_and_dropped_groups_match_trinitys(scale):
 
 
 def test_the_reward_function_reports_verdicts_in_trinitys_log(explore, monkeypatch, capsys):
-    monkeypatch.setattr("rewardq.trainers.trinity._digest._every", 0)
+    monkeypatch.setattr("rewardq.trainers.trinity._rates._every", 0)
     explore(REWARD_FN, {"answer": "4"}, ["4", "5"])
     assert "wrong 100.0%; mean latency" in capsys.readouterr().out

@@ -15,7 +15,8 @@ pytestmark = [pytest.mark.trainers, pytest.mark.timeout(600)]
 
 
 def python(*arguments, folder, url):
-    environment = os.environ | {"REWARDQ_URL": url, "PYTHONPATH": str(ROOT)}
+    path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT)]))
+    environment = os.environ | {"REWARDQ_URL": url, "PYTHONPATH": path}
     command = [sys.executable, *arguments]
     finished = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     assert finished.returncode == 0, finished.stderr[-4000:]

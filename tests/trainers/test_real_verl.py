@@ -6,14 +6,13 @@ import uuid
 import numpy as np
 import pytest
 
+import rewardq
 from rewardq.trainers import Ungraded, loop
-from tests.trainers.pages import blocks, save_files
-from tests.trainers.samples import DOUBLES, DOUBLING_JSON, MODEL, NUMBER, REWARDS, UNGRADED, group_of
+from tests.trainers.pages import save_files
+from tests.trainers.samples import DOUBLES, DOUBLING_JSON, NUMBER, REWARDS, UNGRADED, group_of
+from tests.trainers.verl_actors import ASYNC_FUNCTION, FUNCTION, MANAGER, OVERLONG, PAGE, ROUTES, batch, config, rewards
 
 pytestmark = pytest.mark.trainers
-
-PAGE = "docs/trainers/verl.md"
-FUNCTION, ASYNC_FUNCTION, MANAGER, ROUTES = (block.text.split() for block in blocks(PAGE, "sh"))
 
 
 @pytest.fixture(autouse=True)
@@ -23,47 +22,21 @@ def _cluster(url, monkeypatch):
 
 def actor(overrides):
     """What verl runs in each Ray actor. It must be made in the event loop."""
-    from hydra import compose, initialize_config_module
     from verl.experimental.reward_loop.reward_loop import RewardLoopWorker
 
-    with initialize_config_module("verl.trainer.config", version_base=None):
-        model = [f"actor_rollout_ref.model.path={MODEL}", "actor_rollout_ref.rollout.n=3"]
-        return RewardLoopWorker(compose("ppo_trainer", model + overrides))
-
-
-def batch(worker, rows, **columns):
-    """A padded batch, from (data_source, response, ground_truth) rows."""
-    import torch
-    from verl import DataProto
-
-    tokenizer = worker.input_tokenizer
-    texts = [response + tokenizer.eos_token for _, response, _ in rows]
-    responses = tokenizer(texts, padding=True, padding_side="right", return_tensors="pt")
-    prompts = torch.ones(len(rows), 2, dtype=torch.long)
-    mask = torch.cat([prompts, responses["attention_mask"]], dim=1)
-    columns |= {
-        "data_source": [source for source, _, _ in rows],
-        "reward_model": [{"style": "rule", "ground_truth": truth} for _, _, truth in rows],
-        "extra_info": [{} for _ in rows],
-    }
-    tensors = {"prompts": prompts, "responses": responses["input_ids"], "attention_mask": mask}
-    return DataProto.from_dict(tensors, {name: np.array(values, dtype=object) for name, values in columns.items()})
+    return RewardLoopWorker(config(overrides))
 
 
 def score(overrides, rows, **columns):
     async def run():
         worker = actor(overrides)
-        return await worker.compute_score_batch(batch(worker, rows, **columns))
+        return await worker.compute_score_batch(batch(worker.input_tokenizer, rows, **columns))
 
     return asyncio.run(run())
 
 
 def first_of_a_group():
     return {"uid": [str(uuid.uuid4())], "session_id": [0]}
-
-
-def rewards(outputs):
-    return [output["reward_score"] for output in outputs]
 
 
 @pytest.mark.parametrize(
@@ -97,14 +70,16 @@ def test_verdict_rates_and_latency_become_validation_metrics():
     assert metrics["latency_seconds"]["mean@4"] > 0
 
 
-def test_the_manager_sees_a_group_that_is_scattered_over_actors():
+@pytest.mark.parametrize("numbered", [True, False], ids=["v1 trainer", "legacy trainer"])
+def test_the_manager_sees_a_group_that_is_scattered_over_actors(numbered):
     uid = str(uuid.uuid4())
 
     async def run():
         workers = [actor([*MANAGER, "+reward.reward_kwargs.retries=0"]) for _ in range(3)]
 
         def send(at, text):
-            return workers[at].compute_score(batch(workers[at], [("check", text, NUMBER)], uid=[uid], session_id=[at]))
+            place = {"uid": [uid], "session_id": [at]} if numbered else {"uid": [uid]}
+            return workers[at].compute_score(batch(workers[at].input_tokenizer, [("check", text, NUMBER)], **place))
 
         ungraded = asyncio.create_task(send(0, UNGRADED))
         second = await send(1, "1")  # a graded sample does not wait for the third
@@ -131,11 +106,48 @@ def test_a_bad_gold_makes_the_manager_wait_for_nobody():
     assert (output["reward_score"], output["reward_extra_info"]["verdict"]) == (0, "bad_check")
 
 
+def test_the_manager_sees_reasoning_that_the_template_opened():
+    rows = [("math", text, "4") for text in (r"Maybe \boxed{4}", r"Yes.</think>\boxed{4}")]
+    assert rewards(score(MANAGER, rows, prompt="<|im_start|>assistant\n<think>\n")) == [0, 1]
+    assert rewards(score(MANAGER, rows, prompt="<think>\n\n</think>\n\n")) == [1, 1]
+
+
+def test_the_managers_overlong_penalty_is_that_of_verls_dapo_manager():
+    rows = [("math", " a" * length + rf"\boxed{{{answer}}}", "4") for length in (1, 18_000, 20_000) for answer in "45"]
+    theirs = rewards(score([*FUNCTION, "reward.reward_manager.name=dapo", *OVERLONG], rows))
+    ours = score([*MANAGER, *OVERLONG], rows)
+    assert len(set(map(float, theirs))) == 6
+    assert rewards(ours) == pytest.approx([float(reward) for reward in theirs], abs=1e-6)
+    assert [output["reward_extra_info"]["acc"] for output in ours] == [1, 0] * 3
+
+
+def test_the_manager_reads_options_left_under_the_reward_function(caplog):
+    option, row = "+reward.custom_reward_function.reward_kwargs.", ("math", "5", "4")
+    assert rewards(score([*MANAGER, *FUNCTION, f"{option}reward_range=[-1,1]"], [row])) == [-1]
+    assert not caplog.messages
+    with pytest.raises(rewardq.InvalidInput, match="`answer` differs"):
+        score([*MANAGER, f"{option}answer=line"], [row])
+
+
+def test_the_manager_says_that_it_calls_no_other_function(caplog, tmp_path):
+    (tmp_path / "other.py").write_text("def compute_score(): ...")
+    score([*MANAGER, f"reward.custom_reward_function.path={tmp_path}/other.py"], [("math", "4", "4")])
+    assert "does not call" in caplog.text
+
+
+def test_the_rate_limited_manager_is_warned_of(caplog, monkeypatch):
+    from verl.experimental.reward_loop.reward_manager.limited import RateLimitedRewardManager
+
+    monkeypatch.setattr(RateLimitedRewardManager, "_class_initialized", False)
+    assert rewards(score([*FUNCTION, "reward.reward_manager.name=rate_limited"], [("math", "4", "")])) == [0]
+    assert "rate_limited manager gives a reward of 0" in caplog.text
+
+
 def test_the_manager_puts_each_reward_on_the_last_token():
     async def run():
         worker = actor(MANAGER)
         return type(worker.reward_manager).assemble_rm_scores(
-            batch(worker, [("math", "4", 4), ("math", "44", 4)]), [1, 2]
+            batch(worker.input_tokenizer, [("math", "4", 4), ("math", "44", 4)]), [1, 2]
         )
 
     assert asyncio.run(run()).tolist() == [[0, 1, 0], [0, 0, 2]]
