@@ -71,7 +71,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
     @property
     def detail(self) -> str:
-        """What the process did, as the rest of a sentence about it."""
+        """What the process did, in words that can follow "the program"."""
         if self.exceeded:
             return self.exceeded.describe(self.limits)
         if self.status < 0:

@@ -18,7 +18,7 @@ from workers.sandbox.runner import Runner
 from workers.sandbox.usage import Meter, Usage, is_ending
 
 _TICK_SECONDS = 0.02
-# A longer gap between readings means that the worker was suspended or starved, perhaps with the program.
+# A longer gap between readings means that the worker was suspended or got no CPU time, and perhaps the program too.
 _LONGEST_GAP_SECONDS = 0.25
 _LONGEST_SUSPENSION_SECONDS = 5
 _BY_SIGNAL = {int(signal.SIGXFSZ): Limit.OUTPUT, int(signal.SIGXCPU): Limit.CPU}
@@ -53,7 +53,7 @@ class Process:
     def stop(self) -> None:
         """Kill the process, if it still runs. It must be waited for all the same."""
         if self.outcome is None and not self._stopped:
-            # Its peers can notice its death before its runner does, and a kill from outside must not pass for ours.
+            # It may already be dying of a kill from outside, which must not be mistaken for this one.
             child = self._runner.child
             self._stopped = not (child and is_ending(child))
             self._runner.send(serve.STOP)

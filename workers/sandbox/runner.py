@@ -1,4 +1,4 @@
-"""Start, keep and end this process's runners."""
+"""Runners are warm Python processes that fork confined programs. This module starts, reuses and ends them."""
 
 from __future__ import annotations
 

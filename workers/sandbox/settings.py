@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 
-class Settings(Struct, frozen=True, kw_only=True):
+class SandboxSettings(Struct, frozen=True, kw_only=True):
     mode: str
     scratch: Path
     """The folder in which scratch folders are made."""
@@ -19,8 +19,8 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 
 @cache
-def settings() -> Settings:
-    return Settings(
+def settings() -> SandboxSettings:
+    return SandboxSettings(
         mode=os.environ.get("REWARDQ_SANDBOX", "").strip().lower() or "auto",
         scratch=Path(os.environ.get("REWARDQ_SANDBOX_SCRATCH") or tempfile.gettempdir()).resolve(),
         packages=tuple(os.environ.get("REWARDQ_SANDBOX_PACKAGES", "").replace(",", " ").split()),

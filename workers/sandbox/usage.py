@@ -57,7 +57,7 @@ class Meter:
                 break
             with suppress(OSError):
                 self._read_threads(pid, fields, usage)
-        # Not the sum: threads that wake together would queue behind each other, and pass their sleep off as waiting.
+        # The maximum, not the sum: threads that wake together queue for a core, which would hide the program's sleep.
         usage.busy_seconds = max((total - busy.get(thread, 0) for thread, total in self._busy.items()), default=0) / 1e9
         # An ended process that the runner has not yet had the CPU time to report is not asleep.
         usage.runnable |= not usage.threads
@@ -108,7 +108,7 @@ class Meter:
 
 
 def is_ending(pid: int) -> bool:
-    """Whether the process's exit status is already settled."""
+    """Whether the process has exited or begun to, so that a kill can no longer change its exit status."""
     fields = _stat(f"/proc/{pid}")
     return not fields or (int(fields[_THREADS]) <= 1 and bool(int(fields[_FLAGS]) & _PF_EXITING))
 

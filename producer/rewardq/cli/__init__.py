@@ -33,10 +33,13 @@ def _run_command() -> None:
     from rewardq.cli import commands
 
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    version = typer.Option(
-        False, "--version", help="Print the version and exit.", is_eager=True, callback=_print_version
-    )
-    app.callback(help="Score math and code completions for GRPO.")(lambda version=version: None)
+
+    @app.callback()
+    def options(
+        version: bool = typer.Option(False, "--version", help="Print the version and exit.", callback=_print_version),
+    ) -> None:
+        """Score math and code completions for GRPO."""
+
     for module in pkgutil.iter_modules(commands.__path__):
         app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
     app(prog_name="rewardq")

@@ -12,7 +12,7 @@ import sys
 Rlimits = tuple[tuple[int, tuple[int, int]], ...]
 
 OWN_PID = 0x7E57AB1E
-"""Stands for the process's own id in a seccomp filter."""
+"""A placeholder in a seccomp filter, which each process replaces with its own id."""
 
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
 _SECCOMP_MODE_FILTER = 2
@@ -26,7 +26,7 @@ if sys.platform == "linux":  # workers import this module on any system
     _prctl.argtypes = (ctypes.c_int, *[ctypes.c_ulong] * 4)
 
 
-class Filter:
+class SeccompFilter:
     """A seccomp program, laid out ahead of the fork so that a child has only its id to fill in."""
 
     def __init__(self, program: bytes) -> None:
@@ -61,7 +61,8 @@ def prepare_runner() -> None:
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 
 
-def confine(runner: int, rlimits: Rlimits, ruleset: int | None, calls: Filter | None) -> None:
+def confine(runner: int, rlimits: Rlimits, ruleset: int | None, calls: SeccompFilter | None) -> None:
+    """In a new child of the process `runner`: apply its resource limits, Landlock ruleset and seccomp filter."""
     os.setpgid(0, 0)
     _prctl(_PR_SET_PDEATHSIG, 9, 0, 0, 0)
     if os.getppid() != runner:

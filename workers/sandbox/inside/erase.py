@@ -17,10 +17,11 @@ def empty(folder: int) -> None:
             try:
                 os.unlink(name, dir_fd=folder)
             except IsADirectoryError:
-                _dissolve(name, folder)
+                _remove_level(name, folder)
 
 
-def _dissolve(name: str, parent: int) -> None:
+def _remove_level(name: str, parent: int) -> None:
+    """Remove a folder and its files, after moving its subfolders up into `parent`."""
     os.chmod(name, 0o700, dir_fd=parent)
     folder = os.open(name, _FOLDER, dir_fd=parent)
     try:

@@ -6,10 +6,10 @@ Messages are marshalled tuples on a SOCK_SEQPACKET socket:
     runner to worker    (READY, bytes of address space reserved for the stack) once; then for each child
                         (ENDED, status, CPU seconds, peak KiB) or (FAILED, reason)
 
-The id of the running child is kept in a shared file, as most children end before the worker has any use for it.
+The id of the running child is kept in a shared file and not sent, as most children end before the worker needs it.
 
-When the socket closes, or on SIGTERM, the runner ends its child and removes its scratch folder. It is in a session of
-its own, so it lives to do that when the worker's process group is killed.
+When the socket closes, or on SIGTERM, the runner ends its child and removes its scratch folder. It has a session of
+its own, so it survives to do that when the worker's process group is killed.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ import select
 import signal
 import sys
 
-from workers.sandbox.inside.confine import Filter, confine, libc
+from workers.sandbox.inside.confine import SeccompFilter, confine, libc
 from workers.sandbox.inside.erase import empty
 from workers.sandbox.inside.recursion import (
     LARGE_STACK_BYTES,
@@ -49,7 +49,9 @@ _NO_SIGNALS = bytes(128)
 _sigprocmask = libc.sigprocmask
 
 
-class _Runner:
+class _ForkServer:
+    """Forks a child for each command that the worker sends, and reports how it ended."""
+
     def __init__(
         self,
         channel: int,
@@ -62,7 +64,7 @@ class _Runner:
         self._socket = _socket.socket(fileno=channel)
         self._ruleset = ruleset
         self._has_tree = spawn or not filters
-        self._filters = [Filter(program) for program in filters] if filters else [None, None]
+        self._filters = [SeccompFilter(program) for program in filters] if filters else [None, None]
         self._pid = os.getpid()
         self._child = 0
         self._child_id = child_id
@@ -134,7 +136,7 @@ class _Runner:
             os._exit(status)
 
     def _reap(self, options: int) -> tuple[int, int, float, int] | None:
-        """Wait for the child and then end its tree, whose orphans come to the runner."""
+        """Wait for the child, then kill and wait for its descendants, which the runner adopts."""
         pid, code, usage = os.wait4(self._child, options)
         if not pid:
             return None
@@ -176,7 +178,7 @@ def _signal_descriptor(*numbers: int) -> int:
 
 
 def _fill_attribute_cache(modules: tuple[str, ...]) -> None:
-    """Python caches each name that is looked up on a module. A miss in a child would copy a page of that cache."""
+    """Look up the names that our code uses, to fill Python's attribute cache. A miss in a child would copy a page."""
     for function in gc.get_objects():
         if type(function) is type(main) and function.__module__ in modules:
             for name in function.__code__.co_names:
@@ -195,7 +197,7 @@ def main(
     shipped: tuple[str, ...],
 ) -> None:
     try:
-        runner = _Runner(channel, child_id, scratch_parent, ruleset, filters[:2] if filters else None, spawn)
+        server = _ForkServer(channel, child_id, scratch_parent, ruleset, filters[:2] if filters else None, spawn)
         allow_deep_recursion()
         for name in preload:
             try:  # noqa: SIM105
@@ -206,14 +208,14 @@ def main(
             if prepare := getattr(sys.modules[name], "prepare_runner", None):
                 prepare()
         if filters:
-            Filter(filters[2]).load()
+            SeccompFilter(filters[2]).load()
         gc.collect()
         _fill_attribute_cache(shipped)
         gc.freeze()  # a collection in a child would otherwise write to, and so copy, every page of objects
         if stack_is_small():
-            call_on_large_stack(lambda: runner.serve(LARGE_STACK_BYTES))
+            call_on_large_stack(lambda: server.serve(LARGE_STACK_BYTES))
         else:
-            runner.serve(0)
+            server.serve(0)
     except ConnectionError:  # the worker has gone
         pass
     finally:
