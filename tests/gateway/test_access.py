@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardq.gateway.json_size import ValueCounter
+from rewardq.gateway.value_limit import value_counter
 from tests.gateway.serving import SERVE, serving
 
 SAMPLE = {"response": "4", "label": "4"}
@@ -119,5 +119,5 @@ texts = st.text('\\"[{,:a')
     st.recursive(texts | st.none(), lambda inner: st.lists(inner) | st.dictionaries(texts, inner)), st.integers(1, 9)
 )
 def test_punctuation_in_strings_is_not_counted_however_the_body_is_cut(value, size):
-    text, counter = json.dumps(value).encode(), ValueCounter()
+    text, counter = json.dumps(value).encode(), value_counter()
     assert [counter.add(text[at : at + size]) for at in range(0, len(text), size)][-1] == count(value)

@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rewardq import limits
-from rewardq.gateway.json_size import MOST_VALUES, ValueCounter
+from rewardq.gateway.value_limit import MOST_VALUES, value_counter
 from rewardq.gateway.messages import error_response
 
 PAGE_FILES = "/static"
@@ -64,7 +64,7 @@ class Admission:
 
     def _limited(self, receive: Receive) -> Receive:
         """A chunked body announces no length, so it is counted as it comes."""
-        size, values = 0, ValueCounter()
+        size, values = 0, value_counter()
 
         async def counting() -> Message:
             nonlocal size

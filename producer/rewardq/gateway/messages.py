@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse
 
 from rewardq import limits
 from rewardq.gateway import examples
-from rewardq.gateway.json_size import require_small_json_text
+from rewardq.gateway.value_limit import require_small_json_text
 from rewardq.tables.groups import group_json
 
 _Timeout = Annotated[float, Field(ge=0, le=limits.SECONDS, description="Seconds to wait.")]
