@@ -126,7 +126,7 @@ def test_simplified_accepts_other_finished_forms(gold, answer):
         ("x + 1", "x - 1", "they differ for some values of x"),
         ("[1, 2]", "(1, 2)", "the brackets differ"),
         ("3", r"3 \foo", 'it cannot be read at "\\foo"'),
-        ("3", "9^{9^{9}}", "too large"),
+        ("3", "9^{9^{9^9}}", "too large"),
         (r"\frac23", "0.6667", "as a rounded decimal"),
     ],
 )

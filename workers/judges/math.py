@@ -16,6 +16,7 @@ from workers.math.compare.shapes import count_parts
 from workers.math.evaluate.evaluator import NeedsAlgebra
 from workers.math.extract.answer import Found, Missing, candidates
 from workers.math.extract.prose import stated_value, stated_words
+from workers.math.opposites import contradicts
 from workers.math.parse.golds import Gold, golds_of
 from workers.math.parse.readings import read
 from workers.math.results import NOT_FOUND, answer_result, no_answer, unread_prose
@@ -113,6 +114,8 @@ def _match(matcher: Matcher, golds: list[Gold], found: Found, answer: str) -> tu
             others = (read(_answer_in(guess, found, golds) or "") for guess in found.guesses)
             if len(found.guesses) > _MAX_GUESSES or not all(matcher.match(gold.reading, one).correct for one in others):
                 match = Match(False, "it is one of several guesses", Flag.HEDGED)
+        if match.correct and contradicts(found.text, gold.directions):
+            match = Match(False, "its words reverse the meaning")
         if not match.correct and (joined := _joined_boxes(found, gold)):
             match, taken = matcher.match(gold.reading, read(joined)), joined
         if match.correct:

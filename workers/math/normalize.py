@@ -14,6 +14,7 @@ _ESCAPES = {"\f": r"\f", "\t": r"\t", "\b": r"\b", "\r": r"\r", "\a": r"\a"}
 
 _SCRIPTS = re.compile("([⁰¹²³⁴-⁹⁺⁻⁽⁾ⁿⁱˣᵏ]+)|[₀-₎ₙᵢₖ]+")
 _EMOJI = re.compile("[✅✓✔⭐✨➡\ufe0f\U0001f300-\U0001f64f]")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _VULGAR = re.compile("[¼-¾⅐-⅞]")
 _COMMANDS = {
     "times": "×✕", "cdot": "·⋅∙•∗", "div": "÷", "pm": "±", "mp": "∓", "le": "≤⩽≦", "ge": "≥⩾≧", "ne": "≠",
@@ -38,7 +39,9 @@ _UNICODE = str.maketrans(
         **dict.fromkeys("⁄∕", "/"),
         **dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff€£¥￥₹“”", ""),
         "、": ",",
-        "。": ".",
+        **dict.fromkeys("。।٫", "."),
+        "٬": ",",
+        "٪": "%",
         "′": "'",
         "’": "'",
         "″": "''",
@@ -51,6 +54,9 @@ _CHINESE = {"根号": r"\sqrt ", "或者": " or ", "或": " or ", "和": " and "
 _CHINESE_WORD = re.compile("|".join(_CHINESE))
 
 _UNIT = r"\\(?:text|mathrm)\{[a-zA-Z ]{1,12}\}(?:\^\{?\d\}?)?"
+_TEXT = r"\\(?:text|mathrm) ?\{[ ~]?"
+_SPACE = r"(?:\\[,; ]|[ ~])"
+_AFTER_NUMBER = r"(?:(?<=\d)|(?<=\^\{\d\})|(?<=\^\{-\d\}))"
 # Each rewrite runs only on text that holds its first field, which spares plain answers nearly all of them.
 _REWRITES = [
     (trigger, re.compile(pattern), replacement)
@@ -76,8 +82,13 @@ _REWRITES = [
         ("x", r"(?<=\d)(?: ?x ?(?=10\^)| x (?=\d))", r"\\times "),
         ("\\\\[", r"\\\\\[-?[\d.]{1,5}(?:pt|e[mx]|[mc]m)\]", r"\\\\"),
         ("approx", r"\( ?(\\approx ?[\d.]{1,20}) ?\)$", r"\1"),
-        ("\\Omega", r"(?<=\d)(?:\\[,; ]|[ ~]){1,3}\\Omega ?$", r"\\text{ ohm}"),
-        ("\\mu", r"\\mu(?: ?\\(?:text|mathrm) ?\{[ ~]?m\}|(?<=\d \\mu) m ?$)", r"\\text{ um}"),
+        ("\\Omega", rf"{_AFTER_NUMBER}{_SPACE}{{1,3}}([kMm]?) ?\\Omega ?$", r"\\text{ \1ohm}"),
+        ("\\Omega", rf"{_TEXT}([kMm]?)(?:\}} ?\\Omega| ?\\Omega ?\}})(?= ?$| ?\\cdot)", r"\\text{ \1ohm}"),
+        ("\\mu", rf"\\mu{_SPACE}?{_TEXT}(?=(?:[mgsLNJWVACFTHM]|mol|Pa|eV)\b)", r"\\text{ u"),
+        ("\\mu", rf"{_TEXT}\\mu ?(?=[A-Za-z])", r"\\text{ u"),
+        ("\\mu", r"(?<=\d )\\mu m ?$", r"\\text{ um}"),
+        ("\\SI", r"\\SI ?\{([^{}]{1,40})\} ?\{([^{}]{1,80})\}", lambda match: _from_siunitx(match[1], match[2])),
+        ("C", r"^(?:\{ ?\})? ?[_^]\{?(\d{1,4}|n)\}? ?C ?_\{?(\d{1,4}|[kr])\}?$", r"\\binom{\1}{\2}"),
         ("frac{\\", rf"\\d?frac\{{({_UNIT})\}}\{{({_UNIT})\}}$", r"\1/\2"),
         ("circled", r"\\textcircled ?\{(\d)\}", r"(\1)"),
         ("=", r"^.{1,200}(?:\\Rightarrow|\\implies) ?(?=[a-z] ?=[^=]+$)", ""),
@@ -107,9 +118,16 @@ def normalize(text: str) -> str:
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] in "\"'" else text
 
 
+def _from_siunitx(value: str, unit: str) -> str:
+    """`\\SI{12}{\\kilo\\meter}` as a value and a unit in words."""
+    unit = re.sub(r"(?<=kilo|mega|giga|nano|pico)\\|(?<=milli|micro|centi)\\", "", unit)
+    return value + r"\text{" + unit.replace("\\", " ") + "}"
+
+
 def _from_unicode(text: str) -> str:
     # Before NFKC, which would turn 2³ into 23 and 2½ into 21/2.
     text = _SCRIPTS.sub(lambda match: ("^{" if match[1] else "_{") + match[0] + "}", text)
+    text = _OTHER_DIGIT.sub(lambda match: str(int(match[0])), text)
     text = _EMOJI.sub("", text)
     text = _VULGAR.sub(lambda match: "\\frac{" + unicodedata.normalize("NFKC", match[0]).replace("⁄", "}{") + "}", text)
     text = unicodedata.normalize("NFKC", text.translate(_UNICODE)).translate(_UNICODE)

@@ -2,18 +2,18 @@
 
 | `op` | `args` | Other fields |
 |---|---|---|
-| `number` | | `value`; for a decimal, `step`, the worth of its last digit |
+| `number` | | `value`; for a decimal, `step`, its last digit's place value; `name`: `scientific` or `measured` |
 | `symbol`, `word`, `constant` | | `name`; the constants are `pi`, `e`, `i`, `inf`, `reals` and `dots` |
 | `add`, `mul`, `div`, `pow`, `neg`, `pm`, `mp`, `ratio`, `degrees`, `percent` | operands | |
 | `call` (a function we know), `apply` (one we do not) | arguments | `name` |
 | `sum`, `prod`, `integral`, `limit`, `derivative` | the body, then any bounds | `name` of the variable |
-| `unit` | the magnitude | `name`, empty for a noun that only says what is counted |
+| `unit` | the magnitude | `unit`; or `name`, for a base or a modulus |
 | `clock` | | `value`, the minutes since midnight; `name`: `am`, `pm` or empty |
 | `relation` | sides | `name`: the signs between them, joined by spaces |
 | `list` | items | `name`: `,`, `and`, `or` or `;` |
 | `brackets` (a tuple or an interval) | items | `name`: the two brackets |
 | `set`, `union`, `intersect`, `without`, `compound` | members | |
-| `matrix` | `brackets`, one for each row | |
+| `matrix`, `cases` | `brackets`, one for each row | |
 """
 
 from __future__ import annotations
@@ -29,12 +29,27 @@ class Unreadable(Exception):
     """The text is not wholly an answer that we can read. The message continues "the answer ..."."""
 
 
+UnitFactors = tuple[tuple[str, int], ...]
+"""Unit symbols with their powers, sorted: `(("m", 1), ("s", -2))`."""
+
+
+class Unit(Struct, frozen=True):
+    """The words that follow a value."""
+
+    factors: UnitFactors = ()
+    nouns: frozenset[str] = frozenset()
+    """The other words, which say what is counted."""
+    assumed: bool = False
+    """The letters may as well be variables, as in `2 m`. They are a unit only if the other side has one too."""
+
+
 class Node(Struct, frozen=True, cache_hash=True, gc=False):
     op: str
     args: tuple[Node, ...] = ()
     name: str = ""
     value: Fraction = Fraction(0)
     step: Fraction | None = None
+    unit: Unit | None = None
 
 
 _MAX_HEIGHT = 64
@@ -45,7 +60,7 @@ REALS = Node("constant", name="reals")
 DOTS = Node("constant", name="dots")
 BINDERS = frozenset({"sum", "prod", "integral", "limit", "derivative"})
 STRUCTURES = frozenset(
-    {"relation", "list", "brackets", "set", "union", "intersect", "without", "compound", "matrix", "clock"}
+    {"relation", "list", "brackets", "set", "union", "intersect", "without", "compound", "matrix", "cases", "clock"}
 )
 
 

@@ -33,13 +33,25 @@ SCALES |= {"dozen": 12, "万": 10**4, "亿": 10**8}
 UNITS = aliases(
     "m|meter|metre|米 cm|centimeter|centimetre|厘米 mm|millimeter|millimetre|毫米 km|kilometer|kilometre|千米|公里 "
     "dm|decimeter|分米 nm|nanometer um|micrometer|micron pm|picometer Å|angstrom in|inch|inches ft|foot|feet yd|yard "
-    "mi|mile pc|parsec kpc Mpc AU ly acre ha|hectare g|gram|克 kg|kilogram|千克|公斤 mg|milligram lb|lbs|pound "
+    "mi|mile pc|parsec kpc Mpc au|AU ly acre ha|hectare g|gram|克 kg|kilogram|千克|公斤 mg|milligram lb|lbs|pound "
     "oz|ounce ton|tonne|吨 amu s|sec|second|秒 ms|millisecond ns|nanosecond min|minute|分钟 h|hr|hour|小时 day|天 "
     "week month yr|year|年 L|l|liter|litre|升 mL|ml|milliliter|millilitre|毫升 gal|gallon quart pint cup mph kph|kmh "
-    "rpm dollar|USD cent euro yuan|元 N|newton kN J|joule kJ MJ erg cal|calorie kcal eV keV MeV GeV W|watt kW MW kWh "
+    "rpm dollar|USD cent|¢ euro yuan|元 N|newton kN J|joule kJ MJ erg cal|calorie kcal eV keV MeV GeV W|watt kW MW "
     "V|volt mV kV A|amp|ampere mA ohm C|celsius|coulomb F|fahrenheit|farad K|kelvin T|tesla H|henry M Hz|hertz kHz "
-    "MHz GHz Pa|pascal kPa MPa GPa atm bar psi mol|mole dB rad|radian"
+    "MHz GHz Pa|pascal kPa MPa GPa atm bar psi mol|mole dB rad|radian Wb|weber Bq|becquerel Gy Sv|sievert "
+    "Wh kWh|kWhr torr|Torr mmHg dyn|dyne hPa cL dL hp|horsepower knot BTU|Btu decade century|centuries"
 )
+_PREFIXES = aliases("f|femto p|pico n|nano u|micro m|milli k|kilo M|mega G|giga T|tera")
+_TAKE_PREFIXES = words("m g s L N J eV cal W Wh V A ohm C F K T H M Hz Pa bar mol rad pc yr Wb Bq Gy Sv")
+PREFIXED_UNITS = {
+    prefix + name: _PREFIXES[prefix] + symbol
+    for name, symbol in UNITS.items()
+    for prefix in _PREFIXES
+    if symbol in _TAKE_PREFIXES and (name == symbol if len(prefix) == 1 else len(name) > 2)
+    if prefix + name not in UNITS
+}
+"""The less usual multiples of units. Outside `\\text`, a short one such as `kT` is more likely a product."""
+_ALL_UNITS = PREFIXED_UNITS | UNITS
 
 # Beside a number, each of these changes or withdraws it, so that the number alone is not what was said.
 QUALIFIERS = words(
@@ -47,7 +59,7 @@ QUALIFIERS = words(
     "perhaps possibly wrong incorrect false impossible than least most above below under over between beyond exceeds "
     "plus minus negative divided multiplied squared cubed factorial root sqrt power raised twice half halves third "
     "thirds quarters fourths fifths sixths eighths tenths hundredths thousandths double triple reciprocal inverse "
-    "hundreds thousands millions billions dozens onwards upwards imaginary"
+    "otherwise else probably hundreds thousands millions billions dozens onwards upwards imaginary"
 )
 CHINESE_QUALIFIERS = ("不", "非", "或", "以上", "以下", "至少", "至多", "大于", "小于", "可能", "负", "错", "分之")
 
@@ -60,9 +72,10 @@ SYNONYMS = aliases(
 
 def unit_named(word: str) -> str | None:
     """The usual symbol of a unit, however it is spelled."""
-    if len(word) <= 2:
-        return UNITS.get(word)
-    return UNITS.get(word) or UNITS.get(word.lower()) or UNITS.get(word.lower().removesuffix("s"))
+    if len(word) <= 2 or word in _ALL_UNITS:
+        return _ALL_UNITS.get(word)
+    singular = word.lower().removesuffix("s")
+    return UNITS.get(word.lower()) or (_ALL_UNITS if len(singular) > 3 else UNITS).get(singular)
 
 
 def qualifies(word: str) -> bool:

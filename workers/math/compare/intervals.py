@@ -8,6 +8,7 @@ from __future__ import annotations
 from fractions import Fraction
 from functools import reduce
 
+from workers.math.compare.quantities import magnitude
 from workers.math.compare.scalars import POINTS, Point, Scalars
 from workers.math.evaluate.arithmetic import Undefined
 from workers.math.tree import INFINITY, REALS, STRUCTURES, Node, negated, variables, walk
@@ -126,14 +127,10 @@ def _places(gold: list[Node], answer: list[Node], point: Point, scalars: Scalars
     for end in gold + answer:
         if end not in values:
             twin = next((other for other in values if other in gold and scalars.same(other, end)), None)
-            values[end] = values[twin] if twin else scalars.estimate(_magnitude(end), point)
+            values[end] = values[twin] if twin else scalars.estimate(magnitude(end), point)
     order = sorted(set(values.values()))
     places = {end: 2 * order.index(value) + 1 for end, value in values.items()}
     return places | {_MINUS_INFINITY: -1, INFINITY: 2 * len(order) + 1}
-
-
-def _magnitude(end: Node) -> Node:
-    return end.args[0] if end.op == "unit" else end
 
 
 def _covered(region: Node, places: dict[Node, int]) -> set[int]:

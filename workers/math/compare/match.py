@@ -84,9 +84,11 @@ def _are_alike(gold: Node, answer: Node) -> bool:
 
 
 def _is_letters(reading: Reading) -> bool:
+    """Whether it is a run of letters whose order may matter. One in mixed case, such as nRT, is a product."""
     return (
         len(reading.spelling) > 2
         and reading.trees[0].op == "mul"
         and reading.spelling.isalpha()
         and all(len(factor.name) == 1 and not factor.args for factor in reading.trees[0].args)
+        and len({factor.name.isupper() for factor in reading.trees[0].args}) == 1
     )

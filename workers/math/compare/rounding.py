@@ -6,7 +6,6 @@ from fractions import Fraction
 
 from workers.math.tree import Node
 
-_RELATIVE_LIMIT = Fraction(1, 1000)
 _GOLD_DIGITS = 3
 _ANSWER_DIGITS = 4
 _TRUNCATED_DIGITS = 6
@@ -15,29 +14,46 @@ _FLOAT_NOISE = Fraction(1, 10**_FLOAT_DIGITS)
 
 
 def is_rounding(gold: Node, answer: Node, gold_value: Fraction, answer_value: Fraction) -> bool:
-    if not _looks_exact(gold) and _rounds(gold, answer_value, _GOLD_DIGITS):
-        return True
-    return gold_value.denominator != 1 and _rounds(answer, gold_value, _ANSWER_DIGITS)
+    """Whether the gold is the answer rounded, or the answer is the gold rounded."""
+    if (decimal := _decimal(gold, answer_value)) and not _looks_exact(decimal[0]) and _rounds(*decimal, _GOLD_DIGITS):
+        return not _may_round_either_way(answer, *decimal)
+    if gold_value.denominator == 1 or not (decimal := _decimal(answer, gold_value)):
+        return False
+    # Padding a round number with zeros does not make it precise: 1.000 is not 2023/2022.
+    shortest = _digits(decimal[0])
+    while shortest and shortest % 10 == 0:
+        shortest //= 10
+    return shortest >= 10 ** (_ANSWER_DIGITS - 2) and _rounds(*decimal, _ANSWER_DIGITS)
+
+
+def _decimal(node: Node, other: Fraction) -> tuple[Node, Fraction] | None:
+    """If the node is a decimal or a decimal percentage: that decimal, and the other side's value on the same scale."""
+    decimal, other = (node.args[0], other * 100) if node.op == "percent" else (node, other)
+    return (decimal, other) if decimal.op == "number" and decimal.step else None
+
+
+def _digits(decimal: Node) -> int:
+    """The significant digits, as a whole number."""
+    return int(abs(decimal.value / (decimal.step or 1)))
 
 
 def _looks_exact(gold: Node) -> bool:
-    """27.0, 12.5 and 0.375 are far likelier exact than rounded."""
-    gold = gold.args[0] if gold.op == "percent" else gold
-    return gold.name != "scientific" and (gold.value * 64).denominator == 1
+    """27.0, 12.5 and 0.375 are far likelier exact than rounded, unless they are measurements."""
+    return gold.name not in ("scientific", "measured") and (gold.value * 64).denominator == 1
+
+
+def _may_round_either_way(answer: Node, gold: Node, value: Fraction) -> bool:
+    """Whether the answer is a rounded decimal halfway between two golds, as 24.35 is, and over 0.1% from this one."""
+    error = abs(value - gold.value)
+    return 2 * error == gold.step and bool(answer.step) and not _looks_exact(answer) and 1000 * error > abs(value)
 
 
 def _rounds(decimal: Node, value: Fraction, fewest_digits: int) -> bool:
-    """Whether the node is a decimal of enough significant digits, and `value` cut to those digits."""
-    scale = 100 if decimal.op == "percent" else 1
-    decimal = decimal.args[0] if decimal.op == "percent" else decimal
-    if decimal.op != "number" or decimal.step is None:
-        return False
-    value *= scale
-    digits = abs(decimal.value / decimal.step)
+    """Whether the decimal has enough significant digits, and is `value` rounded or cut off to those digits."""
+    digits, step, error = _digits(decimal), decimal.step or 0, abs(value - decimal.value)
     if digits < 10 ** (fewest_digits - 1):
         return False
-    error = abs(value - decimal.value)
     if 10**_FLOAT_DIGITS <= digits < 10 ** (_FLOAT_DIGITS + 2):
         return error <= abs(value) * _FLOAT_NOISE  # a printed float, whose last digits are noise
-    truncated = digits >= 10 ** (_TRUNCATED_DIGITS - 1) and abs(decimal.value) < abs(value) and error < decimal.step
-    return truncated or (2 * error <= decimal.step and error <= _RELATIVE_LIMIT * abs(value))
+    truncated = digits >= 10 ** (_TRUNCATED_DIGITS - 1) and abs(decimal.value) < abs(value) and error < step
+    return truncated or 2 * error <= step

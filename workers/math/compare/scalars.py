@@ -85,8 +85,8 @@ class Scalars:
             if any(_is_bare_log(part) for part in parts):
                 return self._same(rewrite(gold, _decimal_log), rewrite(answer, _decimal_log), parts)
         except TooLarge:
-            if same_huge(gold, answer, self.budget):
-                return True
+            if (equal := same_huge(gold, answer, self.budget)) is not None:
+                return equal
             self.doubt("a value is too large to compute")
         except NeedsAlgebra:
             return self._algebra(gold, answer)

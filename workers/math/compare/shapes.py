@@ -58,9 +58,19 @@ def _stem(name: Node) -> Node:
 def same_name(gold: Node, answer: Node) -> bool:
     if "word" in (gold.op, answer.op) and gold.op != answer.op:
         return True
-    if {gold.op, answer.op} == {"symbol", "apply"}:
-        return gold.name == answer.name or "y" in (gold.name, answer.name)
-    return _stem(gold) == _stem(answer) if gold.op == answer.op == "symbol" else gold == answer
+    if {gold.op, answer.op} == {"symbol", "apply"} and "y" in (gold.name, answer.name):
+        return True
+    if gold.op == answer.op == "apply":
+        return gold.args == answer.args and _same_letter(gold.name, answer.name)
+    return _same_letter(gold.name, answer.name) if {gold.op, answer.op} <= {"symbol", "apply"} else gold == answer
+
+
+def _same_letter(gold: str, answer: str) -> bool:
+    """Whether the names differ at most in their subscripts, as v and v_f do. Components such as v_x and v_y differ."""
+    (ours, _, our_index), (theirs, _, their_index) = gold.partition("_"), answer.partition("_")
+    if our_index != their_index and {our_index, their_index} <= _COORDINATES[0]:
+        return False
+    return ours == theirs
 
 
 def coordinates(listed: Node) -> Sequence[Node]:
@@ -104,6 +114,8 @@ def distributed(node: Node) -> Node:
 
 def unmarked(node: Node) -> Node:
     """The node without its percent or degree sign; the node itself if it has none."""
+    if node.op == "degrees" and _has_pi_as_factor(node.args[0]):
+        return node  # pi/6 is an angle in radians, so pi/6 degrees is another angle
     if node.op == "neg" and node.args[0].op in MARKS:
         return negated(node.args[0].args[0])
     if node.op in ("add", "mul", "div") and any(arg.op == "degrees" for arg in node.args):
@@ -111,12 +123,17 @@ def unmarked(node: Node) -> Node:
     return node.args[0] if node.op in MARKS else node
 
 
+def _has_pi_as_factor(node: Node) -> bool:
+    factors = node.args if node.op in ("mul", "neg") else node.args[:1] if node.op == "div" else ()
+    return node == PI or any(map(_has_pi_as_factor, factors))
+
+
 def with_golds_parameter(gold: Node, answer: Node) -> Node:
-    """Rename a letter whose choice is arbitrary: a constant of integration, or the integer in `k pi`."""
+    """Rename a letter whose choice is arbitrary: a constant of integration, the integer in `k pi`, or `k_B` for `k`."""
     ours, theirs = variables(gold), variables(answer)
     if len(ours - theirs) != 1 or len(theirs - ours) != 1:
         return answer
     (new,), (old,) = ours - theirs, theirs - ours
-    if ({new, old} == {"c", "C"} and len(ours) > 1) or ({new, old} == {"k", "n"} and PI in walk(gold)):
+    if ({new, old} in ({"c", "C"}, {"k", "k_B"}) and len(ours) > 1) or ({new, old} == {"k", "n"} and PI in walk(gold)):
         return substitute(answer, {old: Node("symbol", name=new)})
     return answer

@@ -10,6 +10,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from workers.math.compare.intervals import describes_region, same_region
+from workers.math.compare.quantities import magnitudes
 from workers.math.compare.relations import is_asked_quantity, is_name, same_relation
 from workers.math.compare.scalars import Scalars
 from workers.math.compare.shapes import (
@@ -79,6 +80,8 @@ class Comparison(Scalars):
             return bool(answer.name) and gold.value == hours
         if gold.op == answer.op == "union" and self._in_any_order(united(gold), united(answer)):
             return True
+        if gold.op == answer.op == "cases":
+            return self._in_any_order(gold.args, answer.args)
         if "unit" in (gold.op, answer.op):
             return self._same_quantity(gold, answer)
         if gold.op != answer.op:
@@ -91,13 +94,16 @@ class Comparison(Scalars):
         return self._in_order(gold.args, answer.args)
 
     def _same_quantity(self, gold: Node, answer: Node) -> bool:
-        if gold.op == answer.op and gold.name and answer.name and gold.name != answer.name:
-            self.doubt("the units differ")
-            return False
-        magnitudes = [node.args[0] if node.op == "unit" else node for node in (gold, answer)]
-        if "degrees" in (gold.op, answer.op) and "rad^1" in (gold.name, answer.name):
-            return super().same(*magnitudes)
-        return self.equal(*magnitudes)
+        pairs = magnitudes(gold, answer)
+        in_radians = any(node.unit and node.unit.factors == (("rad", 1),) for node in (gold, answer))
+        # Beside radians, a degree sign must be converted and may not be dropped.
+        compare = super().same if in_radians and "degrees" in (gold.op, answer.op) else self.equal
+        if any(compare(*pair) for pair in pairs):
+            return True
+        if not pairs or (gold.unit and answer.unit and gold.unit.factors != answer.unit.factors):
+            self.difference = "the units differ"
+            self.in_doubt |= not pairs
+        return False
 
     def _equal_statements(self, gold: Node, answer: Node) -> bool:
         if gold.op == answer.op == "relation" and same_relation(gold, answer, self):
@@ -140,11 +146,12 @@ class Comparison(Scalars):
     def _holds(self, left: Node, right: Node, sign: str) -> bool:
         if self.equal(left, right) or (variables(left) and not variables(right)):
             return True
-        decimal = unmarked(right.args[0] if right.op == "unit" else right)
-        if decimal.op == "number" and (decimal.step or sign == "~"):
-            with suppress(Undefined):
-                scale = 100 if right.op == "percent" else 1
-                return abs(self.estimate(left) * scale - decimal.value) < (decimal.step or 1)
+        for exact, rounded in magnitudes(left, right):
+            decimal = unmarked(rounded)
+            if decimal.op == "number" and (decimal.step or sign == "~"):
+                with suppress(Undefined):
+                    scale = 100 if rounded.op == "percent" else 1
+                    return abs(self.estimate(exact) * scale - decimal.value) < (decimal.step or 1)
         return False
 
     def _equal_collections(self, gold: Node, answer: Node) -> bool:
@@ -152,11 +159,11 @@ class Comparison(Scalars):
             return self._equal_statements(gold, answer)
         golds, answers = members(gold), members(answer)
         if is_assignment(gold) and is_assignment(answer):
-            return self._in_any_order(gold.args, answer.args)
+            return self._same_assignment(gold.args, answer.args)
         for ours, theirs in ((gold, answer), (answer, gold)):
             if ours.op == "list" and (ordered := tuple_items(theirs)) and len(ordered) == len(ours.args):
                 if is_assignment(ours) and ordered[0].op == "relation":
-                    return self._in_any_order(*((ours.args, ordered) if ours is gold else (ordered, ours.args)))
+                    return self._same_assignment(*((ours.args, ordered) if ours is gold else (ordered, ours.args)))
                 listed = coordinates(ours)
                 if ours.name != "or" and all(item.op != "brackets" for item in listed):
                     return self._in_order(*((listed, ordered) if ours is gold else (ordered, listed)))
@@ -166,6 +173,8 @@ class Comparison(Scalars):
             return self._in_order(gold.args, answer.args)
         if is_assignment(answer) and len(golds) > 1:
             answers = list(answer.args)
+        if gold.name == "or" and len(golds) == 2 and len(answers) == 1 and self.equal(*golds):
+            golds = golds[:1]  # one value in two forms
         if "set" in (gold.op, answer.op) or (len(golds) == 1 and answer.name == "or"):
             golds, answers = self._distinct(golds), self._distinct(answers, limit=len(golds))
         if golds == [gold] and answers == [answer]:
@@ -173,6 +182,13 @@ class Comparison(Scalars):
         if any(node.op == "set" and len(node.args) == 1 and node.args[0].op == "set" for node in (gold, answer)):
             return False  # the set that holds a set is not that set
         return self._in_any_order(golds, answers)
+
+    def _same_assignment(self, golds: Sequence[Node], answers: Sequence[Node]) -> bool:
+        """A name that both sides use must have the same value on both, even beside a similar name such as v and v_0."""
+        named = {gold.args[0]: gold for gold in golds}
+        return self._in_any_order(golds, answers) and all(
+            self.equal(named[answer.args[0]], answer) for answer in answers if answer.args[0] in named
+        )
 
     def _distinct(self, items: list[Node], limit: int | None = None) -> list[Node]:
         """The items without repeats. Only an answer with more than `limit` of them is searched for equal values."""

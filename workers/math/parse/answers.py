@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from workers.math.parse.expressions import MAX_DEPTH, ExpressionParser
 from workers.math.parse.tokens import Token
 from workers.math.parse.units import unit_at
@@ -9,7 +11,8 @@ from workers.math.tree import Node, Unreadable, require_shallow
 
 _SET_OPERATORS = {"cup": "union", "cap": "intersect", "setminus": "without"}
 _MATRICES = ("matrix", "pmatrix", "bmatrix", "Bmatrix", "smallmatrix", "array", "vmatrix")
-_SYSTEMS = ("cases", "aligned", "align", "gathered")
+_CONDITION_WORDS = ("if", "for", "when")
+_SYSTEMS = ("cases", "dcases", "aligned", "align", "gathered")
 
 
 def parse(tokens: list[Token]) -> Node:
@@ -90,7 +93,7 @@ class _AnswerParser(ExpressionParser):
             return Node("unit", (node,), f"mod {modulus}")
         parts = []
         while self.kind in ("word", "upright", "(") and (unit := unit_at(self.tokens, self.position)):
-            parts.append(Node("unit", (node,), unit[0]))
+            parts.append(Node("unit", (node,), unit=unit[0]))
             self.move_to(unit[1])
             if self.kind != "number":
                 return parts[0] if len(parts) == 1 else Node("compound", tuple(parts))
@@ -155,6 +158,8 @@ class _AnswerParser(ExpressionParser):
         name = self.take()
         if name not in _MATRICES + _SYSTEMS:
             raise Unreadable(f"uses the environment {name}")
+        if name in ("cases", "dcases") and self._has_conditions():
+            return self._cases()
         rows: list[list[Node]] = []
         while self.kind != "end":
             if name in _SYSTEMS:
@@ -171,6 +176,27 @@ class _AnswerParser(ExpressionParser):
             return _list([row[0] for row in rows], "and")
         matrix = Node("matrix", tuple(Node("brackets", tuple(row), "()") for row in rows))
         return Node("call", (matrix,), "det") if name == "vmatrix" else matrix
+
+    def _has_conditions(self) -> bool:
+        """Whether an `&` starts a second column, and does not just align an equals sign."""
+        rest = self.tokens[self.position :]
+        return any(token.kind == "&" and following.kind != "sign" for token, following in pairwise(rest))
+
+    def _cases(self) -> Node:
+        """A function that is defined piecewise, as rows of a value and its condition."""
+        rows = []
+        while not self.accept("end"):
+            value = self._relation()
+            self.accept(",")
+            self.expect("&")
+            if self.text in _CONDITION_WORDS:
+                self.take()
+            rows.append(Node("brackets", (value, self._relation()), "()"))
+            if self.kind in (",", ";") or self.text == ".":
+                self.take()
+            if self.kind != "end":
+                self.expect("\\\\")
+        return Node("cases", tuple(rows))
 
     def _drop_alignment(self) -> None:
         """Remove the `&` of `x &= 1`."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ _SIGNS = ("+", "-", "pm", "mp")
 _FENCES = {"|": ("|", "abs"), "lfloor": ("rfloor", "floor"), "lceil": ("rceil", "ceil")}
 _CONTINUES_ARGUMENT = words("letter upright constant frac sqrt cbrt accent")
 _STARTS_FACTOR = _CONTINUES_ARGUMENT | words("number word function binom ( [ { | lfloor lceil begin sum prod int lim")
+_COUNT = re.compile(r"\d*[nmkN](?:[-+]\d*[a-z]?)*")
 _D = Node("symbol", name="d")
 
 
@@ -82,7 +84,7 @@ class ExpressionParser(Cursor, ABC):
             if not (both := mixed(factors[-1], Node("div", (numeral(top), numeral(bottom))))):
                 raise Unreadable("has two numbers side by side")
             factors[-1] = both
-        elif self.kind == "number" and (previous not in (")", "}", "!", "constant") or factors[-1].op == "number"):
+        elif self.kind == "number" and not self._number_may_follow(previous, factors[-1]):
             raise Unreadable("has two numbers side by side") if previous == "number" else self.unexpected()
         elif self.kind == "word" or factors[-1].op == "word":
             raise Unreadable("mixes words with mathematics")
@@ -94,6 +96,12 @@ class ExpressionParser(Cursor, ABC):
                 factors.append(self._postfix(fraction))
         else:
             factors.append(self._factor())
+
+    def _number_may_follow(self, previous: str, factor: Node) -> bool:
+        """`n2^k` and `2^a 3^b` are products, but `x2` may be a name and `2^3 5` may be two answers."""
+        if self.ahead(2)[1] == "^" and (previous == "letter" or factor.op == "pow"):
+            return True
+        return previous in (")", "}", "!", "constant") and factor.op != "number"
 
     def _descend(self) -> None:
         self._depth += 1
@@ -204,15 +212,16 @@ class ExpressionParser(Cursor, ABC):
             accent, name = self.take(), self.script()
             while accent in ("angle", "triangle") and self.kind == "letter" and self.text.isupper():
                 name += self.take()
-            name = name if accent == "vec" else f"{accent} {name}"
+            is_vector = accent == "vec" or (accent == "hat" and name in ("i", "j", "k"))
+            name = name if is_vector else f"{accent} {name}"
+        elif self.text == "C" and (binomial := self._scripted_binomial()):
+            return binomial
         else:
             name = self.take()
         while self.kind in ("_", "'"):
             name += "'" if self.take() == "'" else "_" + self.script()
         if name in ("e", "i"):
             return Node("constant", name=name)
-        if name[:2] == "C_" and name[2:].isdecimal() and int(name[2:9]) > 3 and self.accept("^"):
-            return call("binomial", numeral(name[2:]), self._exponent())
         if not applied or self.kind != "(":
             return Node("symbol", name=name)
         # n(n+1) is a product, but f(n+1), u(t) and P(a, b) are not.
@@ -223,6 +232,20 @@ class ExpressionParser(Cursor, ABC):
         if name == "Gamma" or (name == "C" and len(arguments) == 2):
             return call("binomial" if name == "C" else "gamma", *arguments)
         return Node("apply", arguments, name)
+
+    def _scripted_binomial(self) -> Node | None:
+        """`C_{2n}^{n}` or `C_{10}^3`. Other letters and small numbers are indexes, as in `C_v^2` and `C_1^2`."""
+        start = self.position
+        self.take()
+        if self.accept("_"):
+            top = self.script()
+            if self.kind == "^" and (int(top[:7]) > 3 if top.isdecimal() else _COUNT.fullmatch(top)):
+                self.move_to(start + 2)
+                total = self._atom(applied=False)
+                self.expect("^")
+                return call("binomial", total, self._exponent())
+        self.move_to(start)
+        return None
 
     def _arguments(self) -> tuple[Node, ...]:
         inner = self._atom() if self.kind != "\\{" else self.enclosure()

@@ -9,6 +9,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from workers.math.extract.answer import Missing, candidates
+from workers.math.opposites import Directions, directions
 from workers.math.parse.readings import MAX_LENGTH, Reading, read
 
 _ALTERNATIVES = re.compile(r"(?<!#)\\?# ?\\?#(?!#)")
@@ -19,6 +20,7 @@ _SPLIT_DECIMAL = re.compile(r"^(-?\d+\.) (?=\d+\W{0,2}$)")
 class Gold(Struct, frozen=True):
     text: str
     reading: Reading
+    directions: Directions
 
 
 def golds_of(gold: str | int | float | list[str | int | float]) -> list[Gold]:
@@ -34,7 +36,7 @@ def _read(text: str) -> tuple[Gold, ...]:
         return ()
     # Gaokao's files separate alternatives with ##.
     texts = [_repaired(part.strip(" \n")) for part in _ALTERNATIVES.split(text)]
-    golds = (Gold(text, read(text, is_gold=True)) for text in texts)
+    golds = (Gold(text, read(text, is_gold=True), directions(text)) for text in texts)
     return tuple(gold for gold in golds if gold.reading.spelling not in ("", "nan", "{}"))
 
 

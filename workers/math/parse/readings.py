@@ -7,18 +7,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
 from itertools import product
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from workers.math.normalize import normalize
 from workers.math.parse.answers import parse
 from workers.math.parse.numerals import MAX_DIGITS, expand_repeating, numeral
-from workers.math.parse.tokens import spelling, tokenize
-from workers.math.tree import INFINITY, REALS, Node, Unreadable, negated, number, rewrite, walk
-from workers.math.vocabulary import SYNONYMS
+from workers.math.parse.remarks import without_remark
+from workers.math.parse.tokens import Token, spelling, tokenize, with_words_as_products
+from workers.math.tree import INFINITY, REALS, Node, Unit, Unreadable, negated, number, rewrite, walk
+from workers.math.vocabulary import SYNONYMS, unit_named
 
 MAX_LENGTH = 4000
 _MAX_CACHED_LENGTH = 120
@@ -31,14 +34,15 @@ _WRAPPER = re.compile(r"\\(?:text[a-z]{0,6}|math(?:rm|bf)|mbox) ?\{([^{}]{0,200}
 _FILLER = re.compile(
     r"^(\\text[a-z]{0,2} ?\{ ?)?(?:(?:the )?(?:final )?answer(?: is:?|:)|only|approx(?:imately|\.)?|about|exactly|the"
     r"|an?(?= [a-z]{4,20}[ }]?$)"
+    r"|(?:an? )?(?:(?:in|de)crease[sd]?|profit|loss|gain) (?:of|by)"
     r"|\\approx|=|约为?) ?(?<![a-z](?=[a-z]))",
     re.IGNORECASE,
 )
 _NUMBER_SET = r"\\in\s?(?:\\math(?:bb|bf|rm)\s?\{?\s?[NZR]\s?\}?|[NZR])(?:[_^]\{?[*+]\}?)?"
 _QUANTIFIER = re.compile(
     rf"""(?:
-        (?:for\ (?:all|any|every|some)|\\forall)\ ?(?:(?:positive|real|natural)\ )?(?:(?:integer|number|real)s?\ )?
-            [a-z](?:\ ?{_NUMBER_SET})?
+        (?:for\ (?:all|any|every|some)|\\forall)\ ?(?:(?:positive|real|natural)\ )?
+            (?:(?:integer|number|real|constant)s?\ )?[a-zC](?:\ ?{_NUMBER_SET})?
         |where\ [a-z]\ is\ an(?:y|\ arbitrary)?\ (?:integer|constant|real\ number)
         |(?:[,;(]|where|for)\ ?[a-z]\ ?{_NUMBER_SET}\ ?\)?
     )$""",
@@ -52,7 +56,13 @@ _BASE = re.compile(
 )
 _ORDINAL = re.compile(r"(?:(?<=1)st|(?<=2)nd|(?<=3)rd|(?<=\d)th)\b(?![_^])")
 _GROUPED = re.compile(r"(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)")
-_BARE_UNIT = re.compile(r"(?<=[\d}]) ([mgshLNJKVWA](?:\^\{?[23]\}?)?(/[a-z]{1,3}(?:\^\{?[23]\}?)?)?)$")
+_POWER = r"(?:\^\{?-?[123]\}?)?"
+_BARE_UNIT = re.compile(
+    rf"(?<=[\d}})])(?: |\\[,; ]|~){{1,4}}(?P<micro>\\mu )?(?P<first>[A-Za-z]{{1,3}})"
+    rf"(?P<rest>{_POWER}(?P<per>/[A-Za-z]{{1,6}}{_POWER})?)$"
+)
+_LIKELY_UNITS = frozenset("mgshLNJKVWA")
+_DOLLARS = re.compile(r"\$?-?\\\$[^$]*\$?|-?\$[^$]*")
 # How Mathpix, which transcribed many datasets, writes a binomial coefficient.
 _STACKED = re.compile(r"\\left\( ?\\begin\{array\}\{[lc]\}([^\\&]{1,40})\\\\([^\\&]{1,40})\\end\{array\} ?\\right\)")
 _MEANINGS = {"nosolution": Node("set"), "inf": INFINITY, "reals": REALS}
@@ -81,6 +91,7 @@ def _read(text: str, is_gold: bool) -> Reading:
         return Reading(f"{sign}frac{{{top}}}{{{bottom}}}", (negated(quotient) if sign else quotient,))
     if len(text) > MAX_LENGTH:
         return Reading(text, problem=f"is longer than {MAX_LENGTH:,} characters")
+    in_dollars = "$" in text and _DOLLARS.fullmatch(text)
     text = _FILLER.sub(r"\1", _ORDINAL.sub("", normalize(text)))
     try:
         tokens = tokenize(text)
@@ -102,6 +113,9 @@ def _read(text: str, is_gold: bool) -> Reading:
             trees.append(_with_both_signs(parse(tokens[:] if variant == text else tokenize(variant))))
         except Unreadable as error:
             problem = problem or str(error)
+    trees += _other_readings(text, tokens, is_gold)
+    if in_dollars:
+        trees = [Node("unit", (tree,), unit=Unit((("$", 1),))) if tree.op == "number" else tree for tree in trees]
     if not trees and len(tokens) > 1 and all(token.kind in ("word", "letter", "upright") for token in tokens):
         trees.append(Node("word", name=spelled))  # "Quadrant I"
     return Reading(spelled, tuple(trees), "" if trees else problem)
@@ -144,9 +158,27 @@ def _variants(text: str, bare: str, is_gold: bool) -> Iterator[str]:
         yield text
     if "{array}" in grouped and (binomials := _STACKED.sub(r"\\binom{\1}{\2}", grouped)) != grouped:
         yield binomials
-    # A gold of "2 m" is as likely twice m, and then 2 would be a false accept.
-    if (unit := _BARE_UNIT.search(grouped)) and (not is_gold or unit[2] or "." in grouped):
-        yield f"{grouped[: unit.start()]}\\text{{{unit[1]}}}"
+
+
+def _other_readings(text: str, tokens: list[Token], is_gold: bool) -> Iterator[Node]:
+    """The less likely readings: with letters as a unit, with words as products, and without a closing remark."""
+    if (bare := _BARE_UNIT.search(text, max(len(text) - 40, 0))) and unit_named(bare["first"]):
+        value = _GROUPED.sub(_without_commas, text[: bare.start()])
+        # A gold of "2 m" may as well be twice m, and then 2 would be a false accept.
+        is_likely = bare["first"] in _LIKELY_UNITS and not bare["micro"]
+        is_likely &= not is_gold or bool(bare["per"]) or "." in value
+        with suppress(Unreadable):
+            tree = parse(tokenize(f"{value}\\text{{{'u' * bool(bare['micro'])}{bare['first']}{bare['rest']}}}"))
+            yield _with_both_signs(tree if is_likely else rewrite(tree, _assumed))
+    # A gold's condition may be part of what is asked for.
+    for variant in (with_words_as_products(tokens), None if is_gold else without_remark(tokens)):
+        if variant:
+            with suppress(Unreadable):
+                yield _with_both_signs(parse(variant))
+
+
+def _assumed(node: Node) -> Node:
+    return replace(node, unit=replace(node.unit, assumed=True)) if node.unit else node
 
 
 def _without_commas(match: re.Match[str]) -> str:

@@ -11,7 +11,7 @@ import re
 from typing import NamedTuple
 
 from workers.math.tree import Unreadable
-from workers.math.vocabulary import FUNCTIONS, GREEK, NUMBER_WORDS, SCALES, aliases, unit_named, words
+from workers.math.vocabulary import FUNCTIONS, GREEK, NUMBER_WORDS, PREFIXED_UNITS, SCALES, aliases, unit_named, words
 
 MAX_TOKENS = 1200
 
@@ -67,8 +67,8 @@ _TOKEN = re.compile(
     |(?P<reals>\\math(?:bb|bf)\ ?(?:\{\ ?R\ ?\}|R)|\\R\b)
     |\\(?P<edge>begin|end)\ ?\{(?P<environment>[A-Za-z]{1,12})\*?\}(?:(?<=array\})\ ?\{[lcr|\ ]{1,20}\})?
     |\\(?P<command>[A-Za-z]+|[,;:!])(?P<brace>\ ?\{)?
-    |(?P<letters>[A-Za-z]{1,40}(?:'[st]\b)?)
-    |(?P<foreign>[^\W\d_A-Za-z]+)
+    |(?P<letters>[A-Za-z]{1,40}(?:'[st]\b|[À-ɏ][A-Za-zÀ-ɏ]{0,40})?)
+    |(?P<foreign>(?:[^\W\d_A-Za-z]|[\u0900-\u0e7f])+(?:(?<=[à-ɏ])[a-z]{1,40})?)
     |\*\*|\.\.\.|=/=|[<>=:~]=|(?<![0-9)])!=|=<|\\.|.""",
     re.VERBOSE,
 )
@@ -85,6 +85,7 @@ _GLUED = re.compile(
 )
 _INSIDE_RUN = re.compile(r"sqrt|(?:arc)?(?:sin|cos|tan)h?|log|ln|exp|pi|.")
 _VARIABLE_RUN = re.compile("a?b?c?d?e?k?m?n?p?q?r?s?t?u?v?w?x?y?z?")
+_NO_ARGUMENT = re.compile(r"[ },./]{2}|[ },./]?(?:\^\{?-?\d\}*)?$")
 _ENDS_VALUE = ("number", "}", ")", "constant", "word")
 
 
@@ -124,12 +125,25 @@ def tokenize(text: str) -> list[Token]:
     return tokens
 
 
+def with_words_as_products(tokens: list[Token]) -> list[Token] | None:
+    """The tokens with each short word inside a formula split into letters, as for the `Avt` of `e^{-Avt/V}`."""
+    if not any(kind in ("^", "frac", "sqrt", "/") for kind, _ in tokens):
+        return None
+    split: list[Token] = []
+    for token in tokens:
+        is_product = token.kind == "word" and 2 < len(token.text) <= 4 and not unit_named(token.text)
+        split += [Token("letter", letter) for letter in token.text] if is_product else [token]
+    return split if len(split) > len(tokens) else None
+
+
 def spelling(tokens: list[Token]) -> str:
     """The text without layout, so that equal spellings mean equal answers."""
     parts = []
     previous = ""
     for kind, text in tokens:
-        parts.append(" " + text if kind == previous == "number" else text.casefold() if kind == "word" else text)
+        # The case of a unit's symbol matters: MW is not mW.
+        folded = text.casefold() if kind == "word" and unit_named(text) != text else text
+        parts.append(" " + text if kind == previous == "number" else folded)
         previous = kind
     return "".join(parts)
 
@@ -156,7 +170,9 @@ def _letters(match: re.Match[str], previous: str, as_text: bool) -> list[Token]:
     # "5 min" is a time, but "2 min(a, b)" a function, and "2mg" a product.
     is_unit = (previous in _ENDS_VALUE or (previous == "/" and run not in _NAMES)) and unit_named(run) is not None
     if is_unit and run in _NAMES:
-        is_unit = match.string[match.end() :][:2].strip(" },./") == ""
+        is_unit = bool(_NO_ARGUMENT.match(match.string, match.end()))
+    elif is_unit and len(run) <= 3 and run in PREFIXED_UNITS:
+        is_unit = as_text
     elif is_unit and run in ("mg", "ms", "pm", "pc", "um", "ly", "ha", "in", "mi", "mL", "mV", "mA", "kN", "kV"):
         is_unit = as_text or before == " "
     if run in _NAMES and not is_unit:

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
+from workers.math.opposites import DIRECTION_WORDS
 from workers.math.parse.tokens import Token
-from workers.math.tree import Unreadable
-from workers.math.vocabulary import NUMBER_WORDS, SCALES, qualifies, unit_named
+from workers.math.tree import Unit, Unreadable
+from workers.math.vocabulary import NUMBER_WORDS, SCALES, qualifies, unit_named, words
 
 _MAX_WORDS = 6
 _MAX_CHINESE_LENGTH = 6
 _BOUNDARIES = ("", ",", ";", "or", "and", ")", "]", "}", "\\}", "sign", "&", "\\\\", "end")
+_EMPTY_WORDS = DIRECTION_WORDS | words("unit units a an the of in to is are total approx approximately")
 _PREFIX_POWERS = {"square": 2, "sq": 2, "平方": 2, "cubic": 3, "cu": 3, "立方": 3}
 _SUFFIX_POWERS = {"squared": 2, "cubed": 3}
 
 
-def unit_at(tokens: list[Token], start: int) -> tuple[str, int] | None:
-    """The unit that begins at `start` and the position after it, or None if the tokens there are something else.
-
-    The unit is spelled one way (`m^1 s^-2`), and is empty if the words name none that we know.
-    """
+def unit_at(tokens: list[Token], start: int) -> tuple[Unit, int] | None:
+    """The unit that begins at `start` and the position after it, or None if the tokens there are something else."""
     first = tokens[start + (tokens[start].kind == "(" and tokens[start + 1].kind == "word")]
     if first.kind != "word" and not (first.kind == "upright" and unit_named(first.text)):
         return None
@@ -54,8 +53,12 @@ def unit_at(tokens: list[Token], start: int) -> tuple[str, int] | None:
         if qualifies(word) or long_phrase or word.lower() in NUMBER_WORDS or word.lower() in SCALES:
             raise Unreadable(f'qualifies its value with "{word}"')
     # Before a noun, "in" is a preposition.
-    named = [(unit_named(word), power) for word, power in factors if word != "in" or len(factors) == 1]
-    return " ".join(sorted(f"{unit}^{power}" for unit, power in named if unit)), position
+    symbols = [unit_named(word) if word != "in" or len(factors) == 1 else None for word, _ in factors]
+    known = sorted((symbol, power) for symbol, (_, power) in zip(symbols, factors, strict=True) if symbol)
+    others = (word.lower() for symbol, (word, _) in zip(symbols, factors, strict=True) if not symbol)
+    # Nouns are compared only in English, and without their plural endings.
+    nouns = (word.removesuffix("s").removesuffix("e") for word in others if word.isascii() and word not in _EMPTY_WORDS)
+    return Unit(tuple(known), frozenset(nouns)), position
 
 
 def _exponent(tokens: list[Token], position: int) -> tuple[int, int] | None:
