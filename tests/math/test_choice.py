@@ -45,6 +45,19 @@ CHOOSES_B = [
     "【答案】B. $\\frac45$",
     "故选：Ｂ．",
     "所以答案是B选项。",
+    "Answer: B) A and C only",
+    "Answer: (B) C and D",
+    "Answer: B. Hepatitis A or C",
+    "Answer: B. Infection with E. coli",
+    "Answer: B) I and II",
+    "Answer: B. I think so.",
+    "Answer: B\nPerhaps I should add that A fails.",
+    "Answer: B\n\nThe energy is \\boxed{E_0 / 2}.",
+    "Answer: B\n\nThe force is \\boxed{F \\propto r}.",
+    "\\boxed{A}\nThat ignores friction.\nAnswer: B",
+    "\\boxed{B}\nAnswer: 12",
+    "<|begin_of_box|>B<|end_of_box|>",
+    "Réponse : B",
 ]
 
 EARNS_NOTHING = [
@@ -60,6 +73,18 @@ EARNS_NOTHING = [
     "Answer: (B) 5 (C) 6",
     "答案是B或C",
     "Answer: not B",
+    "Answer: B\nC is also possible.",
+    "Answer: B. It could also be C.",
+    "Answer: B) Paris or C) Rome",
+    "Answer: B) Paris, or maybe C",
+    "Answer: B as well as C",
+    "Answer: (B) (C)",
+    "Answer: B) C)",
+    "Answer: B vs. C",
+    r"\boxed{B} or C",
+    r"It is not \boxed{B}.",
+    r"A or \boxed{B}",
+    "\\boxed{B}\nAnswer: C",
     "The answer is not (B).",
     "Answer: B is wrong",
     "Answer: Because it is",
@@ -115,6 +140,15 @@ def test_several_letters_must_all_be_chosen(gold):
 def test_a_gold_without_letters_is_a_bad_check(gold):
     result = judge(Choice(gold=gold), "Answer: A")
     assert (result.verdict, result.reward) == ("bad_check", None)
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["Which?\n(A) 7.5\n(B) Paris\n(C) 8.5\n(D) 8.5\nThink.", "A. x B. y\nA) 7.5 B) Paris C) 8.5 D) 8.5"],
+)
+def test_the_text_of_one_option_chooses_it(question):
+    texts = [r"\boxed{7.5}", "Answer: paris", "Paris.", r"\boxed{8.5}", r"\boxed{7.5} or 8", "Answer: not Paris"]
+    assert [judge(Choice(gold="B", question=question), text).answer for text in texts] == [*"ABB", None, None, None]
 
 
 def test_a_strict_mode_ignores_other_conventions():

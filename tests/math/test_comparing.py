@@ -9,7 +9,11 @@ from rewardq.checks import from_fields
 from workers.judges import judge
 
 HERE = Path(__file__).parent
-CASES = [json.loads(line) for line in (HERE.parent / "cases/math.jsonl").read_text(encoding="utf-8").splitlines()]
+CASES = [
+    json.loads(line)
+    for name in ("math.jsonl", "math_training.jsonl")
+    for line in (HERE.parent / "cases" / name).read_text(encoding="utf-8").splitlines()
+]
 
 
 def table():
@@ -26,11 +30,8 @@ def boxed(gold, answer, **options):
 @pytest.mark.parametrize(("gold", "equal", "answers"), list(table()))
 def test_boxed_answers(gold, equal, answers):
     assert not judge(Math(gold=gold), "").flags
-    # One that is left to Math-Verify is not wrongly accepted, but neither is it accepted here.
     results = {answer: boxed(gold, answer) for answer in answers}
-    misjudged = {
-        answer: result for answer, result in results.items() if (result is not None and result.reward == 1) != equal
-    }
+    misjudged = {answer: result for answer, result in results.items() if (result.reward == 1) != equal}
     assert not misjudged
 
 
@@ -86,6 +87,21 @@ def test_tolerance_is_relative_and_needs_a_decimal(gold, answer, tolerance, rewa
         ("x + 1", r"\frac{x^2-1}{x-1}"),
         ("1", r"\sin^2 x + \cos^2 x"),
         ("x = 2", "2x = 4"),
+        ("7 + i", "(9 - 2i) - (2 - 3i)"),
+        ("-i", r"\frac{1}{i}"),
+        ("x + 2", "(x + 5) + (0 - 3)"),
+        ("x - y - 1", "x - (y + 1)"),
+        (r"x\sqrt{x}", r"\sqrt{x^3}"),
+        (r"2y\sqrt[3]{3}", r"\sqrt[3]{24y^3}"),
+        (r"\frac{x+1}{x-2}", r"\frac{x^2+2x+1}{x^2-x-2}"),
+        (r"\frac{x+2}{3}", r"\frac{2x+4}{6}"),
+        (r"\frac{x+3}{x-1}", r"\frac{x}{x-1} + \frac{3}{x-1}"),
+        (r"\frac{2}{y}", r"\frac{2x}{xy}"),
+        ("8x^3", "(2x)^3"),
+        ("x^6", "(x^2)^3"),
+        ("6x^2y", "(2x)(3xy)"),
+        (r"\frac{a}{2b}", r"\frac{a/2}{b}"),
+        ("x + 1", "x + 1 + 0"),
         ("x > 2", "2x + 1 > 5"),
     ],
 )
@@ -110,6 +126,18 @@ def test_simplified_rejects_the_question_restated(gold, answer):
         ("(x-1)(x+1)", "(x+1)(x-1)"),
         (r"\ln 2 + 1", r"1 + \ln 2"),
         ("5", "x = 2 + 3 = 5"),
+        ("x^{-2}", r"\frac{1}{x^2}"),
+        (r"\frac{1}{x^2}", "x^{-2}"),
+        (r"\frac1x + \frac1y", r"\frac{x+y}{xy}"),
+        (r"\frac{x+1}{x^2}", r"\frac1x + \frac1{x^2}"),
+        (r"\frac{4}{t-3}", r"-\frac{4}{3-t}"),
+        (r"\frac{x}{2}", r"\frac12 x"),
+        (r"6a^2\sqrt{2b}", r"6\sqrt{2b}\,a^2"),
+        (r"\frac{\sqrt{x}}{x}", r"\frac{1}{\sqrt{x}}"),
+        (r"\frac{1}{\sqrt{x}}", r"\frac{\sqrt{x}}{x}"),
+        (r"\sqrt{x^2+1}", r"\sqrt{1+x^2}"),
+        (r"\frac35 - \frac45 i", r"\frac{3-4i}{5}"),
+        (r"(\frac1x, \frac1y)", r"(x^{-1}, 1/y)"),
         ("y = 2x + 1", "2x - y + 1 = 0"),
     ],
 )

@@ -109,6 +109,41 @@ FOUND = [
     ("42", r"<think>\boxed{41}</think> \boxed{42}"),
     ("42", r"no opening tag, \boxed{41} </think> It is 42."),
     ("42", r"<thinking>41</thinking> \boxed{42} <think> or \boxed{43}"),
+    ("42", "\\boxed{41}\nI forgot one.\nAnswer: 42"),
+    ("1/3", r"So \boxed{\frac13}. The answer is 0.33."),
+    ("1/3", r"So \boxed{\frac13}, or 0.33."),
+    ("1/4", r"So $\boxed{0.25}$ or 25%."),
+    ("12", "So $\\boxed{12}$.\nThe answer is (C)."),
+    ("12", "So $\\boxed{12}$.\nAnswer: $x = 12$"),
+    ("12", "So $\\boxed{12}$.\nAnswer: 12 apples in 3 bags"),
+    ("1, 2", "So $\\boxed{1}$ and $\\boxed{2}$.\nAnswer: 1 and 2"),
+    ("90", r"It takes \boxed{90} minutes, or 1.5 hours."),
+    ("42", r"It is \boxed{42}. Wait, let me check: 6 * 7 = 42. Yes."),
+    ("42", r"It is \boxed{42}, not 41."),
+    ("42", r"It is not 41 but \boxed{42}."),
+    ("42", r"The number of red or blue cars is \boxed{42}."),
+    ("42", r"The chance of 1 or 2 heads gives \boxed{42}."),
+    ("42", r"There are \boxed{42} cars with 2 or 4 doors."),
+    ("42", r"It is \boxed{42}. This can be checked with 3 examples."),
+    ("42", r"It is \boxed{42}. Alternatively, we could use 2 equations."),
+    ("42", r"It is \boxed{42}, or in words, forty-two."),
+    ("42", r"\boxed{\text{He needs a total of 42 bricks.}}"),
+    ("42", "She earns 42 dollars in 3 days."),
+    ("42", "By Theorem 3, there are 42 ways."),
+    ("42", "We add them to get 42."),
+    ("42", "So 40 + 2 = **42** apples.\n\nHope that helps! Do you want another example?"),
+    ("42", "It is 42.\n\n---\n\nGood luck!"),
+    ("42", "So you need 42 bricks."),
+    ("42", "Respuesta final: 42\nSon 3 pasos."),
+    ("42", "Ответ: 42. Проверено 3 раза."),
+    ("42", "정답: 42"),
+    ("42", "उत्तर: ४२"),
+    ("42", "<SOLUTION>42</SOLUTION>"),
+    ("42", r"<|begin_of_box|>$\boxed{42}$<|end_of_box|>"),
+    ("n! + 1", "The answer is n! + 1."),
+    ("[1, 2]", '{"answer": [1, 2]}'),
+    ("a = 1, b = 4", '{"answer": {"b": 4, "a": 1}}'),
+    (r"20\% \text{ decrease}", "So the price fell by 20%."),
 ]
 
 NOT_FOUND = [
@@ -127,6 +162,12 @@ NOT_FOUND = [
     ("42", r"\boxed{42"),
     ("42", "<answer>42</answer> <answer>4"),
     ("42", "Is it 42?"),
+    ("42", "<|begin_of_box|>42"),
+    ("2", "I am unable to solve Problem 2."),
+    ("2", "This completes part 2."),
+    ("2", "Next, multiply the result by 2."),
+    ("2", "Let's try 2."),
+    ("2", "We could not solve it in 2 ways."),
     ("42", "We have 42 apples.\nNow consider the pears."),
 ]
 
@@ -208,6 +249,13 @@ NOT_REWARDED = [
     ("even", "The function is not even."),
     ("even", "The answer is odd or even."),
     ("yes", "Answer: yes, no"),
+    ("42", r"\boxed{\text{Multiples of 42}}"),
+    ("42", r"\boxed{\text{All positive multiples of 42}}"),
+    ("42", r"\boxed{\text{It is more than 42}}"),
+    ("42", r"\boxed{\text{She has 42 or 43 stamps}}"),
+    ("42", "\\boxed{42}\nSo the answer is 43."),
+    ("1, 2", '{"answer": "[1, 2]"}'),
+    (r"20\% \text{ increase}", "So the price fell by 20%."),
 ]
 
 
@@ -229,6 +277,68 @@ def test_guesses_denials_and_parts_earn_nothing(gold, completion):
     assert result.reward == 0, result
 
 
+@pytest.mark.parametrize(
+    "completion",
+    [
+        r"\boxed{7}, or possibly 8",
+        r"$\boxed{7}$ (or maybe $8$)",
+        r"\[ \boxed{7} \text{ or } 8 \]",
+        "\\[\n\\boxed{7}\n\\]\nAlternatively, the answer could be 8.",
+        r"It is \boxed{7} apples, or perhaps 8 apples.",
+        r"It is \boxed{7}, although it might be $\frac{15}{2}$.",
+        r"It is \boxed{7}, but 8 is also possible.",
+        r"It is \boxed{7}. Another possibility is 8.",
+        r"It is \boxed{7}, or rather 8.",
+        r"It is \boxed{7.0} or 7.1",
+        r"So $x = 6$ or $x = \boxed{7}$.",
+        r"It is 6, or maybe \boxed{7}.",
+        "- \\boxed{5}\n- \\boxed{6}\n- \\boxed{7}",
+        r"It cannot be $\boxed{7}$.",
+        r"So $x \neq \boxed{7}$.",
+        r"\boxed{7} is not the answer.",
+        r"I got \boxed{7}, but that is wrong.",
+        r"答案是\boxed{7}或8",
+        r"答案不是\boxed{7}",
+        r"\boxed{7 \text{ or } 8}",
+        r"\boxed{\text{not } 7}",
+        "<answer>7</answer> or maybe 8",
+        "Answer: 7\nOr possibly 8.",
+        "#### 7\nIt could also be 8.",
+        "The answer is 7 or 8.",
+        "It is 8. It could also be 7.",
+        "\\boxed{7}\nFinal answer: 7 or 8",
+    ],
+)
+def test_a_hedge_is_flagged_and_not_left_to_a_second_opinion(completion):
+    result = judge(Math(gold=7), completion)
+    assert (result.verdict, result.flags) == ("wrong", ("hedged",)), result
+
+
+@pytest.mark.parametrize(
+    ("gold", "completion", "unsure"),
+    [
+        ("7", r"\boxed{8}", False),
+        ("1/2", r"\boxed{\sqrt2}", False),
+        ("x + 1", r"\boxed{x - 1}", False),
+        ("(1, 2)", r"\boxed{(2, 1)}", False),
+        (r"5 \text{ km}", r"\boxed{5 \text{ m}}", False),
+        ("7", "<think>It is 7", False),
+        ("7", "", False),
+        ("7", "She has 8.", True),
+        ("7", "A week has that many days.", True),
+        ("0.59", r"\boxed{0.594}", True),
+        ("x + 1", r"\boxed{t + 1}", True),
+        ("y = 5", r"\boxed{x = 5}", True),
+        ("No", r"\boxed{\text{unstable}}", True),
+        ("7", r"\boxed{\heartsuit}", True),
+        (r"8 \text{ people}", r"\boxed{8 \text{ students}}", True),
+    ],
+)
+def test_a_rejection_says_whether_the_rules_are_sure(gold, completion, unsure):
+    result = judge(Math(gold=gold), completion)
+    assert (result.reward, result.flags) == (0, ("unsure",) * unsure), result
+
+
 CONVENTIONS = {
     "boxed": r"So \boxed{42}.",
     "tags": "<answer>42</answer>",
@@ -243,6 +353,11 @@ CONVENTIONS = {
 def test_a_strict_mode_accepts_its_own_convention_only(mode):
     accepted = {name for name, text in CONVENTIONS.items() if judge(Math(gold=42, answer=mode), text).reward}
     assert accepted == {"auto": set(CONVENTIONS), "marked": set(CONVENTIONS) - {"auto"}}.get(mode, {mode})
+
+
+def test_a_result_says_where_its_answer_stood():
+    places = [judge(Math(gold=42), text).found_in for text in (*CONVENTIONS.values(), "")]
+    assert places == ["boxed", "tags", "hashes", "line", "json", "prose", None]
 
 
 def test_a_prompt_that_opens_think_needs_it_closed():

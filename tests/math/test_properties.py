@@ -121,6 +121,7 @@ PIECES = r"""
 \rfloor \overline \dot \ldots \sum_{k=1}^ \prod_{k=1}^ \int \int_0^ dx \lim_{x\to \begin{pmatrix} \end{pmatrix}
 \begin{cases} \end{cases} & \\ ^\circ \bmod \pmod \text{ \text{cm} \mathbb{R} \emptyset or and not is per 4:30
 pm (A) ² ½ √ ① 或 万 ' $ ** \boxed{ <answer> </answer> </think> #### Answer: "answer":
+\text{km} \text{C} \mu \Omega \$ \text{for} C_ cents maybe Ответ: <|begin_of_box|>
 """.split()  # noqa: SIM905
 NOISE = st.lists(st.sampled_from([*PIECES, " ", "\n"]) | st.characters(), max_size=12).map("".join)
 
@@ -128,7 +129,8 @@ NOISE = st.lists(st.sampled_from([*PIECES, " ", "\n"]) | st.characters(), max_si
 @settings(seeded, max_examples=600)
 @given(NOISE, NOISE, st.sampled_from([*FRAMES, "%s"]), st.booleans())
 def test_no_text_breaks_the_checker(gold, answer, frame, strict):
-    for check in (Math(gold=gold, simplified=strict, tolerance=0.01 if strict else None), Choice(gold="A")):
+    options = {"simplified": strict, "tolerance": 0.01 if strict else None}
+    for check in (Math(gold=gold, question=answer, **options), Choice(gold="A", question=gold)):
         result = judge(check, frame % answer)
         assert isinstance(result, Deferred) or (
             result.verdict in ("correct", "wrong", "no_answer", "bad_check") and result.detail

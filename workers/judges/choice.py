@@ -6,8 +6,9 @@ from rewardq import Choice, Result
 from rewardq.reasoning import UnfinishedReasoning, after_reasoning
 from rewardq.results import Flag
 from workers.math.extract.answer import Found, Missing, candidates
-from workers.math.extract.guesses import Place
-from workers.math.extract.letters import Hedged, gold_letters, letters_at_start, letters_in_sentence
+from workers.math.extract.letters import Hedged, gold_letters, is_formula, letters_at_start, letters_in_sentence
+from workers.math.extract.marks import Place
+from workers.math.extract.options import letter_of
 from workers.math.results import NOT_FOUND, answer_result, no_answer, unread_prose
 
 
@@ -15,30 +16,46 @@ def judge(check: Choice, completion: str) -> Result:
     gold = gold_letters(check.gold)
     if gold is None:
         return Result.bad_check(f"the gold does not parse: {check.gold!r:.60} is not option letters")
+    first = None
     try:
         text = after_reasoning(completion, check.thinking)
         for found in candidates(text, check.answer):
+            first = first or found
             try:
-                letters = _letters_in(found, text, len(gold))
+                if letters := _letters_in(found, text, len(gold)):
+                    return _result(found, letters, gold)
             except Hedged:
-                detail = f"{found.place.value} offers several guesses"
+                detail = f"{found.place.value} offers several guesses, or is denied"
                 return answer_result(False, found.text, found.place, detail, Flag.HEDGED)
-            if letters:
-                detail = f"{found.place.value} chooses {letters}, and the gold is {gold}"
-                return answer_result(letters == gold, letters, found.place, detail)
     except (Missing, UnfinishedReasoning) as missing:
         return no_answer(str(missing))
-    return no_answer(
-        NOT_FOUND[check.answer].replace("an answer", "an option's letter"), unread_prose(text, check.answer)
-    )
+    # With no letter anywhere, an answer that is the text of one option chooses that option.
+    if check.question and first and not (first.guesses or first.denied):
+        letter = letter_of(first.text, check.question)
+        if letter and (first.place is not Place.SENTENCE or first.text == text.strip()):
+            return _result(first, letter, gold)
+    detail = NOT_FOUND[check.answer].replace("an answer", "an option's letter")
+    return no_answer(detail, unread_prose(text, check.answer))
+
+
+def _result(found: Found, letters: str, gold: str) -> Result:
+    detail = f"{found.place.value} chooses {letters}, and the gold is {gold}"
+    return answer_result(letters == gold, letters, found.place, detail)
 
 
 def _letters_in(found: Found, text: str, count: int) -> str | None:
     if found.place is Place.SENTENCE:
-        return letters_in_sentence(found.text, text)
-    if count > 1 and len(set(found.boxes)) == count and not (count == 2 and found.guesses):
+        letters = letters_in_sentence(found.text, text)
+    elif count > 1 and len(set(found.boxes)) == count and not (count == 2 and found.guesses):
         return letters_at_start(", ".join(dict.fromkeys(found.boxes)))
-    letters = letters_at_start(found.text)
-    if letters and any(letters_at_start(guess) not in (letters, None) for guess in found.guesses):
+    elif found.place is Place.BOX and is_formula(found.text):
+        return None
+    else:
+        letters = letters_at_start(found.text) or (letters_in_sentence(found.text, "") if found.is_prose else None)
+    if letters and (found.denied or any(_names_another(guess, letters) for guess in found.guesses)):
         raise Hedged
-    return letters or (letters_in_sentence(found.text, "") if found.is_prose else None)
+    return letters
+
+
+def _names_another(guess: str, letters: str) -> bool:
+    return (letters_at_start(guess) or letters_in_sentence(guess, "")) not in (letters, None)

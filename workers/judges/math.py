@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache, partial
 
 from rewardq import Math, Result
@@ -12,19 +11,15 @@ from rewardq.shortening import clipped
 from workers.grading import Deferred
 from workers.math.compare.match import Match, Matcher
 from workers.math.compare.scalars import Algebra
-from workers.math.compare.shapes import count_parts
 from workers.math.evaluate.evaluator import NeedsAlgebra
-from workers.math.extract.answer import Found, Missing, candidates
-from workers.math.extract.prose import stated_value, stated_words
+from workers.math.extract.answer import Found, Missing
 from workers.math.opposites import contradicts
 from workers.math.parse.golds import Gold, golds_of
 from workers.math.parse.readings import read
 from workers.math.results import NOT_FOUND, answer_result, no_answer, unread_prose
-from workers.math.tree import Node
+from workers.math.selection import INTEGER, final_answer, guesses_agree, hedges_itself, joined_parts
 
 _GOLD_SHOWN = 60
-_MAX_GUESSES = 4
-_INTEGER = re.compile(r"-?[1-9][0-9]{0,17}|0")
 
 
 def judge(check: Math, completion: str) -> Result | Deferred:
@@ -44,7 +39,7 @@ def judge_slowly(check: Math, completion: str) -> Result:
 
 @cache
 def warm_up() -> None:
-    """Load sympy. It is not done before the fork, as most children never need them."""
+    """Load sympy. It is not done before the fork, as most children never need it."""
     judge_slowly(Math(gold="2x"), r"\boxed{\frac{d}{dx} x^2}")
 
 
@@ -57,13 +52,14 @@ def _judge(check: Math, completion: str, algebra: Algebra | None) -> Result:
     gold_flag = Flag.GOLD_UNPARSED if problem else None
     try:
         text = after_reasoning(completion, check.thinking)
-        chosen = _find(text, check, golds)
+        chosen = final_answer(text, check.answer, golds)
     except (Missing, UnfinishedReasoning) as missing:
         return no_answer(f"{missing}{suffix}", gold_flag)
     if chosen is None:
         return no_answer(NOT_FOUND[check.answer] + suffix, gold_flag, unread_prose(text, check.answer))
     (found, answer), gold = chosen, golds[0]
-    if len(golds) == 1 and not found.guesses and _INTEGER.fullmatch(gold.text) and _INTEGER.fullmatch(answer):
+    is_plain = len(golds) == 1 and not found.guesses and not found.denied
+    if is_plain and INTEGER.fullmatch(gold.text) and INTEGER.fullmatch(answer):
         match = Match(answer == gold.text)
     else:
         match, gold, answer = _match(Matcher(check, algebra), golds, found, answer)
@@ -74,59 +70,23 @@ def _judge(check: Math, completion: str, algebra: Algebra | None) -> Result:
     return answer_result(match.correct, answer, found.place, detail, gold_flag, match.flag)
 
 
-def _find(text: str, check: Math, golds: list[Gold]) -> tuple[Found, str] | None:
-    for found in candidates(text, check.answer):
-        if answer := _answer_in(found.text, found, golds):
-            return found, answer
-        if not found.is_prose:
-            raise Missing(f"there is nothing in {found.place.value}")
-    return None
-
-
-def _answer_in(text: str, found: Found, golds: list[Gold]) -> str | None:
-    if not found.is_prose or not text or _INTEGER.fullmatch(text):
-        return text
-    if any(not gold.reading.trees or _is_worded(gold.reading.trees[0]) for gold in golds):
-        spelling = read(text).spelling
-        if any(spelling == gold.reading.spelling for gold in golds):
-            return text
-        return (stated_value(text) if any(map(str.isdigit, golds[0].text)) else None) or stated_words(text)
-    if value := stated_value(text):
-        return value
-    # A value may be spelled out: "five", "infinity", "no solution".
-    words = stated_words(text)
-    trees = read(words).trees
-    is_value = trees and not _is_worded(trees[0]) and (not trees[0].args or " " not in words)
-    return words if is_value else None
-
-
-def _is_worded(tree: Node) -> bool:
-    return tree.op in ("word", "clock", "compound") or (tree.op == "list" and any(map(_is_worded, tree.args)))
-
-
 def _match(matcher: Matcher, golds: list[Gold], found: Found, answer: str) -> tuple[Match, Gold, str]:
     """The match with the best gold, that gold, and the answer as it was taken."""
+    if found.denied:
+        return Match(False, "the completion says that it is wrong", Flag.HEDGED), golds[0], answer
     reading = read(answer)
     misses = []
     for gold in golds:
         match, taken = matcher.match(gold.reading, reading), answer
-        if match.correct and found.guesses:
-            others = (read(_answer_in(guess, found, golds) or "") for guess in found.guesses)
-            if len(found.guesses) > _MAX_GUESSES or not all(matcher.match(gold.reading, one).correct for one in others):
-                match = Match(False, "it is one of several guesses", Flag.HEDGED)
         if match.correct and contradicts(found.text, gold.directions):
             match = Match(False, "its words reverse the meaning")
-        if not match.correct and (joined := _joined_boxes(found, gold)):
+        if found.guesses and not guesses_agree(found, reading, golds):
+            match = Match(False, "it is one of several guesses", Flag.HEDGED)
+        elif match.flag is Flag.UNSURE and hedges_itself(answer, reading, gold):
+            match = match._replace(flag=Flag.HEDGED)
+        if not match.correct and (joined := joined_parts(found, gold)):
             match, taken = matcher.match(gold.reading, read(joined)), joined
         if match.correct:
             return match, gold, taken
         misses.append((match, gold, taken))
     return misses[0]
-
-
-def _joined_boxes(found: Found, gold: Gold) -> str | None:
-    if not found.boxes:
-        return None
-    counts = {count_parts(tree) for tree in gold.reading.trees} - {0, 1}
-    boxes = found.boxes if len(found.boxes) in counts else tuple(dict.fromkeys(found.boxes))
-    return ", ".join(boxes) if len(boxes) in counts else None

@@ -96,6 +96,7 @@ _REWRITES = [
         ("\u0304", "((?:\\d\u0304){1,20})", lambda match: f"\\overline{{{match[1][::2]}}}"),
     )
 ]
+_WRAPPER = re.compile(r"\\(?:text[a-z]{0,6}|math(?:rm|bf)|mbox) ?\{([^{}]{0,200})\}|\\[ ,;!]|\\q?quad|~")
 _SPACED_THOUSANDS = re.compile(r"(?<![\d.^_/])(?<!\d )(?<!frac )[1-9]\d{0,2}(?:\\? \d{3}){1,12}(?![\d/]| \d)")
 
 
@@ -116,6 +117,11 @@ def normalize(text: str) -> str:
     if not text.endswith(("...", "\\right.")):
         text = text.rstrip(" .,;")
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] in "\"'" else text
+
+
+def without_text_commands(text: str) -> str:
+    """The text with the contents of each `\\text{...}` in its place, and LaTeX's spaces as plain ones."""
+    return " ".join(_WRAPPER.sub(r" \1 ", text).split()) if "\\" in text else text
 
 
 def _from_siunitx(value: str, unit: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from rewardq.checks.answer import AnswerMode
 from rewardq.results import Flag, Result, Verdict
 from rewardq.shortening import clipped
-from workers.math.extract.guesses import Place
+from workers.math.extract.marks import Place
 
 _ANSWER_SHOWN = 500
 
@@ -28,6 +28,7 @@ _FOUND_IN = {
     Place.FINAL_LINE: "line",
     Place.HASHES: "hashes",
     Place.JSON: "json",
+    Place.JSON_ARRAY: "json",
     Place.SENTENCE: "prose",
 }
 

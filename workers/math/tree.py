@@ -18,7 +18,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from fractions import Fraction
 
 from msgspec import Struct
@@ -110,6 +111,36 @@ def require_shallow(node: Node) -> None:
 def rewrite(node: Node, rule: Callable[[Node], Node]) -> Node:
     """Apply `rule` to every node, leaves first."""
     return rule(replace(node, args=tuple(rewrite(arg, rule) for arg in node.args)) if node.args else node)
+
+
+def form(node: Node) -> Hashable:
+    """A key that is equal for trees that differ only in the order and grouping of their terms, factors and signs."""
+    if node.op == "add" and node.name != "mixed":
+        return "add", _unordered(map(form, terms(node)))
+    if node.op not in ("mul", "div", "neg", "number"):
+        return node.op, node.name, node.value, node.unit, tuple(map(form, node.args))
+    sides: dict[bool, list[Hashable]] = {True: [], False: []}
+    negative, pending = False, [(node, True)]
+    while pending:
+        part, on_top = pending.pop()
+        negative ^= part.op == "neg" or (part.op == "number" and part.value < 0)
+        if part.op in ("mul", "neg", "div"):
+            pending += [(arg, on_top != (part.op == "div" and index == 1)) for index, arg in enumerate(part.args)]
+        elif part.op != "number":
+            sides[on_top].append(form(part))
+        elif abs(part.value) != 1:
+            sides[on_top].append((abs(part.value), part.name))
+    return "mul", negative, _unordered(sides[True]), _unordered(sides[False])
+
+
+def _unordered(items: Iterable[Hashable]) -> Hashable:
+    return frozenset(Counter(items).items())
+
+
+def terms(node: Node) -> list[Node]:
+    """The terms of a sum, also of sums within it. A mixed number is one term."""
+    is_sum = node.op == "add" and node.name != "mixed"
+    return [term for arg in node.args for term in terms(arg)] if is_sum else [node]
 
 
 def substitute(node: Node, values: dict[str, Node]) -> Node:

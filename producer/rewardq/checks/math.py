@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from numbers import Integral, Rational, Real
@@ -14,6 +15,9 @@ from rewardq.checks.base import Decoy
 from rewardq.checks.validation import require_bool
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
+
+_FORMULA = re.compile(r"(?<!\\)\$\$?([^$]{2,400})\$\$?|\\\((.{2,400}?)\\\)|\\\[(.{2,400}?)\\\]", re.DOTALL)
+_QUESTION_READ = 2000
 
 
 class Math(AnswerCheck, frozen=True, kw_only=True, tag="math"):
@@ -40,6 +44,11 @@ class Math(AnswerCheck, frozen=True, kw_only=True, tag="math"):
         golds: Sequence[object] = self._alternatives() or (self.gold,)  # an empty list is tried too, and is `bad_check`
         for gold in golds:
             yield Decoy(replace(self, gold=gold, answer="boxed", thinking=False), DECOY_ANSWER, "an arbitrary answer")
+        # With several formulas, one may rightly be the answer, as in "Which is larger?".
+        formulas = [match[match.lastindex or 0] for match in _FORMULA.finditer((self.question or "")[-_QUESTION_READ:])]
+        if len(formulas) == 1 and self._alternatives():
+            check = replace(self, answer="boxed", thinking=False)
+            yield Decoy(check, f"\\boxed{{{formulas[0]}}}", "the question's own formula")
 
     def describe_failure(self, result: Result) -> dict[str, str]:
         return {"expected": " or ".join(map(str, self._alternatives())), "actual": result.answer or ""}

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from rewardq import Math
 from rewardq.results import Flag
+from workers.math.compare.copied import is_copied
 from workers.math.compare.scalars import Algebra
 from workers.math.compare.shapes import stated_result
 from workers.math.compare.simplified import undone_work
@@ -14,7 +16,7 @@ from workers.math.compare.trees import Comparison
 from workers.math.evaluate.arithmetic import OverBudget
 from workers.math.evaluate.evaluator import NeedsAlgebra
 from workers.math.parse.readings import Reading
-from workers.math.tree import STRUCTURES, Node, has_words, variables
+from workers.math.tree import STRUCTURES, Node, form, has_words, variables
 
 
 class Match(NamedTuple):
@@ -31,6 +33,8 @@ class Matcher:
         self._check = check
         self._algebra = algebra
         self._comparison = Comparison(check.tolerance, self._with_algebra)
+        # A formula that only sympy could evaluate is taken to be equal, since the answer is known to contain it.
+        self._formulas = Comparison(None, lambda formula, answer: True)
 
     def match(self, gold: Reading, answer: Reading) -> Match:
         """Raises `NeedsAlgebra` if only sympy can tell, and the matcher was made without it."""
@@ -49,7 +53,7 @@ class Matcher:
                     match = self._match_trees(gold_tree, tree)
                 except OverBudget:
                     return Match(False, "comparing them takes too much work", Flag.UNSURE)
-                if match.correct:
+                if match.correct or match.flag is Flag.COPIED_QUESTION:
                     return match
                 misses.append(match)
         return next((miss for miss in misses if miss.remark), misses[0])
@@ -61,7 +65,12 @@ class Matcher:
             return Match(False, self._comparison.difference, None if sure else Flag.UNSURE)
         if self._check.simplified and (work := undone_work(gold, answer)):
             return Match(False, f"it has the same value, but leaves {work}")
+        if self._check.question and is_copied(self._check.question, gold, answer, self._has_same_value):
+            return Match(False, "it only restates the question", Flag.COPIED_QUESTION)
         return Match(True, self._comparison.approximation)
+
+    def _has_same_value(self, formula: Node, answer: Node) -> bool:
+        return form(formula) == form(answer) or self._formulas.equal(formula, answer)
 
     def _with_algebra(self, gold: Node, answer: Node) -> bool:
         if (
@@ -74,6 +83,18 @@ class Matcher:
         if self._algebra is None:
             raise NeedsAlgebra
         return self._algebra(gold, answer)
+
+
+def is_roughly(first: Reading, second: Reading) -> bool:
+    """Whether two answers of one completion say the same, allowing for a decimal that is loosely rounded."""
+    comparison = Comparison(None, lambda left, right: False)
+    pairs = [(stated_result(left), stated_result(right)) for left in first.trees for right in second.trees]
+    with suppress(OverBudget):
+        return first.spelling == second.spelling or any(
+            comparison.equal(*pair) or comparison.rounds_to(*pair) or comparison.rounds_to(*pair[::-1])
+            for pair in pairs
+        )
+    return False
 
 
 def _are_alike(gold: Node, answer: Node) -> bool:

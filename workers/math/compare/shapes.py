@@ -66,11 +66,11 @@ def same_name(gold: Node, answer: Node) -> bool:
 
 
 def _same_letter(gold: str, answer: str) -> bool:
-    """Whether the names differ at most in their subscripts, as v and v_f do. Components such as v_x and v_y differ."""
+    """Whether the names are one letter with other subscripts, as v and v_f are. The components v_x and v_y differ."""
     (ours, _, our_index), (theirs, _, their_index) = gold.partition("_"), answer.partition("_")
     if our_index != their_index and {our_index, their_index} <= _COORDINATES[0]:
         return False
-    return ours == theirs
+    return ours == theirs or (bool(our_index or their_index) and ours.rstrip("'") == theirs.rstrip("'"))
 
 
 def coordinates(listed: Node) -> Sequence[Node]:

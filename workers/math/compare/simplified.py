@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from fractions import Fraction
 
 from workers.math.compare.relations import is_name
 from workers.math.compare.shapes import stated_result
-from workers.math.tree import BINDERS, STRUCTURES, Node, is_integer, variables, walk
+from workers.math.tree import BINDERS, STRUCTURES, Node, is_integer, number, terms, variables, walk
 
 _LARGEST_FACTOR_TRIED = 50
+_I = Node("constant", name="i")
 
 
 def undone_work(gold: Node, answer: Node) -> str | None:
@@ -24,6 +26,8 @@ def undone_work(gold: Node, answer: Node) -> str | None:
         and not _is_rational(answer)
     ):
         return "arithmetic undone"
+    if _can_cancel(gold, answer):
+        return "a fraction unreduced"
     if answer.op == "add" and _is_factored(gold):
         return "a sum unfactored"
     if answer.op == "relation" and len(variables(answer)) == 1 and _is_solved(gold) and not _is_solved(answer):
@@ -62,28 +66,85 @@ def _undone(tree: Node) -> Iterator[str]:
             yield "a fraction unreduced"
         elif _leaves_brackets(node):
             yield "brackets unexpanded"
-        elif node.op == "div" and node.args[1].op == "add":
-            yield "a sum in a denominator"
+        elif node.op == "div" and (node.args[1].op == "add" or _I in _factors(node.args[1])):
+            yield "a sum or i in a denominator"
+
+
+def _can_cancel(gold: Node, answer: Node) -> bool:
+    """Of two equal rational functions, the one whose denominator has the higher degree has a factor to cancel."""
+    if any(node.op == "relation" or node.name == "root" for node in walk(gold)):
+        return False  # rationalising a denominator raises its degree
+    return max(_denominator_degrees(answer)) > sum(_denominator_degrees(gold))
+
+
+def _denominator_degrees(node: Node) -> Iterator[Fraction]:
+    """The degree of each term's denominator."""
+    for term in terms(node):
+        pending, degree = [term], Fraction(0)
+        while pending:
+            part = pending.pop()
+            if part.op in ("mul", "neg"):
+                pending += part.args
+            elif part.op == "div":
+                pending.append(part.args[0])
+                degree += abs(_degree(part.args[1]))
+            elif part.op == "pow":
+                degree += max(-_degree(part), Fraction(0))
+        yield degree
+    if node.op in STRUCTURES:
+        yield from (degree for arg in node.args for degree in _denominator_degrees(arg))
+
+
+def _degree(node: Node) -> Fraction:
+    """The total degree of a polynomial. A root or a function counts as 0."""
+    if node.op == "pow":
+        return _degree(node.args[0]) * node.args[1].value if is_integer(node.args[1]) else Fraction(0)
+    if node.op in ("add", "neg"):
+        return max(map(_degree, node.args))
+    return sum(map(_degree, node.args), Fraction(0)) if node.op == "mul" else Fraction(node.op == "symbol")
+
+
+def _factors(node: Node) -> list[Node]:
+    return [factor for arg in node.args for factor in _factors(arg)] if node.op in ("mul", "neg") else [node]
 
 
 def _leaves_arithmetic(node: Node) -> bool:
-    if node.op in ("add", "mul") and node.name != "mixed":
-        kinds = [_like_term(arg) if node.op == "add" else _like_factor(arg) for arg in node.args]
-        return len(set(kinds)) < len(kinds)
-    if node.op == "pow":
-        return not variables(node) and is_integer(node.args[1]) and node.args[0].name not in ("pi", "e")
-    if node.op == "call" and node.name == "root" and is_integer(node.args[0]) and is_integer(node.args[1]):
-        radicand, index = abs(int(node.args[0].value)), min(max(int(node.args[1].value), 2), 64)
-        square = index == 2 and math.isqrt(radicand) ** 2 == radicand
-        return square or any(radicand % factor**index == 0 for factor in range(2, _LARGEST_FACTOR_TRIED))
+    if node.op == "add" and node.name != "mixed":
+        return number(0) in node.args or _has_repeats([_like_term(term) for term in terms(node)])
+    if node.op == "mul":
+        return number(1) in node.args or _has_repeats([_like_factor(factor) for factor in _factors(node)])
+    if node.op == "pow" and is_integer(node.args[1]):
+        is_numeric = not variables(node) and node.args[0].name not in ("pi", "e")
+        return is_numeric or node.args[0].op in ("mul", "pow") or node.args[1].value in (0, 1)
+    if node.op == "call" and node.name == "root" and is_integer(node.args[1]):
+        index = min(max(int(node.args[1].value), 2), 64)
+        radicands = node.args[0].args if node.args[0].op == "div" else node.args[:1]
+        return any(_has_root(factor, index) for radicand in radicands for factor in _factors(radicand))
     return False
+
+
+def _has_repeats(kinds: list[Hashable]) -> bool:
+    return len(set(kinds)) < len(kinds)
+
+
+def _has_root(factor: Node, index: int) -> bool:
+    """Whether a part of the factor can be taken out of a root of that index."""
+    if factor.op == "pow":
+        return is_integer(factor.args[1]) and factor.args[1].value >= index
+    if not is_integer(factor) or abs(factor.value) == 1:
+        return False
+    radicand = abs(int(factor.value))
+    square = index == 2 and math.isqrt(radicand) ** 2 == radicand
+    return square or any(radicand % base**index == 0 for base in range(2, _LARGEST_FACTOR_TRIED))
 
 
 def _like_term(term: Node) -> frozenset[Node]:
     """The term without its rational coefficient."""
     if _is_rational(term):
         return frozenset()
-    if term.op in ("neg", "mul") or (term.op == "div" and _is_rational(term.args[1])):
+    if term.op == "div" and not _is_rational(term.args[1]):
+        return frozenset([term.args[1]])  # fractions over one denominator can be joined
+    if term.op in ("neg", "mul", "div"):
         return frozenset().union(*map(_like_term, term.args))
     return frozenset([term])
 
@@ -98,13 +159,21 @@ def _like_factor(factor: Node) -> Node | str:
 
 def _can_be_reduced(node: Node) -> bool:
     if not all(map(_is_rational, node.args)):
-        return False
+        nested = any(factor.op == "div" for arg in node.args for factor in _factors(arg))
+        return nested or math.gcd(*map(_coefficient, node.args)) > 1
     if not all(map(is_integer, node.args)):
         return True
     return math.gcd(*(int(arg.value) for arg in node.args)) > 1 or (node.op == "div" and node.args[1].value == 1)
 
 
+def _coefficient(node: Node) -> int:
+    """The greatest whole number that is written as a factor of every term."""
+    return math.gcd(*(math.prod(int(one.value) for one in _factors(term) if is_integer(one)) for term in terms(node)))
+
+
 def _leaves_brackets(node: Node) -> bool:
     if node.op == "pow":
         return node.args[0].op == "add" and is_integer(node.args[1])
+    if node.op == "add":
+        return any(arg.op == "neg" and len(terms(arg.args[0])) > 1 for arg in node.args)
     return node.op == "mul" and any(arg.op == "add" and arg.name != "mixed" for arg in node.args)

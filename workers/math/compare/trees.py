@@ -144,11 +144,14 @@ class Comparison(Scalars):
             yield from ((name, side) for side in (sides if is_gold else dict.fromkeys((sides[exact], sides[-1]))))
 
     def _holds(self, left: Node, right: Node, sign: str) -> bool:
-        if self.equal(left, right) or (variables(left) and not variables(right)):
-            return True
+        is_substitution = variables(left) and not variables(right)
+        return self.equal(left, right) or bool(is_substitution) or self.rounds_to(left, right, to_whole=sign == "~")
+
+    def rounds_to(self, left: Node, right: Node, *, to_whole: bool = False) -> bool:
+        """Whether the right side is a decimal of any length that differs from the left by under its last digit."""
         for exact, rounded in magnitudes(left, right):
             decimal = unmarked(rounded)
-            if decimal.op == "number" and (decimal.step or sign == "~"):
+            if decimal.op == "number" and (decimal.step or to_whole) and not variables(exact):
                 with suppress(Undefined):
                     scale = 100 if rounded.op == "percent" else 1
                     return abs(self.estimate(exact) * scale - decimal.value) < (decimal.step or 1)

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Hashable
 from fractions import Fraction
 
 from workers.math.evaluate.arithmetic import Budget, TooLarge, Undefined
 from workers.math.evaluate.evaluator import Evaluator, NeedsAlgebra
-from workers.math.tree import Node, number, variables
+from workers.math.tree import Node, form, number, variables
 
 # A safe prime, so that every base but 0, 1 and -1 has an order above 2**190. It is one less than a multiple of 8 and of
 # every odd prime under 100, which makes each of those primes a square modulo it, so that square roots have remainders.
@@ -20,7 +18,7 @@ _MAX_EXPONENT_BITS = 120
 
 def same_huge(gold: Node, answer: Node, budget: Budget) -> bool | None:
     """Whether the values are equal, or None if neither test can tell."""
-    if _form(gold) == _form(answer):
+    if form(gold) == form(answer):
         return True
     if variables(gold) or variables(answer):
         return None
@@ -29,12 +27,6 @@ def same_huge(gold: Node, answer: Node, budget: Budget) -> bool | None:
         return _remainder(gold, evaluator) == _remainder(answer, evaluator)
     except (TooLarge, Undefined, NeedsAlgebra):
         return None
-
-
-def _form(node: Node) -> Hashable:
-    """The tree without the order of its terms and factors."""
-    args = tuple(map(_form, node.args))
-    return node.op, node.name, node.value, frozenset(Counter(args).items()) if node.op in ("add", "mul") else args
 
 
 def _remainder(node: Node, evaluator: Evaluator) -> int:

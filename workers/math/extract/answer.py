@@ -11,20 +11,30 @@ from collections.abc import Iterator
 from itertools import islice, tee
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rewardq.checks.answer import AnswerMode
-from workers.math.extract.guesses import MAX_GAP, MAX_MARKS, Mark, Place, rivals
+from workers.math.extract.hedges import listed_guesses, read_surroundings
+from workers.math.extract.marks import MAX_GAP, MAX_MARKS, Mark, Place
 from workers.math.extract.prose import closing_sentence
 from workers.math.extract.statements import statements
 
 _MAX_STATEMENTS = 4
 _MAX_BRACES = 2000
+_MAX_PLEASANTRIES = 4
+_TAGS = ("answer", "ANSWER", "SOLUTION")
 
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
-_BOX_OPENING = re.compile(r"\\(?:boxed|fbox)(?:\s{0,9}(\{)| ([^\s$]{1,200}))")
-_BARE_VALUE = re.compile(r"(?!\W{0,4}[A-Za-z]{2,12} ).{0,40}\d")
+_BOX_OPENING = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s{0,9}(\{)| ([^\s$]{1,200}))")
+_STARTS_WITH_VALUE = re.compile(r"(?!\W{0,4}[A-Za-z]{2,12} ).{0,40}\d|\W{0,4}(?:\\[a-z]|[A-Za-z](?: ?[-+*/^=).]|\W*$))")
+_GOES_ON = re.compile(r"(?:[ ,][a-z]{2,}\b.*){3}| (?:than|of|for|if|when)\b")
 _WORDS = re.compile(r"[a-z]{2} [a-z]{2}|[一-鿿]{2}")
-_FAREWELL = re.compile(r"(?:Let me know|I hope|Hope this|Feel free|If you have any)\D*$")
+_PLEASANTRY = re.compile(
+    r"(?=\D*$)(?:.*\b(?:[Yy]our?|let me know|I hope|I can help)\b"
+    r"|\W*(?:Let me know|Hope|Feel free|Good luck|Thank|Happy)|希望|如果?[你您有还]|[-*_\W]*$)"
+)
+_CHOICE_OR_FORMULA = re.compile(r"[\\$=]|\*\*|(?<![\w'])(?!I )[A-J]\b(?! [a-z])")
+_ALSO = re.compile(r"\b(?:could|might|may) also be\b")
 _DIGITS = re.compile(r"-?\d+(?:\.\d+)?|\.$")
 _NUMBER_LINE = re.compile(r"\s{1,4}(?:[-*] )?(-?[\d./]{1,40}) ?(?:\r?\n|$)")
 _RETRACTION = re.compile(
@@ -45,6 +55,10 @@ class Found(Struct, frozen=True):
     """Whether words may surround the value."""
     guesses: tuple[str, ...] = ()
     """Other answers that are offered along with it."""
+    denied: bool = False
+    """Whether the words around it say that it is not the answer."""
+    overrules: Found | None = None
+    """The box that this answer line comes after. The box still counts if the line only says it again."""
     boxes: tuple[str, ...] = ()
     """All the final boxes, which a gold of as many parts takes together."""
 
@@ -52,15 +66,19 @@ class Found(Struct, frozen=True):
 def candidates(text: str, mode: AnswerMode) -> Iterator[Found]:
     """The places that may hold the answer, best first. The caller takes the first that holds its kind of answer."""
     anywhere = mode in ("auto", "marked")
+    tag, name = -1, ""
+    if ">" in text:
+        text = text.replace("<|begin_of_box|>", "\\boxed{").replace("<|end_of_box|>", "}")  # GLM's box
+        if anywhere or mode == "tags":
+            tag, name = max((text.rfind(f"<{name}>"), name) for name in _TAGS)
     box = _last_box(text, len(text)) if anywhere or mode == "boxed" else -1
-    tag = text.rfind("<answer>") if (anywhere or mode == "tags") and ">" in text else -1
-    if tag >= 0 and not box > text.find("</answer>", tag) >= 0:
-        yield from _in_tags(text, tag)
+    if tag >= 0 and not box > text.find(f"</{name}>", tag) >= 0:
+        yield from _in_tags(text, tag, name)
         return
     if box >= 0:
         found, end = _in_boxes(text, box)
-        if anywhere and "inal " in text[end:]:
-            yield from _overruling(text[end:])
+        if anywhere and len(text) - end > len("Answer:"):
+            yield from _overruling(text[end:], found)
         yield found
     if mode not in ("boxed", "tags"):
         yield from _in_statements(text, "marked" if anywhere else mode)
@@ -70,7 +88,8 @@ def candidates(text: str, mode: AnswerMode) -> Iterator[Found]:
 
 def _last_box(text: str, end: int, start: int = 0) -> int:
     boxed = text.rfind("\\boxed", start, end)
-    return max(boxed, text.rfind("\\fbox", max(boxed, start), end))
+    start = max(boxed, start)
+    return max(boxed, text.rfind("\\fbox", start, end), text.rfind("\\framebox", start, end))
 
 
 def _box_at(text: str, start: int, limit: int) -> Mark | None:
@@ -100,23 +119,27 @@ def _in_boxes(text: str, start: int) -> tuple[Found, int]:
         if earlier is None or marks[-1].start - earlier.end > MAX_GAP:
             break
         marks.append(earlier)
+    offered, denied = read_surroundings(text, marks[0])
     if len(marks) == 1:
-        return Found(marks[0].text, Place.BOX), marks[0].end
+        return Found(marks[0].text, Place.BOX, guesses=offered, denied=denied), marks[0].end
     boxes = tuple(mark.text for mark in reversed(marks))
-    return Found(last.text, Place.BOX, guesses=rivals(text, last, marks[1:]), boxes=boxes), last.end
+    guesses = listed_guesses(text, last, marks[1:]) or offered
+    return Found(last.text, Place.BOX, guesses=guesses, denied=denied, boxes=boxes), last.end
 
 
-def _in_tags(text: str, start: int) -> Iterator[Found]:
+def _in_tags(text: str, start: int, name: str) -> Iterator[Found]:
+    opening, closing = f"<{name}>", f"</{name}>"
     marks: list[Mark] = []
     limit = len(text)
-    while start >= 0 and len(marks) < MAX_MARKS and (end := text.find("</answer>", start, limit)) >= 0:
-        marks.append(Mark(start, end + len("</answer>"), text[start + len("<answer>") : end].strip(), Place.TAGS))
-        start, limit = text.rfind("<answer>", max(start - 3 * MAX_GAP, 0), start), start
+    while start >= 0 and len(marks) < MAX_MARKS and (end := text.find(closing, start, limit)) >= 0:
+        marks.append(Mark(start, end + len(closing), text[start + len(opening) : end].strip(), Place.TAGS))
+        start, limit = text.rfind(opening, max(start - 3 * MAX_GAP, 0), start), start
     if not marks:
-        raise Missing("the last <answer> is not closed")
-    content, guesses = marks[0].text, rivals(text, marks[0], marks[1:])
-    if guesses:
-        yield Found(content, Place.TAGS, guesses=guesses)
+        raise Missing(f"the last {opening} is not closed")
+    offered, denied = read_surroundings(text, marks[0])
+    content, guesses = marks[0].text, listed_guesses(text, marks[0], marks[1:]) or offered
+    if guesses or denied:
+        yield Found(content, Place.TAGS, guesses=guesses, denied=denied)
     yield from candidates(content, "marked")
     # Several lines without a word are a list, not working that ends in a conclusion.
     worded = _WORDS.search(content, 0, 4096)
@@ -124,23 +147,27 @@ def _in_tags(text: str, start: int) -> Iterator[Found]:
 
 
 def _closing(text: str, place: Place) -> Found:
-    """The closing sentence. Three in a row that differ only in their numbers are guesses."""
+    """The closing sentence, not counting pleasantries. Three in a row that differ only in their numbers are guesses."""
     run = [closing_sentence(text)]
-    if _FAREWELL.match(run[0]):
+    for _ in range(_MAX_PLEASANTRIES):
+        if not run[0] or not _PLEASANTRY.match(run[0]) or _CHOICE_OR_FORMULA.search(run[0]):
+            break
         text = text[: text.rfind(run[0])]
         run = [closing_sentence(text)]
     while len(run) < 3 and run[0] and _DIGITS.sub("0", run[-1]) == _DIGITS.sub("0", run[0]):
         text = text[: text.rfind(run[-1])].rstrip("-* ")
         run.append(closing_sentence(text))
     listed = len(set(run)) == 3 and len({_DIGITS.sub("0", sentence) for sentence in run}) == 1
-    return Found(run[0], place, is_prose=True, guesses=tuple(run[1:]) if listed else ())
+    offered = len(run) > 1 and _ALSO.search(run[0])
+    return Found(run[0], place, is_prose=True, guesses=tuple(run[1:] if listed else run[1:2] if offered else ()))
 
 
-def _overruling(text: str) -> Iterator[Found]:
-    """A "Final answer: 7" that ends the completion, which counts over a box before it."""
-    mark = next(statements(text, "line"), None)
-    if mark and mark.place == Place.FINAL_LINE and len(text) - mark.end < 40 and _BARE_VALUE.match(mark.text):
-        yield next(_in_statements(text, "line"))
+def _overruling(text: str, box: Found) -> Iterator[Found]:
+    """An answer line after the last box that gives a value and little else, as "Final answer: 7" does."""
+    found = next(_in_statements(text, "line"), None)
+    is_short = found and (found.place is Place.FINAL_LINE or not _GOES_ON.search(found.text, 0, MAX_GAP))
+    if found and is_short and _STARTS_WITH_VALUE.match(found.text):
+        yield replace(found, overrules=box)
 
 
 def _in_statements(text: str, mode: str) -> Iterator[Found]:
@@ -154,6 +181,7 @@ def _in_statements(text: str, mode: str) -> Iterator[Found]:
         inner = _last_box(mark.text, len(mark.text)) if mode != "marked" else -1
         if inner >= 0:
             yield _in_boxes(mark.text, inner)[0]
+        offered, denied = read_surroundings(text, mark)
         following = _NUMBER_LINE.match(text, mark.end)
-        guesses = (following[1],) if following and mark.text[-1:].isdigit() else rivals(text, mark, earlier)
-        yield Found(mark.text, mark.place, is_prose=True, guesses=guesses)
+        guesses = (following[1],) if following and mark.text[-1:].isdigit() else listed_guesses(text, mark, earlier)
+        yield Found(mark.text, mark.place, is_prose=True, guesses=guesses or offered, denied=denied)

@@ -18,15 +18,23 @@ _LEAD_IN = re.compile(
 _OPTION = re.compile(
     r"""[(\[]\ ?([A-Za-z])\ ?[)\]]
     |([A-J]{2,10}|[a-j])(?=[).]?$|\))\)?
-    |(?![AI]\ (?!and\b|or\b|is\b|because\b|since\b|as\b)[a-z]|I')([A-Z])(?![A-Za-z0-9]|\ ?[=^+<>]|-\w)\)?""",
+    |(?![AI]\ (?!(?:and|or|is|because|since|as|but)\b)[a-z]|I\ (?!AND|OR)[A-Z]{2}|I')
+        ([A-Z])(?![A-Za-z0-9]|\ ?[=^+<>]|-\w)\)?""",
     re.VERBOSE,
 )
 _SEPARATOR = re.compile(r" ?(?:[,;&] ?)?(?:and )?(?:options? |选项)?")
-_REASON = re.compile(r"\b(?:because|since|not|both|neither|while|whereas|rather than|as)\b|因为", re.IGNORECASE)
-_RIVAL = re.compile(
-    r"(?<![A-Za-z])\([A-J]\)|(?:^| )[A-J][).:] |^ ?/ ?[A-J]\b"
-    r"|\b(?:[Oo]r|maybe|perhaps|possibly|also|could be|might be),? (?:option |maybe |perhaps )?\(?[A-J]\b"
+_OPTION_TEXT = re.compile(r"(?:(?<=[)\]])[.:]? |[.:] | - )(?!(?:or|and|but|maybe|perhaps|possibly)\b)", re.IGNORECASE)
+_REASON = re.compile(r"\b(?:because|since|not|cannot|both|neither|while|whereas|rather than|as)\b|n't|因为", re.I)
+_ALTERNATIVE = r"\b(?i:or|maybe|perhaps|possibly|also|could be|might be),? (?:option |maybe |perhaps )?\(?[A-J]\b"
+_RIVAL = re.compile(rf"(?<![A-Za-z])\([A-J]\)|(?:^| )[A-J][).:] |{_ALTERNATIVE}")
+_RIVAL_IN_OPTION_TEXT = re.compile(
+    rf"(?<![A-Za-z])\([A-J]\)|. [A-J][):] |. [A-J]\. (?![a-z]{{4}})|(?<!\b[A-Z] ){_ALTERNATIVE}"
 )
+_JOINED_RIVAL = re.compile(
+    r"[ ,]*(?:[/|]|\\(?:lor|vee|mid|cup)|plus|through|to|or|vs\.?|as (?:is|well as)|and (?:so is|also)) ?\(?"
+    r"(?:[A-J]\b|[b-h]\)?$)"
+)
+_EQUALLY_GOOD = re.compile(r"\b[A-J]\)? (?:is|seems|(?:would|could|might|may) be) (?:also|equally|just as|possible)\b")
 _MENTION = re.compile(
     r"(?:\b(?:[Oo]ptions?|[Cc]hoices?|is|are|be|choose|pick|select|with):? |选项?|[是为])(?=[(\[]?[A-Z])"
     r"|(?<!\w)(?=\([A-J]\))"
@@ -34,15 +42,21 @@ _MENTION = re.compile(
 _DENIAL = re.compile(r"\b(?:not|incorrect|wrong|false|eliminat\w+|rule[ds]? out|if)\b|n't|不|错|\?$", re.IGNORECASE)
 _OPENING = re.compile(r"\s{0,9}\*{0,2}\(?[A-J](?:[).]|\*{0,2}\n)")
 _OPTION_LINE = re.compile(r"^[ *-]{0,4}\(?([A-J])[).:]", re.MULTILINE)
+_FORMULA = re.compile(r"[A-Z](?:[_(']|/\d| ?\\(?!text|math|q?quad|lor|vee|[ ,;])| [a-z](?![a-z]| [a-z]{2}))")
 
 
 class Hedged(Exception):
     """The text offers several options as alternatives."""
 
 
+def is_formula(text: str) -> bool:
+    """Whether the first letter of a box is a variable, as in `E_0` or `F(x)`."""
+    return bool(_FORMULA.match(text))
+
+
 def letters_at_start(text: str) -> str | None:
     """The sorted letters that the text begins with, as in "B", "(B) 42" or "A and C"."""
-    return _letters(_plain(text))
+    return _letters(plain(text))
 
 
 def letters_in_sentence(sentence: str, context: str) -> str | None:
@@ -52,14 +66,14 @@ def letters_in_sentence(sentence: str, context: str) -> str | None:
     if listed and _OPTION_LINE.match(sentence):
         return None
     letters = _mentioned(sentence)
-    # "B. Paris", and then the reasons.
+    # A short reply may give its letter first and its reasons after: "B. Paris. It has been ...".
     if not letters and not listed and len(context) <= _MAX_LENGTH and _OPENING.match(context):
         return _mentioned(context.strip().partition("\n")[0])
     return letters
 
 
 def _mentioned(sentence: str) -> str | None:
-    text = _plain(sentence)
+    text = plain(sentence)
     if _DENIAL.search(text):
         return None
     starts = [0, *(mention.end() for mention in _MENTION.finditer(text))][:10]
@@ -70,7 +84,7 @@ def _mentioned(sentence: str) -> str | None:
 
 
 def gold_letters(gold: str | list[str]) -> str | None:
-    parts = [_plain(part) for part in (gold if isinstance(gold, list) else [gold])]
+    parts = [plain(part) for part in (gold if isinstance(gold, list) else [gold])]
     try:
         letters = [
             _letters(part.upper() if re.fullmatch(r"[a-j](?:, ?[a-j])*|[a-z]", part) else part) for part in parts
@@ -80,7 +94,8 @@ def gold_letters(gold: str | list[str]) -> str | None:
     return "".join(sorted({letter for each in letters for letter in each or ""})) if letters and all(letters) else None
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
+    """The start of the text on one line, without markup."""
     return " ".join(_MARKUP.sub(" ", normalize(" ".join(text.split())[:_MAX_LENGTH])).split())
 
 
@@ -89,12 +104,24 @@ def _letters(text: str) -> str | None:
     position = end = lead_in.end() if lead_in else 0
     letters = ""
     while option := _OPTION.match(text, position):
+        # After "D)", a letter in another style begins the option's own text: "D) A and B only".
+        if letters and position == end + 1 and text[end - 1] in ")]" and option[0][-1] != text[end - 1]:
+            break
         letters += option[option.lastindex or 0].upper()
         end = option.end()
         separator = _SEPARATOR.match(text, end)
         position = separator.end() if separator else end
     if not letters:
         return None
-    if _RIVAL.search(_REASON.split(text[end:], maxsplit=1)[0]):
+    if _offers_another(text, end):
         raise Hedged
     return None if re.match(r" is (?:not|incorrect|wrong|false)", text[end:]) else "".join(sorted(set(letters)))
+
+
+def _offers_another(text: str, end: int) -> bool:
+    """Whether the text after the chosen letters offers another option. The option's own text may name letters."""
+    if _JOINED_RIVAL.match(text, end) or _EQUALLY_GOOD.search(text, end):
+        return True
+    label = _OPTION_TEXT.match(text, end)
+    rest = _REASON.split(text[label.end() if label else end :], maxsplit=1)[0]
+    return bool((_RIVAL_IN_OPTION_TEXT if label else _RIVAL).search(rest))

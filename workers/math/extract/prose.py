@@ -13,7 +13,8 @@ _MAX_PIECES = 600
 _DISPLAYS = (("\\[", "\\]"), ("$$", "$$"), ("```", "```"))
 _LEADING = re.compile(r"[\s:：]*(?:\*\*(?=[\s:：])[\s:：]*)?(?:(?<=\n)[-*] (?!\\))?")
 _FULL_STOP = re.compile(
-    r"\n|。|[.!?](?<!\.\.)(?<![\d)]!)(?<![ap]\.m\.)(?<!\bsq\.)(?<!right\.)(?<!approx\.)\*{0,2}[ \t]+(?=\S)"
+    r"\n|。|।|[.!?](?<!\.\.)(?<![\d)}]!)(?<!\b[a-zN]!)(?<![ap]\.m\.)(?<!\bsq\.)(?<!\bvs\.)"
+    r"(?<!right\.)(?<!approx\.)\*{0,2}[ \t]+(?=\S)"
 )
 _OPTION = re.compile(r"[ *]{0,4}\(?[A-J]\)?")
 _BULLET = re.compile(r"^[-*] (?!\\)")
@@ -33,15 +34,33 @@ _HAS_VALUE = re.compile(r"\d|\\[A-Za-z]|[π∞∅ℝ¼-¾]|^\$.*\$$|^[A-Za-z]$|[
 _ARITHMETIC = re.compile(r"\d ?(?:[-+*×÷]|\\times|\\cdot|\\div) ?\d(?!0\^)")
 _DOUBT = re.compile(
     r"^\W{0,6}(?:Suppose|Assume|Step \d+\W{0,3}$)|\b(?:whether|contradiction|wrong answer)\b"
-    r"|(?:not|n't) (?:think|believe|sure)"
+    r"|(?:not|n't) (?:think|believe|sure|know)"
+    r"|\b(?:I|[Ww]e)\b[^.]{0,60}\b(?:unable to|give up|(?:cannot|can't|could not|couldn't) (?:solve|tell|answer|help))"
 )
+# A number that names a part of the text, and a sentence that announces a step of the working, state no result.
+_REFERENCE = re.compile(
+    r"\b(?:problem|question|exercise|example|step|case|part|figure|fig\.|table|equation|section|chapter|lemma|theorem"
+    r"|method|approach|attempt) #?\(?\d{1,4}(?:\.\d{1,2})?\)?(?![\d/%^]| ?[-+*=])",
+    re.IGNORECASE,
+)
+_WORKING = re.compile(
+    r"\blet(?:'s| us| me)\b|(?:^|\b(?:we|I|to|will|must|should|first|next|now|then),? )"
+    r"(?:add|subtract|multiply|divide|substitute|plug|try|tried|test|check|consider|start|begin"
+    r"|recall|note|refer)\b|^see\b",
+    re.IGNORECASE,
+)
+_CIRCUMSTANCES = words("in on for until after before during since within")
+_PREPOSITIONS = words("of by from to with in on at for mod modulo")
 _JOINER = re.compile(r"and|or|和|或者?|且")
 _EXPLANATION = re.compile(
-    r",? (?:because|since|which|as (?:shown|required|desired|expected))\b|, (?:as|not)\b| \((?:[a-z]{2,} |i\.e)"
+    r",? (?:because|since|which(?! gives| yields)|as (?:shown|required|desired|expected))\b"
+    r"|, (?:as|not)\b| \((?:[a-z]{2,} |i\.e)"
 )
 _COPULA = re.compile(r"\b(?:is|are|was|be)\b:?|[是为]")
-_COPULAS = words("is are was were be equals equal get gets gives obtain has have : ：")
-_TRANSPARENT = words("approximately about around exactly to of a the equal just only indeed therefore thus then simply")
+_COPULAS = words("is are was were be equals equal get gets gives giving yields obtain has have : ：")
+_TRANSPARENT = words(
+    "approximately about around exactly to of a the equal just only indeed therefore thus then simply us"
+)
 _HEDGES = words("or either maybe perhaps possibly might could between")
 _OPERATORS = words("times square cube")
 _CONNECTORS = _OPERATORS | words("by to through out of the in and power")
@@ -90,7 +109,7 @@ def stated_words(sentence: str) -> str:
     sentence = _EXPLANATION.split(sentence, maxsplit=1)[0]
     if len(bold := _BOLD.findall(sentence)) == 1 and not any(map(qualifies, _BOLD.sub("", sentence).split())):
         return str(bold[0])
-    if yes_or_no := re.match(r"(yes|no), (?!no|yes|or|maybe)", sentence, re.IGNORECASE):
+    if yes_or_no := re.match(r"(yes|no)(?:, (?!no|yes|or|maybe)| such )", sentence, re.IGNORECASE):
         return yes_or_no[1]
     *before, last = _COPULA.split(sentence)
     return sentence if any(map(qualifies, " ".join(before).split())) else last.strip()
@@ -105,14 +124,49 @@ def stated_value(sentence: str) -> str | None:
         return None
     if "<<" in sentence:
         sentence = _CALCULATOR.sub("", sentence)
+    sentence = _REFERENCE.sub(_unless_stated, sentence)
     head = _EXPLANATION.split(sentence, maxsplit=1)[0]
     for clause in dict.fromkeys((head, sentence)):
         pieces = _pieces(clause)
-        spans = [index for index, (is_word, text) in enumerate(pieces) if not is_word and _HAS_VALUE.search(text)]
-        if spans:
+        if spans := _values(pieces):
+            if _WORKING.search(clause) and not _introduced(pieces, spans):
+                continue
             hedged = any(word in _HEDGES for word in sentence[len(clause) :].lower().split())
             return sentence if hedged else _chosen(pieces, spans) or sentence
     return None
+
+
+def only_value(sentence: str) -> str | None:
+    """The value in a short whole sentence such as "She has 310 stamps left", but not in "Multiples of 3"."""
+    pieces = _pieces(sentence)
+    spans = _values(pieces)
+    if len(spans) != 1 or spans[0] < 2 or not sentence[0].isupper():
+        return None
+    noun, word = (text.lower() for _, text in pieces[spans[0] - 2 : spans[0]])
+    return stated_value(sentence) if word not in _PREPOSITIONS or noun == "total" else None
+
+
+def formulas_in(sentence: str) -> list[str]:
+    """The runs of mathematics between a sentence's words, each with its unit."""
+    pieces = _pieces(sentence)
+    following = [text if unit_named(text) and text != "in" else "" for _, text in pieces[1:]] + [""]
+    return [f"{pieces[index][1]} {following[index]}".strip() for index in _values(pieces)]
+
+
+def _unless_stated(reference: re.Match[str]) -> str:
+    """Keep "It is case 3", and take the number out of "See case 3"."""
+    before = reference.string[max(reference.start() - 12, 0) : reference.start()].split()
+    return reference[0] if before and _is_copula(before[-1]) else reference[0].partition(" ")[0].lower()
+
+
+def _values(pieces: list[tuple[bool, str]]) -> list[int]:
+    return [index for index, (is_word, text) in enumerate(pieces) if not is_word and _HAS_VALUE.search(text)]
+
+
+def _introduced(pieces: list[tuple[bool, str]], spans: list[int]) -> list[int]:
+    """The runs that hold an equals sign, or follow a verb such as "is"."""
+    texts = [text.lower() for _, text in pieces]
+    return [index for index in spans if "=" in texts[index] or _is_copula(_neighbour(texts, index, -1))]
 
 
 def _pieces(sentence: str) -> list[tuple[bool, str]]:
@@ -146,8 +200,10 @@ def _chosen(pieces: list[tuple[bool, str]], spans: list[int]) -> str | None:
     """The run in bold, else the last that a verb such as "is" introduces, else the last."""
     texts = [text.lower() for _, text in pieces]
     bold = [index for index in spans if texts[index].startswith("**")]
-    introduced = [index for index in spans if "=" in texts[index] or _is_copula(_neighbour(texts, index, -1))]
-    index = (bold if len(bold) == 1 else introduced or spans)[-1]
+    introduced = _introduced(pieces, spans)
+    # In "she earns 42 in 3 days", the 3 is a circumstance.
+    central = [index for index in spans if not index or texts[index - 1] not in _CIRCUMSTANCES]
+    index = (bold if len(bold) == 1 else introduced or central or spans)[-1]
     # In "the chance of 1 or 2 heads is 3/4", the "or" belongs to the question.
     scope = texts[index:] if introduced == [index] else texts
     if len(spans) > 1 and any(word in _HEDGES or "或" in word for word in scope):
@@ -161,7 +217,9 @@ def _chosen(pieces: list[tuple[bool, str]], spans: list[int]) -> str | None:
     for other in spans:
         if 0 < abs(other - index) <= 5 and _CONNECTORS.issuperset(texts[min(index, other) + 1 : max(index, other)]):
             return None
-    value = pieces[index][1].lstrip(",，;=≈ ").rstrip(",，;( ")
+    _, bold_result, value = pieces[index][1].rpartition("= **")
+    value = value.replace("**", "") if bold_result else value
+    value = value.lstrip(",，;=≈ ").rstrip(",，;( ")
     value = value if value.endswith(("..", "right.")) else value.rstrip(".。")
     following = pieces[index + 1][1] if index + 1 < len(pieces) else ""
     # Only a unit that ends the sentence is surely whole: "miles" may go on "per hour".

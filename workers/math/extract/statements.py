@@ -1,4 +1,4 @@
-"""Find each "Answer:", "the answer is", "####", JSON answer and their Chinese kin."""
+"""Find each "Answer:", "the answer is", "####" and JSON answer, also in other languages."""
 
 from __future__ import annotations
 
@@ -7,9 +7,20 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from workers.math.extract.guesses import MAX_MARKS, Mark, Place
+from workers.math.extract.marks import MAX_MARKS, Mark, Place
 from workers.math.extract.prose import closing_sentence, first_sentence
 
+_OTHER_LANGUAGES = (
+    "espuesta|esposta|isposta|éponse|ntwort|ntwoord|dpowiedź|awaban|Jibu|Cevap|áp án|твет|ідповідь"
+    "|정답|解答|答え|उत्तर|উত্তর|సమాధానం|คำตอบ|إجابة|جواب"
+)
+"""The word for "answer", without a first letter whose case varies."""
+_OTHER_WORD = re.compile(_OTHER_LANGUAGES)
+_OTHER_STATEMENT = re.compile(
+    rf"(?:{_OTHER_LANGUAGES})(?:nya)?(?: (?:final[e]?|correc?t[ae]|akhir))?[* ]{{0,3}}"
+    r"(?:(?:(?:es|est|é|è|ist|lautet|is|adalah|ni|là|هي|هو) |は|은|คือ)[:：]?|[:：])"
+)
+_OTHER_REACH = 300
 _STATEMENT = re.compile(
     r"""(?:nswers?|NSWERS?)(?:
         (?P<json>["']\ {0,9}:\s{0,9})
@@ -29,7 +40,9 @@ _SUPPOSED = re.compile(
 )
 _HASHES_VALUE = re.compile(r"(?![ *]{0,4}(?:[A-Za-z]{2}[^\n]{0,200}\n\s{0,9}\S|\d{1,2}[.)] [*A-Za-z]))")
 _JSON_KEY = re.compile(r"""["'](?:(?:final|correct)[_ ]?)?a$""", re.IGNORECASE)
-_JSON_VALUE = re.compile(r""""(?:[^"\\]|\\.){0,4000}"|'[^']{0,4000}'|\[[^{}]{0,4000}\]|[^,}\n]{1,4000}""", re.DOTALL)
+_JSON_VALUE = re.compile(
+    r""""(?:[^"\\]|\\.){0,4000}"|'[^']{0,4000}'|\[[^{}]{0,4000}\]|\{\s*"[^{}]{0,4000}\}|[^,}\n]{1,4000}""", re.DOTALL
+)
 _UNDOUBLED = re.compile(r"(?<!\\)\\(?:frac|boxed|begin|binom|beta|t(?:ext|imes|heta|an|frac)|right|neq)")
 _NEEDLES = {
     "line": ("nswer", "NSWER", "答", "故选", "\nA:"),
@@ -41,7 +54,9 @@ _NEEDLES = {
 
 def statements(text: str, mode: str) -> Iterator[Mark]:
     """The statements that the mode allows, from the last to the first."""
-    positions = {needle: text.rfind(needle) for needle in _NEEDLES[mode]}
+    # Words of other languages are sought only near the end, which keeps a long English text quick to search.
+    others = _OTHER_WORD.findall(text[-_OTHER_REACH:]) if mode in ("line", "marked") else ()
+    positions = {needle: text.rfind(needle) for needle in (*_NEEDLES[mode], *others)}
     limit = len(text)
     for _ in range(MAX_MARKS):
         needle = max(positions, key=positions.__getitem__)
@@ -49,7 +64,8 @@ def statements(text: str, mode: str) -> Iterator[Mark]:
         if start < 0:
             return
         positions[needle] = text.rfind(needle, 0, start)
-        if (match := _STATEMENT.match(text, start)) and (mark := _statement(match, mode, limit)):
+        match = (_OTHER_STATEMENT if needle in others else _STATEMENT).match(text, start)
+        if match and (mark := _statement(match, mode, limit)):
             limit = mark.start
             yield mark
 
@@ -57,10 +73,11 @@ def statements(text: str, mode: str) -> Iterator[Mark]:
 def _statement(match: re.Match[str], mode: str, limit: int) -> Mark | None:
     text, start, end = match.string, match.start(), match.end()
     before = text[max(start - 30, 0) : start]
-    if match["json"]:
+    if match.lastgroup == "json":
         value = _JSON_VALUE.match(text, end) if mode != "line" and _JSON_KEY.search(before) else None
-        return Mark(start, value.end(), _json_text(value[0]), Place.JSON) if value else None
-    if mode == "json" or (match["heading"] and not _HEADING.search(before)):
+        place = Place.JSON_ARRAY if value and value[0].startswith("[") else Place.JSON
+        return Mark(start, value.end(), _json_text(value[0]), place) if value else None
+    if mode == "json" or (match.lastgroup == "heading" and not _HEADING.search(before)):
         return None
     if _SUPPOSED.search(before):
         return None
@@ -77,6 +94,8 @@ def _statement(match: re.Match[str], mode: str, limit: int) -> Mark | None:
 
 
 def _json_text(source: str) -> str:
+    if source.startswith("{") and source.endswith("}"):
+        return source[1:-1].replace('":', " =").replace('"', "").strip()  # named values
     if source.startswith("["):
         return source[1:-1].replace('"', "").replace("\\\\", "\\") if source.endswith("]") else source
     # LaTeX whose backslashes were not doubled is invalid JSON, or valid with "\f" as a form feed.

@@ -19,7 +19,9 @@ MAX_DEPTH = 64
 _SIGNS = ("+", "-", "pm", "mp")
 _FENCES = {"|": ("|", "abs"), "lfloor": ("rfloor", "floor"), "lceil": ("rceil", "ceil")}
 _CONTINUES_ARGUMENT = words("letter upright constant frac sqrt cbrt accent")
-_STARTS_FACTOR = _CONTINUES_ARGUMENT | words("number word function binom ( [ { | lfloor lceil begin sum prod int lim")
+_STARTS_FACTOR = _CONTINUES_ARGUMENT | words(
+    "number word function binom ( [ { \\{ | lfloor lceil begin sum prod int lim"
+)
 _COUNT = re.compile(r"\d*[nmkN](?:[-+]\d*[a-z]?)*")
 _D = Node("symbol", name="d")
 
@@ -95,7 +97,9 @@ class ExpressionParser(Cursor, ABC):
             else:
                 factors.append(self._postfix(fraction))
         else:
-            factors.append(self._factor())
+            factor = self._factor()
+            # Within a product, \{a + b\} only groups.
+            factors.append(factor.args[0] if factor.op == "set" and len(factor.args) == 1 else factor)
 
     def _number_may_follow(self, previous: str, factor: Node) -> bool:
         """`n2^k` and `2^a 3^b` are products, but `x2` may be a name and `2^3 5` may be two answers."""

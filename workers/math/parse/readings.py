@@ -15,7 +15,7 @@ from itertools import product
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workers.math.normalize import normalize
+from workers.math.normalize import normalize, without_text_commands
 from workers.math.parse.answers import parse
 from workers.math.parse.numerals import MAX_DIGITS, expand_repeating, numeral
 from workers.math.parse.remarks import without_remark
@@ -30,7 +30,6 @@ _MAX_FREE_SIGNS = 3
 
 _PLAIN_NUMBER = re.compile(r"(-?)([0-9]+(?:\.[0-9]+)?)")
 _PLAIN_FRACTION = re.compile(r"(-?)\\[dt]?frac\{([0-9]{1,40})\}\{([0-9]{1,40})\}")
-_WRAPPER = re.compile(r"\\(?:text[a-z]{0,6}|math(?:rm|bf)|mbox) ?\{([^{}]{0,200})\}|\\[ ,;!]|\\q?quad|~")
 _FILLER = re.compile(
     r"^(\\text[a-z]{0,2} ?\{ ?)?(?:(?:the )?(?:final )?answer(?: is:?|:)|only|approx(?:imately|\.)?|about|exactly|the"
     r"|an?(?= [a-z]{4,20}[ }]?$)"
@@ -104,7 +103,7 @@ def _read(text: str, is_gold: bool) -> Reading:
         return Reading(spelled, (_MEANINGS[spelled],))
     if sum(token.kind == "word" for token in tokens) > _MAX_WORDS and not any(map(str.isdigit, spelled)):
         return Reading(spelled, problem="is a sentence")
-    bare = " ".join(_WRAPPER.sub(r" \1 ", text).split()) if "\\" in text else text
+    bare = without_text_commands(text)
     trees = list(_notations(bare))
     problem = ""
     # A time with a.m. or p.m., or a numeral with its base, is nothing else.

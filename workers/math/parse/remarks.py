@@ -9,6 +9,7 @@ from workers.math.vocabulary import NUMBER_WORDS, qualifies, words
 
 _MAX_TOKENS = 300
 _OPENERS = words("for where with when whenever at attained achieved reached provided valid assuming since because")
+_PUNCTUATION = words(", ; .")
 _INEQUALITIES = words("< <= > >= != in")
 
 
@@ -17,10 +18,10 @@ def without_remark(tokens: list[Token]) -> list[Token] | None:
     if len(tokens) > _MAX_TOKENS:
         return None
     depth = 0
-    for index, (kind, _) in enumerate(tokens):
-        if index and not depth and kind in (",", ";", "(", "word"):
+    for index, (kind, text) in enumerate(tokens):
+        if index and not depth and (kind in ("(", "word") or text in _PUNCTUATION):
             head, rest = tokens[:index], tokens[index:]
-            remark = rest[1:-1] if kind == "(" and rest[-1].kind == ")" else rest[kind in ",;" :]
+            remark = rest[1:-1] if kind == "(" and rest[-1].kind == ")" else rest[text in _PUNCTUATION :]
             if remark and remark[0].kind == "word" and remark[0].text.lower() in _OPENERS:
                 return head if _only_explains(remark, head) else None
             if kind != "word" and _is_domain(remark, head):

@@ -1,0 +1,78 @@
+"""Tell whether an answer only restates a formula of the question."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+
+from workers.math.compare.quantities import magnitude
+from workers.math.compare.shapes import MARKS, stated_result
+from workers.math.compare.simplified import undone_work
+from workers.math.parse.questions import formulas_of
+from workers.math.tree import Node, form, walk
+
+_COLLECTIONS = ("list", "set", "brackets", "matrix")
+_SHORT_VALUE = 5
+"""The most nodes in a value, such as 1/2 or 1/sqrt(2), that may be both a given and the result by chance."""
+_FEW_FORMULAS = 2
+"""A question with no more formulas than this, one of which has the gold's value, asks for another form of it."""
+
+
+def is_copied(question: str, gold: Node, answer: Node, equal: Callable[[Node, Node], bool]) -> bool:
+    """Whether a part of an answer that matches the gold comes from the question, and is not in the gold's own form."""
+    gold_parts = list(_parts(gold))
+    changed = [part for part in _parts(answer) if not any(_same_form(ours, part) for ours in gold_parts)]
+    if not changed:
+        return False
+    formulas, asked = formulas_of(question)
+    in_gold = {form(node) for node in walk(gold)}
+    given = [side for formula in formulas for side in _sides(formula) if form(side) not in in_gold]
+    for part in changed:
+        if undone_work(gold, part) and _restates(part, given, equal):
+            return True
+        for formula in _contained(part, given):
+            is_short = sum(1 for _ in walk(formula)) <= _SHORT_VALUE
+            is_asked = len(asked) <= _FEW_FORMULAS and any(formula in _sides(each) for each in asked)
+            if (is_asked or not is_short) and equal(formula, part):
+                return True
+    return False
+
+
+def _restates(unfinished: Node, given: list[Node], equal: Callable[[Node, Node], bool]) -> bool:
+    """Whether it stands anywhere in the question, or is a formula of the question reordered or padded."""
+    own_form, own_atoms = form(unfinished), _atoms(unfinished)
+    if any(form(node) == own_form for formula in given for node in walk(formula) if node.args):
+        return True
+    return any(formula.args and _atoms(formula) <= own_atoms and equal(formula, unfinished) for formula in given)
+
+
+def _contained(part: Node, given: list[Node]) -> Iterator[Node]:
+    forms = {form(node) for node in walk(part)}
+    return (formula for formula in given if form(formula) in forms)
+
+
+def _parts(node: Node) -> Iterator[Node]:
+    """The separate values that a gold or an answer states, without their names."""
+    node = stated_result(node)
+    if node.op in _COLLECTIONS:
+        for arg in node.args:
+            yield from _parts(arg)
+    else:
+        yield node
+
+
+def _sides(formula: Node) -> list[Node]:
+    """The formula, and each of its sides or members."""
+    inner = formula.args if formula.op == "relation" or formula.op in _COLLECTIONS else ()
+    return [formula, *(side for arg in inner for side in _sides(arg))]
+
+
+def _same_form(gold: Node, answer: Node) -> bool:
+    """A unit or a percent or degree sign may be left out or added."""
+    bare = [magnitude(node) for node in (gold, answer)]
+    return len({form(node.args[0] if node.op in MARKS else node) for node in bare}) == 1
+
+
+def _atoms(node: Node) -> Counter[Hashable]:
+    """The numbers and letters, whatever is done to them."""
+    return Counter((part.name, abs(part.value)) for part in walk(node) if not part.args)

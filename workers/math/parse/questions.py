@@ -1,0 +1,61 @@
+"""Read the formulas of a question, which may be a whole prompt."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from workers.math.extract.prose import formulas_in
+from workers.math.parse.readings import read
+from workers.math.tree import Node, has_words
+
+_MAX_LENGTH = 8000
+_MAX_FORMULAS = 200
+
+_NEW_QUESTION = re.compile(r"^\W{0,4}(?:Question|Problem|Q|User|Human)\b ?\d{0,4}\W{0,2}:|<\|im_start\|>user", re.M)
+# A box in a prompt shows the format, or is the answer to a worked example.
+_EXAMPLE_BOX = re.compile(r"\\boxed ?\{(?:[^{}]|\{[^{}]{0,80}\}){0,80}\}")
+_DELIMITER = re.compile(r"(?<!\\)(?:\$\$?|\\[()\[\]])|\\(?:begin|end)\{(?:equation|align|gather|eqnarray)\*?\}")
+_BREAK = re.compile(r"[=&?？\n]|\\\\|\\q?quad|\\text ?\{[^{}]{0,80}\}|[.,:;] |[，。：；]")
+
+
+class Formulas(NamedTuple):
+    all: tuple[Node, ...]
+    asked: tuple[Node, ...]
+    """Those of the last question, without the worked examples that come before it."""
+
+
+def formulas_of(question: str) -> Formulas:
+    """The formulas near the end, where a prompt has its question."""
+    return _read(question[-_MAX_LENGTH:])
+
+
+@lru_cache(maxsize=256)
+def _read(question: str) -> Formulas:
+    *earlier, last = _NEW_QUESTION.split(_EXAMPLE_BOX.sub(" ", question))
+    asked = _distinct(last)
+    return Formulas(asked + _distinct("\n".join(earlier)), asked)
+
+
+def _distinct(text: str) -> tuple[Node, ...]:
+    pieces = dict.fromkeys(reversed(_DELIMITER.split(text)))
+    trees = (tree for piece in islice(pieces, 2 * _MAX_FORMULAS) for tree in _formulas(piece.strip()))
+    return tuple(dict.fromkeys(tree for tree in islice(trees, _MAX_FORMULAS) if tree.op != "symbol"))
+
+
+def _formulas(piece: str) -> Iterator[Node]:
+    """The piece if it is one formula, else the formulas between its words, else what can be read of each."""
+    if tree := _formula(piece):
+        yield tree
+        return
+    for run in (run for line in reversed(piece.splitlines()) for run in formulas_in(line)):
+        trees = [_formula(run)] if _formula(run) else map(_formula, _BREAK.split(run))
+        yield from filter(None, trees)
+
+
+def _formula(text: str) -> Node | None:
+    trees = read(text.strip()).trees
+    return trees[0] if trees and not has_words(trees[0]) else None

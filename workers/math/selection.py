@@ -1,0 +1,94 @@
+"""Choose the answer that a completion gives, where that takes parsing it or knowing what kind of answer the gold is."""
+
+from __future__ import annotations
+
+import re
+
+from rewardq.checks.answer import AnswerMode
+from workers.math.compare.match import is_roughly
+from workers.math.compare.shapes import count_parts
+from workers.math.extract.answer import Found, Missing, candidates
+from workers.math.extract.hedges import has_hedge_word
+from workers.math.extract.marks import Place
+from workers.math.extract.prose import only_value, stated_value, stated_words
+from workers.math.normalize import without_text_commands
+from workers.math.parse.golds import Gold
+from workers.math.parse.readings import Reading, read
+from workers.math.tree import STRUCTURES, Node
+
+_MAX_GUESSES = 4
+INTEGER = re.compile(r"-?[1-9][0-9]{0,17}|0")
+
+
+def final_answer(text: str, mode: AnswerMode, golds: list[Gold]) -> tuple[Found, str] | None:
+    """The best place that holds an answer, and the answer's text. Raises `Missing` for an empty or unclosed mark."""
+    for found in candidates(text, mode):
+        answer = _answer_in(found.text, found, golds)
+        if answer and not (found.overrules and _says_again(answer, found.overrules)):
+            return found, answer
+        if not found.is_prose:
+            raise Missing(f"there is nothing in {found.place.value}")
+    return None
+
+
+def _says_again(answer: str, box: Found) -> bool:
+    """Whether an answer line after a box gives nothing new: the same value, maybe rounded, or its option's letter."""
+    reading = read(answer)
+    if not reading.trees or (len(reading.spelling.strip("()")) == 1 and reading.spelling.isupper()):
+        return not has_hedge_word(answer)
+    return any(is_roughly(read(text), reading) for text in (box.text, ", ".join(box.boxes)))
+
+
+def _answer_in(text: str, found: Found, golds: list[Gold]) -> str | None:
+    if not text or INTEGER.fullmatch(text):
+        return text
+    if not found.is_prose:
+        return _without_sentence(text, golds)
+    if any(not gold.reading.trees or _is_worded(gold.reading.trees[0]) for gold in golds):
+        spelling = read(text).spelling
+        if any(spelling == gold.reading.spelling for gold in golds):
+            return text
+        return (stated_value(text) if any(map(str.isdigit, golds[0].text)) else None) or stated_words(text)
+    if value := stated_value(text):
+        return value
+    # A value may be spelled out: "five", "infinity", "no solution".
+    words = stated_words(text)
+    trees = read(words).trees
+    is_value = trees and not _is_worded(trees[0]) and (not trees[0].args or " " not in words)
+    return words if is_value else None
+
+
+def _without_sentence(text: str, golds: list[Gold]) -> str:
+    """The value in a box that holds a short sentence. Any other text stays as it is."""
+    if " " not in text or read(text).trees or not all(gold.reading.trees for gold in golds):
+        return text
+    return only_value(without_text_commands(text)) or text
+
+
+def _is_worded(tree: Node) -> bool:
+    if tree.op in ("list", "add", "neg"):  # "2-methylbutane" parses as a difference
+        return any(map(_is_worded, tree.args))
+    return tree.op in ("word", "clock", "compound")
+
+
+def guesses_agree(found: Found, answer: Reading, golds: list[Gold]) -> bool:
+    """Whether the other guesses are only other forms of the answer, as 0.33 is of 1/3."""
+    others = (_answer_in(guess, found, golds) for guess in found.guesses)
+    return len(found.guesses) <= _MAX_GUESSES and all(is_roughly(answer, read(other or "")) for other in others)
+
+
+def hedges_itself(answer: str, reading: Reading, gold: Gold) -> bool:
+    """Whether the gold is one value, and the answer is unreadable or a list because of a word such as "or"."""
+    is_single = gold.reading.trees and gold.reading.trees[0].op not in STRUCTURES | {"word"}
+    return bool(is_single) and all(tree.op == "list" for tree in reading.trees) and has_hedge_word(answer)
+
+
+def joined_parts(found: Found, gold: Gold) -> str | None:
+    """The answer's parts taken together: a JSON array with its brackets, or as many boxes as the gold has parts."""
+    if found.place is Place.JSON_ARRAY:
+        return f"[{found.text}]" if gold.text.lstrip("$ ").startswith("[") else None
+    if not found.boxes:
+        return None
+    counts = {count_parts(tree) for tree in gold.reading.trees} - {0, 1}
+    boxes = found.boxes if len(found.boxes) in counts else tuple(dict.fromkeys(found.boxes))
+    return ", ".join(boxes) if len(boxes) in counts else None
