@@ -13,7 +13,8 @@ CHAT = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "a"}]
 def read(value, layout=None):
     layout = layout or Layout({})
     columns = layout.columns(InputRow("rows", "line 1", value))
-    return layout.check(columns), layout.completions(columns)
+    check = layout.check(columns)
+    return check, layout.completions(columns, check)
 
 
 @pytest.mark.parametrize(

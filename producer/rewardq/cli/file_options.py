@@ -31,7 +31,7 @@ Set = Annotated[
 ]
 Route = Annotated[
     list[str] | None,
-    typer.Option("--route", metavar="SOURCE=KIND", help="Grade verl's data_source as math, choice, code or check."),
+    typer.Option("--route", metavar="SOURCE=KIND", help="Grade the rows of a source as math, choice, code or check."),
 ]
 Tests = Annotated[
     list[str] | None,

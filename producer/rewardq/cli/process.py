@@ -1,4 +1,4 @@
-"""Set up a command's own process, in ways that a library may not."""
+"""Process-wide settings and signal handlers for the commands that read files."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def command_client(url: str | None) -> Iterator[Client]:
 @contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
     """Ctrl-C, a scheduler's SIGTERM and a closed terminal all run the `finally` blocks. A second signal does not."""
-    # What is ignored stays so: that is how `nohup` works.
+    # An ignored signal stays ignored, so that `nohup` works.
     before = {number: handler for number in _SIGNALS if (handler := signal.getsignal(number)) is not signal.SIG_IGN}
 
     def stop(number: int, _: object) -> None:

@@ -21,6 +21,7 @@ _MOST_DIGITS = 1_000_000
 _LONGEST_LITERAL = 16 * limits.MIB
 _PYTHON_LITERAL = re.compile(r"""\s*[\[{][\[{\s]*['"]""")
 _STRING = re.compile(r"""'[^'\\]*(?:\\.[^'\\]*)*(?:'|\Z)|"[^"\\]*(?:\\.[^"\\]*)*(?:"|\Z)""", re.DOTALL)
+_CHAT = re.compile(r"""[\[\s]{1,16}\{\s*["'](?:role|content)["']""")
 _TWO_STRINGS = re.compile(r"S\s+S")
 _LONG_INTEGER = re.compile(rf"(?<!\d)\d{{{_DIGITS_AT_ONCE}}}")
 
@@ -58,6 +59,11 @@ def look_up(value: Any, path: str) -> Any:
 def plain(value: Any) -> Any:
     """A Python value in place of the numpy array or scalar that pandas gives."""
     return value.tolist() if hasattr(value, "tolist") else value
+
+
+def is_chat_as_text(value: str) -> bool:
+    """Whether `value` is chat messages, or lists of them, written as JSON or as Python prints them."""
+    return _CHAT.match(value) is not None
 
 
 def text(row: Row, column: str, default: str | None = None) -> str:

@@ -1,4 +1,4 @@
-"""What the readers of contest problems share: their limits."""
+"""Turn a contest problem's time and memory limits into those of a check."""
 
 from __future__ import annotations
 
@@ -28,5 +28,5 @@ def memory_limit_mb(megabytes: float) -> int:
 
 
 def total_time_limit(tests: int, seconds_each: float) -> float:
-    """Enough that a solution within the limits of each test is never cut short."""
+    """A total large enough that a solution within the limit of each test is never cut short."""
     return min(max(tests * seconds_each, _LEAST_TOTAL_SECONDS), float(limits.SECONDS))

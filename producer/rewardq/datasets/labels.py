@@ -25,7 +25,12 @@ def decoded(label: Any, name: str = "label") -> Any:
     label = unwrap(columns.plain(label), name)
     if isinstance(label, str) and (_STRUCTURE.match(label) or _is_json_string(label)):
         return decoded(columns.structured(label, name), name)
-    return list(label) if isinstance(label, tuple) else label
+    if not isinstance(label, list | tuple):
+        return label
+    # Dolci keeps each ground truth, as text, in a list of one.
+    if len(label) == 1 and isinstance(label[0], str) and not isinstance(inner := decoded(label[0], name), str):
+        return inner
+    return list(label)
 
 
 def starts_as_code(value: Any) -> bool:

@@ -24,7 +24,7 @@ _YEAR = re.compile(r"(?<![^\W_])(?:19|20)\d\d(?![^\W_])")
 _BATCH_ROWS = 8  # one test can be tens of megabytes
 
 _Found = Iterator[tuple[str, dict[str, Any]]]
-"""Rows, each after where it stands."""
+"""(location, row) pairs."""
 
 
 class Tables:
@@ -32,7 +32,7 @@ class Tables:
 
     def __init__(self, paths: Sequence[str | os.PathLike[str]], *, may_be_empty: bool = False) -> None:
         self._files = {file: _contest_of(file) for path in paths for file in _files(Path(path), may_be_empty)}
-        self._indexes: dict[Path, _Parquet | _Spool] = {}
+        self._indexes: dict[Path, _ParquetIndex | _JsonIndex] = {}
         self._last: tuple[object, list[tuple[str, ...]]] = (None, [])
         self._lock = threading.Lock()
 
@@ -40,7 +40,7 @@ class Tables:
         return Tables, (list(self._files),)
 
     def rows(self, problem: str, columns: tuple[str, ...], year: int | None = None) -> list[tuple[str, ...]]:
-        """These columns of the problem's tests. The last answer is kept, as a problem's rows tend to come together."""
+        """These columns of the problem's tests. The last result is cached, since a problem's rows come together."""
         with self._lock:
             if self._last[0] != (problem, columns, year):
                 found = [
@@ -53,24 +53,26 @@ class Tables:
             return self._last[1]
 
     def _files_of(self, problem: str, year: int | None) -> list[Path]:
-        """Codeforces has a file for each contest, and the IOI a folder for each year, as two may share a name."""
+        """The files to search: the contest's for Codeforces, and the year's for the IOI, where names repeat."""
         contest = problem.partition("/")[0].lstrip("0")
         files = [file for file, its in self._files.items() if its in (None, contest)]
         of_year = [file for file in files if _YEAR.findall(str(file))[-1:] == [str(year)]]
         return [file for file in of_year if problem in self._index(file).places] or files
 
-    def _index(self, file: Path) -> _Parquet | _Spool:
+    def _index(self, file: Path) -> _ParquetIndex | _JsonIndex:
         if file not in self._indexes:
             try:
                 with file.open("rb") as stream:
-                    kind = _Parquet if stream.read(4) == b"PAR1" else _Spool
+                    kind = _ParquetIndex if stream.read(4) == b"PAR1" else _JsonIndex
                 self._indexes[file] = kind(file)
             except OSError as error:
                 raise InvalidInput(f"cannot read {file}: {error.strerror or error}") from None
         return self._indexes[file]
 
 
-class _Parquet:
+class _ParquetIndex:
+    """The row groups of a Parquet file that hold each problem."""
+
     def __init__(self, file: Path) -> None:
         self._file = file
         self.places: dict[str, set[int]] = defaultdict(set)
@@ -93,12 +95,9 @@ class _Parquet:
     def _batches(
         self, groups: list[int] | None, columns: list[str] | None, size: int
     ) -> Iterator[tuple[int, int, Any]]:
-        """Each batch, after its row group and the number of rows before it."""
-        try:
-            import pyarrow as pa
-            import pyarrow.parquet as pq
-        except ImportError:
-            raise InvalidInput(f"{self._file} needs pyarrow: pip install 'rewardq[parquet]'") from None
+        """(row group, number of rows before the batch, batch) for each batch of these row groups."""
+        from rewardq.tables.arrow import pa, pq
+
         try:
             with self._file.open("rb") as stream:
                 table = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
@@ -114,7 +113,7 @@ class _Parquet:
             raise InvalidInput(f"{self._file} is damaged or cut short: {error}") from None
 
 
-class _Spool:
+class _JsonIndex:
     """A copy of the rows in a temporary file, since JSON may be compressed or in an encoding that allows no seeking."""
 
     def __init__(self, file: Path) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from rewardq.checks import Check
 from rewardq.datasets import columns
 from rewardq.datasets.columns import Row
+from rewardq.errors import InvalidInput
 from rewardq.reasoning import opens_reasoning
 
 _PROMPTS = ("prompt", "messages", "responses_create_params.input")
@@ -30,8 +32,10 @@ def fill(check: Check, row: Row, prompt: Any = None) -> Check:
 
 def _text(value: Any) -> str:
     """The text itself, or that of the user's last message: earlier ones may be examples, with their answers."""
-    if isinstance(value, str):
+    if isinstance(value, str) and not columns.is_chat_as_text(value):
         return str(value)
+    with suppress(InvalidInput):
+        value = columns.structured(value, "prompt")
     messages = [message for message in _objects(value) if message.get("role") == "user"]
     content = messages[-1].get("content") if messages else ""
     if isinstance(content, str):

@@ -148,11 +148,6 @@ def follow(route: Route, ground_truth: Any, row: Row) -> Check:
     return check
 
 
-def check_for(data_source: Route | str, ground_truth: Any) -> Check:
-    """The check for one verl row."""
-    return follow(route_for(data_source), ground_truth, {})
-
-
 def _most_specific(source: str, table: Mapping[str, Route | str]) -> Route | str | None:
     """The route with this exact name, or else the one with its longest prefix."""
     if source in table:

@@ -24,7 +24,7 @@ from rewardq.tables.writing import format_of, writing
 
 
 class _Trial(Struct, frozen=True):
-    """One probe of a row, or why it has none."""
+    """One probe of a row, or the error that keeps the row from being probed."""
 
     row: InputRow
     probe: Probe | None = None
@@ -71,7 +71,7 @@ class Report:
 
 
 def audit(
-    client: Client, inputs: Inputs, layout: Layout, out: str | None, *, ignored: Collection[str], patience: float | None
+    client: Client, inputs: Inputs, layout: Layout, out: str | None, *, ignored: Collection[str], timeout: float | None
 ) -> Report:
     ignorable = [problem.value for problem in Problem if problem not in (Problem.MALFORMED, Problem.UNSCORED)]
     if unknown := set(ignored).difference(ignorable):
@@ -82,7 +82,7 @@ def audit(
     with ExitStack() as stack:
         write = None if out is None else stack.enter_context(writing(out, _schema(inputs, out)))
         progress = stack.enter_context(Progress(inputs, layout))
-        pipeline = stack.enter_context(Pipeline[_Trial](client, patience))
+        pipeline = stack.enter_context(Pipeline[_Trial](client, timeout))
         for row, grouped in groupby(pipeline.run(_jobs(inputs, layout)), key=lambda job: job.about.row):
             jobs = list(grouped)
             findings = [finding for finding in _findings(jobs) if finding[0].value not in ignored]

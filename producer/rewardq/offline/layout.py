@@ -11,7 +11,7 @@ from msgspec import ValidationError, convert, structs
 
 from rewardq.checks import KINDS, Check
 from rewardq.completions import text_of
-from rewardq.datasets.columns import listed, look_up, present, structured, texts
+from rewardq.datasets.columns import is_chat_as_text, listed, look_up, present, structured, texts
 from rewardq.datasets.errors import UnknownFormat, UnknownSource
 from rewardq.datasets.formats import revid
 from rewardq.datasets.resolve import format_of, resolve, solutions_from, verl_arguments
@@ -27,7 +27,6 @@ _GROUPS = ("completions", "responses", "extracted_output")
 _SINGLES = ("completion", "response")
 _SOLUTIONS = ("solutions", "solution")
 _LIST_AS_TEXT = re.compile(r"""\[\s*["'\]]""")
-_MESSAGES_AS_TEXT = re.compile(r"""[\[\s]{1,16}\{\s*["'](?:role|content)["']""")
 
 
 class Layout:
@@ -106,7 +105,7 @@ class Layout:
         """Whether the row is graded as a ReVID item, which also carries the columns of the dataset it came from."""
         return not (self._build or "gold" in self._names) and format_of(columns) is revid
 
-    def completions(self, columns: Columns) -> list[str]:
+    def completions(self, columns: Columns, check: Check) -> list[str]:
         first = "extracted_output" if self.is_revid(columns) and "completions" not in self._names else "completions"
         name = next((name for name in (first, *_GROUPS, *_SINGLES) if name in columns), None)
         if name is None:
@@ -121,7 +120,7 @@ class Layout:
             return [revid.program(columns, text) for text in _texts(label, found)]
         if not found:
             raise InvalidInput(f"`{label}` is empty")
-        return _texts(label, found)
+        return _texts(label, found, check)
 
     def solutions(self, columns: Columns) -> list[str]:
         """The row's gold solutions: those of the column named, else of its format, else of a column so called."""
@@ -140,7 +139,7 @@ class Layout:
         cells, named = dict(row.value), self._names.get("completions")
         for name in (name for name in (named, *_GROUPS, *_SINGLES) if name in row.header):
             text = cells.setdefault(name, "")
-            if _MESSAGES_AS_TEXT.match(text) or (name not in _SINGLES and _LIST_AS_TEXT.match(text)):
+            if is_chat_as_text(text) or (name not in _SINGLES and _LIST_AS_TEXT.match(text)):
                 cells[name] = structured(text, name)
         return cells
 
@@ -184,11 +183,11 @@ def _one_or_more(found: Any) -> Any:
     return [found] if is_conversation or not isinstance(found, list) else found
 
 
-def _texts(label: str, completions: Sequence[Any]) -> list[str]:
+def _texts(label: str, completions: Sequence[Any], check: Check | None = None) -> list[str]:
     found = []
     for index, completion in enumerate(completions):
         try:
-            found.append(text_of(completion))
+            found.append(text_of(completion, check))
         except InvalidInput as error:
             raise InvalidInput(f"`{label}[{index}]`: {error}") from None
     return found

@@ -1,4 +1,4 @@
-"""What an unfinished run has scored, kept beside its output for the next run."""
+"""Save results beside the output as they come, so that an interrupted run can resume."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ from rewardq.results import Result
 
 _TABLE = "results_v2"  # the format's version
 _FIRST_TABLE = "results_v1"
-"""Its digests are of checks as they were before rows gave them a `question`."""
+"""The table of earlier versions, which is only read. Its digests are of checks without a `question`."""
 
 
 class Journal:
-    """Results by the digest of a row's check and completions, so that an edited or reordered input resumes rightly.
+    """Results by the digest of a row's check and completions, so that an edited or reordered input still resumes.
 
     Open it only while holding the output's lock (see `replacing`): it takes none of its own.
     """

@@ -44,7 +44,7 @@ class _Entry(Struct, frozen=True):
 
 
 def score(
-    client: Client, inputs: Inputs, layout: Layout, out: str | None, *, patience: float | None, restart: bool
+    client: Client, inputs: Inputs, layout: Layout, out: str | None, *, timeout: float | None, restart: bool
 ) -> Summary:
     as_items = out is not None and format_of(out) == "json"
     in_place = out is not None and inputs.include(out)
@@ -57,7 +57,7 @@ def score(
             if out is not None and (path := beside(out, "resume")):
                 journal = stack.enter_context(closing(Journal(path, restart=restart)))
             progress = stack.enter_context(Progress(inputs, layout))
-            pipeline = stack.enter_context(Pipeline[_Entry](client, patience, journal))
+            pipeline = stack.enter_context(Pipeline[_Entry](client, timeout, journal))
             scored = (_finish(job, progress, keep_row=as_items) for job in pipeline.run(_jobs(inputs, layout)))
             for entry, rows, place in regroup(scored):
                 if in_place and entry.row.value is UNSET:
@@ -98,7 +98,8 @@ def _job(row: InputRow, layout: Layout, number: int) -> Job[_Entry]:
         if item and revid.method_of(item) not in revid.METHODS:
             return Job(_Entry(row, row_id, skipped=f"`test_method` is {revid.method_of(item)!r:.60}"), size=row.size)
         source = str(columns["data_source"]) if "data_source" in columns else None
-        check, completions = layout.check(columns), layout.completions(columns)
+        check = layout.check(columns)
+        completions = layout.completions(columns, check)
         is_sample = layout.regroups and own_id is not None and len(completions) == 1 and not item
         return Job(_Entry(row, row_id, source, item, is_sample=is_sample), check, completions, size=row.size)
     except InvalidInput as error:

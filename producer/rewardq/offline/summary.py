@@ -1,4 +1,4 @@
-"""The figures that `rewardq score` ends with."""
+"""The summary that `rewardq score` prints at the end."""
 
 from __future__ import annotations
 

@@ -5,7 +5,6 @@ The command names the file in the workers' environment, never in a check, so tha
 
 from __future__ import annotations
 
-import asyncio
 import hashlib
 import importlib
 import importlib.util
@@ -13,12 +12,12 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rewardq.checks import Custom
+from rewardq.checks.verl_scorer import ARGUMENTS, bind_arguments, call_scorer
 from rewardq.datasets.formats import verl
 from rewardq.errors import InvalidInput
 from rewardq.results import Verdict
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 
 _VARIABLE = "REWARDQ_VERL_FUNCTION"
 _PACKAGE = "pkg://"
-_KEYWORDS = ("data_source", "solution_str", "ground_truth", "extra_info")
+_ENTRY = "rewardq.files.verl_function:call"
 
 
 class VerlFunction:
@@ -44,10 +43,11 @@ class VerlFunction:
                 source, path = Path(path).read_bytes(), str(Path(path).resolve())
             except OSError as error:
                 raise InvalidInput(f"cannot read {path}: {error.strerror}") from None
-        # An edit changes the name, and so neither a running cluster nor saved results stand in for the new code.
+        # An edit changes the name, so a running cluster or saved results are never used for the new code. Users'
+        # workers and resume files hold this name, which is why it is not the one that `VerlScorer` gives.
         self._name = f"{function}-{hashlib.sha256(source or path.encode()).hexdigest()[:12]}"
         self._target = f"{path}:{function}"
-        self._custom = f"{self._name}={__name__}:call"
+        self._custom = f"{self._name}={_ENTRY}"
         os.environ[_VARIABLE] = self._target
         os.environ["REWARDQ_CUSTOM"] = ",".join(filter(None, [os.environ.get("REWARDQ_CUSTOM"), self._custom]))
 
@@ -76,35 +76,13 @@ def __getattr__(name: str) -> Callable[..., Any]:
     if name != "call":
         raise AttributeError(name)
     function = _load(os.environ[_VARIABLE])
-    signature = inspect.signature(function)
-    _bind(signature, *_KEYWORDS)
-    return partial(_call, function, signature)
+    bind_arguments(inspect.signature(function), *ARGUMENTS)
+    return partial(_call, function)
 
 
-def _call(function: Callable[..., Any], signature: inspect.Signature, completion: str, **params: Any) -> Any:
-    if not params:  # `require_on_workers` asks
-        return 1.0
-    bound = _bind(signature, params["data_source"], completion, params["ground_truth"], params["extra_info"] or {})
-    score = function(*bound.args, **bound.kwargs)
-    if inspect.iscoroutine(score):
-        score = asyncio.run(score)
-    if isinstance(score, Mapping):
-        if "score" not in score:
-            raise ValueError(f'the function returned a dict with no "score": {score!r:.100}')
-        return score["score"]
-    return score
-
-
-def _bind(signature: inspect.Signature, *values: Any) -> inspect.BoundArguments:
-    """verl's trainer passes four keywords, and its evaluation passes three positions, under any names."""
-    for count in (4, 3):
-        with suppress(TypeError):
-            return signature.bind(**dict(zip(_KEYWORDS[:count], values, strict=False)))
-    with suppress(TypeError):
-        return signature.bind(*values[:3], extra_info=values[3])
-    with suppress(TypeError):
-        return signature.bind(*values[:3])
-    return signature.bind(*values)
+def _call(function: Callable[..., Any], completion: str, **params: Any) -> Any:
+    # `require_on_workers` sends no parameters, to learn whether the function has loaded.
+    return call_scorer(function, completion, **params) if params else 1.0
 
 
 def _load(target: str) -> Any:

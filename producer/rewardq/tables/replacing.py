@@ -30,7 +30,7 @@ def beside(out: str, role: str) -> Path | None:
 
 @contextmanager
 def replacing(out: str) -> Iterator[IO[bytes]]:
-    """A stream whose content becomes `out` if the block ends without an error. One run at a time gets it."""
+    """A stream whose content becomes `out` if the block ends without an error. A second run is refused."""
     try:
         draft = beside(out, "draft")
         if draft is None:
@@ -60,7 +60,7 @@ def _copy_mode(out: str, draft: Path, extra: int = 0) -> None:
 
 
 def _locked(draft: Path, out: str) -> IO[bytes]:
-    """The draft, emptied. Its name is fixed, so that the next run takes over what a killed one left."""
+    """Open, lock and empty the draft. Its name is fixed, so the next run reuses the file that a killed one left."""
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,4 +1,4 @@
-"""A row as it was read, and where from."""
+"""A row as it was read from a file, with its location."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class InputRow(Struct, frozen=True):
     """The columns. With an `error`, whatever value stood there, if one could be read."""
     error: str | None = None
     size: int = 0
-    """About how many bytes holding it costs; 0 where its whole file is in memory anyway."""
+    """Roughly the bytes that it takes in memory, or 0 if its whole file is in memory anyway."""
     header: tuple[str, ...] = ()
     """The columns of a CSV file. Its values are all text, and its empty cells are left out of `value`."""
 

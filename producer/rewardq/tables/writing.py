@@ -50,7 +50,7 @@ def _write_line(stream: IO[bytes], row: Any, *, flush: bool) -> None:
 
 
 class _Array:
-    """Laid out as `json.dump(rows, indent=2)` would, which is how ReVID writes."""
+    """Writes a JSON array, laid out as `json.dump(rows, indent=2)` would, which is how ReVID writes."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream

@@ -47,7 +47,7 @@ def command(
     names = {"solutions": solutions, "gold": gold, "id": id_column}
     layout = Layout(names, renames=column or (), fields=settings or (), routes=route or (), tests=tests or ())
     with command_client(url) as client:
-        report = audit(client, inputs, layout, out, ignored=ignore or (), patience=timeout)
+        report = audit(client, inputs, layout, out, ignored=ignore or (), timeout=timeout)
     text = json.dumps(report.figures(), indent=2, default=str) if as_json else report.text()
     print(text, file=sys.stderr if out and is_stdout(out) else sys.stdout)
     raise typer.Exit(report.exit_status)

@@ -62,7 +62,7 @@ def command(
     with command_client(url) as client:
         if function:
             function.require_on_workers(client, timeout or 600)
-        summary = score(client, inputs, layout, out, patience=timeout, restart=restart)
+        summary = score(client, inputs, layout, out, timeout=timeout, restart=restart)
     report = json.dumps(summary.figures(), indent=2) if as_json else summary.text()
     print(report, file=sys.stderr if out and is_stdout(out) else sys.stdout)
     raise typer.Exit(summary.exit_status)

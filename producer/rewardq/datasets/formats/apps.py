@@ -65,7 +65,7 @@ def _call(name: str, inputs: list[Any], outputs: list[Any], starter: str) -> Cal
 
 
 def _are_wrapped(outputs: list[Any], starter: str) -> bool:
-    """Codewars rows put every answer in a list of one, and LeetCode rows none. A row is read one way throughout."""
+    """Whether every expected value is wrapped in a list of one, as in Codewars rows but not in LeetCode rows."""
     leetcode = "class Solution" in starter and not _RETURNS_SCALAR.search(starter[-200:])
     return not leetcode and all(isinstance(output, list) and len(output) == 1 for output in outputs)
 

@@ -115,7 +115,7 @@ def _grader_files(row: Row) -> dict[str, str]:
 
 
 def _folder(files: Mapping[str, str], prefix: str) -> dict[str, str]:
-    """Its files by name, less the hidden ones."""
+    """The files in a folder by name, without the hidden ones."""
     inside = {path.removeprefix(prefix): source for path, source in files.items() if path.startswith(prefix)}
     return {name: source for name, source in inside.items() if not name.startswith(".")}
 

@@ -41,6 +41,6 @@ def solutions(row: Row) -> list[str]:
 
 
 def _call(name: str, inputs: list[object], outputs: list[object]) -> Check:
-    """Such tests come from APPS, and keep its rules."""
+    """Tests that call a function come from APPS, and keep its rules."""
     check = apps.read({"input_output": {"fn_name": name, "inputs": inputs, "outputs": outputs}})
     return replace(check, scoring="fraction")

@@ -41,7 +41,7 @@ def is_module(source: object) -> bool:
 
 
 def _module_column(row: Row) -> str | None:
-    """A column with so common a name as `test` counts only if it holds test functions."""
+    """The column that holds a pytest module. `test` is a common name, so it counts only with test functions in it."""
     if is_module(row.get("test")):
         return "test"
     return next((column for column in _MODULE_COLUMNS if column in row), None)

@@ -44,7 +44,7 @@ def read(row: Row) -> Check:
 
 
 def program(row: Row, extracted: str) -> str:
-    """One of `extracted_output`, as a completion. The long fence keeps a fence inside it from being extracted again."""
+    """Wrap one of `extracted_output` as a completion. The fence is long, so that a fence in the code stays code."""
     code = textwrap.dedent(extracted) if method_of(row) == "function" else extracted
     return f"{_FENCE}python\n{code}\n{_FENCE}"
 
