@@ -14,7 +14,7 @@ _BETWEEN_MARKS = re.compile(
 _MARKUP = re.compile(r"\\(?:text\w{0,2}|mbox) ?\{([^{}]{0,80})\}|\\[()\[\],; ]|\\q?quad|\\?[$*]")
 _VALUE = (
     r"(?:[a-z] ?= ?)?(?:\\boxed\{[^ ]{1,80}\}|-?(?:\d|\\(?!boxed)[a-z])(?:[^ ,;)]|,(?=\d{3})){0,80}"
-    r"|(?-i:\(?(?![AI] (?!is |or )[a-z]|I')[A-J]\b\)?))"
+    r"|(?-i:\(?(?![AI] (?!(?:is|or)\b)[a-z]|I')[A-J]\b\)?))"
 )
 _PERHAPS = r"maybe|perhaps|possibly|alternatively|conceivably"
 _COULD_BE = r"(?:could|might|may|can)(?: (?:also|just|as|well|equally|instead|even)){0,3} be"
