@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -13,7 +14,7 @@ import pytest
 from rewardq import Asserts, Stdio
 from tests.sandbox.programs import once_it_runs, run, wait_for, waiting_program, working_in
 from workers.judges import judge
-from workers.sandbox import RunnerLost, close_runners, self_test
+from workers.sandbox import Box, Profile, RunnerLost, close_runners, self_test
 
 pytestmark = pytest.mark.usefixtures("mode")
 
@@ -132,3 +133,17 @@ def test_the_self_test_leaves_nothing_behind(configure, mode, scratch_root):
     assert self_test().mode == mode
     assert (me.num_fds(), me.children()) == before
     assert not list(scratch_root.iterdir())
+
+
+def test_a_shared_scratch_folder_is_emptied_after_an_error_and_goes_with_its_last_runner(scratch_root):
+    first, second = Profile(shares_scratch=True), Profile(shares_scratch=True, preload=("json",))
+    with Box(first) as box:
+        folder = box.path
+    with suppress(KeyError), Box(second) as box:
+        box.put("left", "behind")
+        assert list(folder.iterdir())
+        raise KeyError
+    with Box(first) as box:
+        assert (box.path, list(folder.iterdir())) == (folder, [])
+    close_runners()
+    assert _nothing_is_left(scratch_root)

@@ -36,7 +36,7 @@ _EXHAUSTED = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO}
 _EXHAUSTED |= {errno.ENOMEM, errno.EAGAIN, errno.EMFILE, errno.ENFILE}
 
 _too_low: list[str] | None = None
-"""The hard limits that held back a process of the current completion. None until one of its processes has ended."""
+"""The hard limits that are too low for a process of the current completion. None until it starts a process."""
 
 
 def rule_out_host(judge: Callable[[], T]) -> T:
@@ -70,7 +70,7 @@ def rule_out_host(judge: Callable[[], T]) -> T:
 
 
 def note_process(too_low: list[str]) -> None:
-    """Record that a process has ended, and which of the host's hard limits may have decided how."""
+    """Record that a process is starting, and which of the host's hard limits are too low for it."""
     global _too_low
     _too_low = _too_low or too_low
 

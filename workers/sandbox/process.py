@@ -38,7 +38,8 @@ class Process:
         self._slept = 0.0
         self._suspended = 0.0
         self._scratch_limit = runner.scratch.used(1 << 62) + limits.scratch_bytes
-        rlimits, self._too_low = rlimits_for(limits, runner.reserved_bytes if isinstance(command, Function) else 0)
+        rlimits, too_low = rlimits_for(limits, runner.reserved_bytes if isinstance(command, Function) else 0)
+        host.note_process(too_low)
         job: tuple[object, ...]
         if isinstance(command, Function):
             job = serve.FUNCTION, (command.module, command.name, command.args)
@@ -60,8 +61,6 @@ class Process:
 
     def _finish(self) -> None:
         _, status, cpu_seconds, peak_kib = self._runner.receive()
-        # A compiler that succeeded was not held back, whereas a program can survive a refusal and answer wrongly.
-        host.note_process([] if self._runner.profile.spawn and not status else self._too_low)
         if not self._runner.scratch.exists():
             raise RunnerLost("the scratch folder was removed from outside")
         exceeded = self._exceeded or self._first_exceeded(Usage(cpu_seconds=cpu_seconds, memory_bytes=peak_kib << 10))
