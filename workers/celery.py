@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from celery import Celery
-from kombu import Exchange, Queue
 from msgspec.structs import replace
 
 from rewardq.local.identity import default_address
@@ -27,7 +26,7 @@ app.conf.update(
     rewardq_address=address,
     rewardq_address_was_given=bool(_broker or settings.url),
     rewardq_settings=replace(settings, url=""),  # Flower shows the configuration, and a URL may hold a password
-    task_queues=[Queue(name, Exchange(name), routing_key=name, no_declare=True) for name in QUEUES],
+    task_queues=list(map(transport.queue_named, QUEUES)),
     task_default_queue=QUEUES[0],
     task_ignore_result=True,
     # With these two a worker holds no message that it is not running.

@@ -4,6 +4,11 @@
 class RewardqError(Exception):
     """The base of every error that rewardq raises on purpose."""
 
+    def __init__(self, *arguments: object, remedy: str = "") -> None:
+        """A `remedy` is added to the message, which is then `problem`, a semicolon and the remedy."""
+        self.problem, self.remedy = " ".join(map(str, arguments)), remedy
+        super().__init__(*((f"{self.problem}; {remedy}",) if remedy else arguments))
+
 
 class InvalidInput(RewardqError, ValueError):
     """A check, completion, row or setting is malformed or past a limit. Nothing was enqueued."""

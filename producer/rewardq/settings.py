@@ -21,6 +21,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     """Seconds for which a group outlasts its submission, its last result and its last waiting gatherer."""
     max_pending_mb: float = 1024.0
     """How much a namespace may have unscored before `submit` waits."""
+    results_mb: float = 1024.0
+    """How much of results a namespace may have ungathered before `submit` waits, and how much is kept once gathered."""
     keep_mb: float = 256.0
     """How much scored text and how many checks' tests are kept for `inspect` and `replay`."""
     custom: str = ""
@@ -34,7 +36,7 @@ class Settings(Struct, frozen=True, kw_only=True):
             raise InvalidInput(
                 f"a namespace is 1 to 128 printable characters with no colon, not {self.namespace!r:.60}"
             )
-        for name, least in (("retention", 1), ("max_pending_mb", 0), ("keep_mb", 0), ("drain", 0)):
+        for name, least in (("retention", 1), ("max_pending_mb", 0), ("results_mb", 0), ("keep_mb", 0), ("drain", 0)):
             if not least <= getattr(self, name) <= 1e9:
                 raise InvalidInput(f"REWARDQ_{name.upper()} must be a number from {least} to 1e9")
 

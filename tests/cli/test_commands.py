@@ -14,6 +14,7 @@ from rewardq.store.address import Address
 from rewardq.store.connection import Link
 from rewardq.store.for_worker import WorkerStore
 from rewardq.store.records import Worker
+from tests import processes
 from tests.processes import CUSTOM, Program, clean_environment, is_running, wait_for
 from tests.programs import REWARDQ
 
@@ -171,18 +172,49 @@ def test_doctor_finds_workers_that_differ(redis_server, run, monkeypatch):
     work = WorkerStore(Link(Address.parse(redis_server.url)), Settings())
     usual = {"pid": 1, "queues": ["math", "code"], "slots": 1, "languages": {}, "version": version("rewardq")}
     for name, own in {
-        "old": {"version": "0.0.1", "sandbox": "landlock", "custom": ["f"], "problems": ["No g++."]},
-        "bare": {"sandbox": "none", "custom": [], "problems": ["No sandbox."]},
+        "old": {
+            "version": "0.0.1",
+            "python": "3.10.4",
+            "sandbox": "landlock",
+            "custom": ["f"],
+            "problems": ["No g++."],
+        },
+        "bare": {"python": "3.12.1", "sandbox": "none", "custom": [], "problems": ["No sandbox."]},
     }.items():
-        work.beat(Worker(id=f"{name}/1", name=name, **usual | own), [], {}, leaving=False)
+        work.heartbeat(Worker(id=f"{name}/1", name=name, **usual | own), [], {}, leaving=False)
     ran = run(redis_server.url, "doctor", "--json")
     found = {each["detail"].partition(",")[0]: each["level"] for each in ran.json["findings"] if each["level"] != "ok"}
     assert found == {
         "old: version 0.0.1": "problem",
         "old: No g++.": "warning",
         "bare: No sandbox.": "problem",
-        "bare: no custom check 'f'": "problem",
+        "bare: no custom check 'f'": "warning",
+        "Workers run different Pythons (3.12 on bare; 3.10 on old)": "warning",
     }
+    status = run(redis_server.url, "status").out
+    assert all(text in status for text in ("3.10.4", "3.12.1", "different Pythons"))
+
+
+def test_doctor_and_workers_refuse_a_redis_in_cluster_mode(started, run, monkeypatch):
+    monkeypatch.setattr("rewardq.cli.commands.doctor.findings._this_machine", lambda _: [])
+    server = started(processes.RedisServer, "--cluster-enabled", "yes", "--cluster-port", processes.free_port())
+    ran = run(server.url, "doctor", "--json")
+    assert (ran.status, "cluster mode" in findings(ran, "problem")["Redis"]["detail"]) == (1, True)
+    worker = started(processes.Worker, server.url)
+    assert (worker.process.wait(), "cluster mode" in worker.log) == (2, True)
+
+
+def test_cancel_all_clears_one_namespace(redis_server, own_client, run):
+    check = rewardq.Math(gold=1)
+    ids = own_client.submit_many([(check, ["a", "b"])] * 300 + [(check, map(str, range(5000)))])
+    with rewardq.connect(redis_server.url, namespace="de*") as other:
+        spared = other.submit(check, ["a"])
+        assert [run(redis_server.url, "cancel", *words).status for words in ([], ["--all", ids[0]])] == [2, 2]
+        assert run(redis_server.url, "cancel", "--all", "--namespace", "d*", "--json").json["cancelled"] == 0
+        assert run(redis_server.url, "cancel", "--all", "--json").json["cancelled"] == 5600
+        assert not other.gather([spared], timeout=0)[0].complete
+    details = {result.detail for group in own_client.gather(ids) for result in group.results}
+    assert details == {"Cancelled by an operator."}
 
 
 def test_doctor_passes_a_healthy_cluster(cluster, run):

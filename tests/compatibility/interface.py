@@ -5,6 +5,7 @@ import importlib
 import inspect
 import pkgutil
 import re
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -24,7 +25,7 @@ OTHER_NAMES = (
     "rewardq.local.programs:server_binary",
     "rewardq.settings:Settings",
     "rewardq.store.address:Address",
-    "rewardq.store.link:Link",
+    "rewardq.store.link:Link.verify",
 )
 _PROTOCOLS = ("__call__", "__enter__", "__exit__", "__aenter__", "__aexit__")
 
@@ -37,7 +38,7 @@ def public_names():
 def describe(name):
     """The object `module:name`, and each public member if it is a class."""
     module, _, attribute = name.partition(":")
-    value = getattr(importlib.import_module(module), attribute)
+    value = attrgetter(attribute)(importlib.import_module(module))
     described = {"parameters": _parameters(value)}
     if inspect.isclass(value):
         described["bases"] = sorted(base.__name__ for base in value.__mro__ if _is_catchable(base))

@@ -11,7 +11,8 @@ import pytest
 
 import rewardq
 from rewardq import Custom, Math, Stdio
-from rewardq.store.for_worker import DEAD_AFTER_SECONDS, RETRIES
+from rewardq.store.for_worker import RETRIES
+from rewardq.store.records import DEAD_AFTER_SECONDS
 from tests.processes import wait_for
 
 EVALUATE = Custom(name="evaluate")

@@ -1,10 +1,15 @@
 """A worker's limits, recycling and refusals."""
 
+import json
+import subprocess
+import sys
+
 import psutil
 import pytest
 
-from rewardq import Custom, Math, Stdio
-from tests.processes import Worker, is_running, wait_for
+from rewardq import Custom, InvalidInput, Math, Stdio
+from tests.processes import Worker, clean_environment, is_running, wait_for
+from workers.runtime import patches
 
 ONE_SECOND = Custom(name="evaluate", time_limit=1)
 STUCK_IN_C = "sum(range(10**12))"
@@ -96,6 +101,42 @@ def test_a_worker_that_could_not_keep_its_promises_says_why_and_exits(
     assert worker.process.wait() == 2
     assert reason in worker.log
     assert "Traceback" not in worker.log
+
+
+def test_celery_s_own_pool_is_replaced_and_its_time_limits_say_that_they_do_nothing(
+    start_worker, own_client, redis_server
+):
+    worker = start_worker("-c", "1", "-P", "processes", "--time-limit", "1", "-n", "node@host")
+    assert own_client.score(Custom(name="evaluate"), ["time.sleep(1.5) or 1"]).rewards == [1.0]
+    assert not redis_server.counter("interruptions:child_died")
+    assert "--time-limit and --soft-time-limit are ignored" in worker.log
+    command = [sys.executable, "-m", "celery", "-A", "workers", "control", "-t60", "-dnode@host", "--json"]
+    reply = subprocess.check_output(
+        [*command, "time_limit", "rewardq.code", "1", "2"], env=clean_environment(REWARDQ_URL=redis_server.url)
+    )
+    assert "cannot be set" in json.loads(reply)["node@host"]["error"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "named"),
+    [
+        (["resetchannels"], "PSUBSCRIBE /0.celery.pidbox"),
+        (["-brpop"], "BRPOP math"),
+        (["resetkeys", "~rewardq:*", "~math", "~code"], "SADD _kombu.binding"),
+    ],
+)
+def test_a_worker_names_what_the_acl_refuses(started, redis_server, rules, named):
+    redis_server.redis.execute_command("ACL", "SETUSER", "default", *rules)
+    worker = started(Worker, redis_server.url)
+    assert worker.process.wait() == 2
+    assert named in worker.log
+
+
+def test_a_hook_that_celery_no_longer_has_is_named(monkeypatch):
+    patches.require_hooks()
+    monkeypatch.delattr("celery.concurrency.asynpool.AsynPool._event_process_exit")
+    with pytest.raises(InvalidInput, match="_event_process_exit"):
+        patches.require_hooks()
 
 
 def test_a_worker_serves_only_its_queues_on_the_broker_that_celery_was_given(started, redis_server, own_client, caplog):

@@ -1,6 +1,5 @@
 """The store against a real Redis, with this process in the place of the workers."""
 
-import json
 import re
 
 import pytest
@@ -10,57 +9,17 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from rewardq import Math, Result, Stdio, Verdict
 from rewardq.client.validation import many_parts, one_part
-from rewardq.settings import Settings
-from rewardq.store.address import Address
-from rewardq.store.connection import Link
-from rewardq.store.for_client import ClientStore, Refusal
-from rewardq.store.for_worker import Claim, Interruption, Lease, WorkerStore
-from rewardq.store.records import QUEUES, Worker, token
+from rewardq.store.for_client import GroupRef, Refusal
+from rewardq.store.for_worker import Claim, Interruption, Lease
+from rewardq.store.records import QUEUES, Worker
 from tests.processes import wait_for
+from tests.store.bench import Bench
 
-MATH, CODE = Math(gold=1), Stdio(inputs=[""], outputs=["1"])
+MATH, CODE = Math(gold=1), Stdio(inputs=[" " * 2000], outputs=["1"])
 CANCELLED = Result.unscored("Cancelled.")
 WORKER = Worker(
     id="w", name="w", pid=1, version="0", queues=list(QUEUES), slots=1, sandbox="", languages={}, custom=[], problems=[]
 )
-
-
-class Bench:
-    def __init__(self, server, **options):
-        self.redis = server.redis
-        link = Link(Address.parse(server.url))
-        self.groups, self.work = ClientStore(link, Settings(**options)), WorkerStore(link, Settings(**options))
-
-    def claim(self, queue):
-        """Take the next message, as a worker would. None if there is none, and a word if it is stale."""
-        if message := self.redis.rpop(queue):
-            task_id = json.loads(json.loads(message)["body"])[0][0]
-            return self.work.claim(Lease(task_id, token(), "w"), pid=1)
-        return None
-
-    def finish(self, claim, verdict=Verdict.CORRECT):
-        """Each result's answer is the text that it is for."""
-        scored = [
-            ([(place, index)], Result(verdict=verdict, reward=1.0, answer=text.decode()))
-            for place, (piece, texts) in enumerate(zip(claim.task.slices, claim.texts, strict=True))
-            for index, text in zip(piece.indexes, texts, strict=True)
-        ]
-        self.work.finish(claim.task, scored)
-
-    def drain(self, verdict=Verdict.CORRECT):
-        claims = []
-        for queue in QUEUES:
-            while (claim := self.claim(queue)) is not None:
-                if isinstance(claim, Claim):
-                    self.finish(claim, verdict)
-                    claims.append(claim)
-        return claims
-
-    def results(self, id_):
-        return self.groups.collect([id_])[1][0].results
-
-    def names(self):
-        return {key.decode().removeprefix("rewardq:") for key in self.redis.scan_iter()}
 
 
 @pytest.fixture
@@ -113,12 +72,17 @@ def test_any_interleaving_gives_each_completion_one_result_for_its_own_text(benc
             )
 
         @rule(id_=ids)
+        def acknowledge(self, id_):
+            for status in filter(None, next(bench.groups.read([id_])).values()):
+                bench.groups.acknowledge([GroupRef(id_, status.generation)])
+
+        @rule(id_=ids)
         def cancel(self, id_):
-            bench.groups.collect([id_], cancel_with=CANCELLED)
+            list(bench.groups.cancel([GroupRef(id_)], CANCELLED))
 
         @rule(id_=ids)
         def forget(self, id_):
-            bench.groups.forget([id_], CANCELLED)
+            list(bench.groups.cancel([GroupRef(id_)], CANCELLED, delete=True))
             self.content.pop(id_, None)
             self.seen.pop(id_, None)
 
@@ -135,16 +99,36 @@ def test_any_interleaving_gives_each_completion_one_result_for_its_own_text(benc
         def every_key_expires(self):
             assert [key for key in bench.redis.scan_iter() if bench.redis.ttl(key) == -1] == []
 
+        @invariant()
+        def the_accounts_are_the_sums_of_the_ledgers(self):
+            totals = bench.redis.hgetall("rewardq:totals")
+            for ledger, accounts in [
+                ("ledger", ["open:default", "kept"]),
+                ("result_ledger", ["ungathered:default", "gathered"]),
+            ]:
+                sizes = bench.redis.hgetall(f"rewardq:{ledger}")
+                for account in accounts:
+                    listed = bench.redis.zrange(f"rewardq:{account.partition(':')[0]}", 0, -1)
+                    assert int(totals.get(account.encode(), 0)) == sum(int(sizes.pop(key)) for key in listed)
+                assert not sizes
+
+        @invariant()
+        def one_group_pays_for_a_shared_check(self):
+            field = f"pays:{one_part(CODE, ['x'], None).check.digest}"
+            payers = sum(bench.redis.hexists(key, field) for key in bench.redis.keys("rewardq:group:*"))
+            assert payers == any(check is CODE for check, _ in self.content.values())
+
         def teardown(self):
             for claim in self.claims:
                 bench.finish(claim)
             bench.drain()
             assert all(all(bench.results(id_)) for id_ in self.content)
-            bench.groups.forget(list(self.content), CANCELLED)
+            list(bench.groups.cancel(list(map(GroupRef, self.content)), CANCELLED, delete=True))
             assert {re.sub(":.*", "", key) for key in bench.names()} <= {
                 "totals",
                 "heartbeats",
                 "client",
+                "alive",
                 "inbox",
                 "counters",
                 "incidents",
@@ -180,13 +164,11 @@ def test_the_broker_holds_only_a_window_of_a_large_backlog(bench):
     assert len(bench.drain()) == 500
 
 
-def test_a_large_check_is_sent_to_redis_once(bench):
+def test_a_large_check_is_sent_to_redis_once(bench, own_client):
     size = 20 << 20
     checks = [Stdio(inputs=["x" * size], outputs=["1"]) for _ in range(4)]
     for step in range(2):
-        bench.groups.submit(
-            many_parts([(check, [f"{step} {n}" for n in range(16)]) for check in checks], replace=False)
-        )
+        own_client.submit_many([(check, [f"{step} {n}" for n in range(16)]) for check in checks])
     assert len(bench.drain()) == 32
     assert size < bench.redis.info("stats")["total_net_input_bytes"] < 1.1 * size
 
@@ -209,10 +191,15 @@ def test_expired_groups_leave_nothing_and_free_their_room(redis_server):
     bench.groups.submit([one_part(CODE, ["a", "b", "c"], None)])
 
     def only_the_worker_is_left():
-        bench.work.beat(WORKER, [], {}, leaving=False)
+        bench.work.heartbeat(WORKER, [], {}, leaving=False)
         return not any(re.match("group|check", key) for key in bench.names()) and not {"open", "kept"} & bench.names()
 
     wait_for(only_the_worker_is_left, "the sweep")
     assert bench.drain() == []
-    assert bench.names() <= {"totals", "workers", "heartbeats", "inbox:" + bench.groups._id}
+    assert bench.names() <= {
+        "totals",
+        "workers",
+        "heartbeats",
+        *(f"{key}:{bench.groups._id}" for key in ("inbox", "alive")),
+    }
     assert not isinstance(bench.groups.submit([one_part(MATH, ["new"], None)])[0], Refusal)

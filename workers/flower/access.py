@@ -15,6 +15,7 @@ from flower.views import BaseHandler
 from flower.views.tasks import TasksDataTable
 from tornado.web import HTTPError, RequestHandler
 
+from rewardq.display.flower import Login
 from rewardq.errors import InvalidInput
 
 USER = "rewardq"
@@ -34,10 +35,7 @@ class Access:
             raise InvalidInput("Flower can check only logins and passwords that are ASCII")
         self.open_to_look = ours and not options.unix_socket and is_loopback(options.address)
         shown = "as in FLOWER_PASSWORD" if options.password else password
-        self._login = f"user {USER}, password {shown}" if ours else "the login that Flower was given"
-
-    def __str__(self) -> str:
-        return f"{'To terminate a task' if self.open_to_look else 'To see anything'}, log in with {self._login}"
+        self.login = Login(open_to_look=self.open_to_look, user=USER if ours else None, password=shown)
 
 
 class _Guard(BaseHandler):  # type: ignore[misc]

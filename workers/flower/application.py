@@ -8,11 +8,13 @@ from typing import Any
 
 import flower.command
 import flower.urls
+import msgspec
 from flower.app import Flower
 from tornado import template
 from tornado.options import options
 from tornado.web import StaticFileHandler, url
 
+from rewardq.display.flower import Serving
 from rewardq.errors import InvalidInput
 from rewardq.store.connection import Link
 from rewardq.store.inspection import Inspector
@@ -42,6 +44,7 @@ _ROUTES = (
 def install() -> None:
     """Flower's flags, variables and configuration file are read after this, so they override these defaults."""
     options.define("password", type=str, default="", help="the password of the user rewardq (default: generated)")
+    options.define("ready_file", type=str, default="", help="where to write Flower's address once it serves, as JSON")
     options.address = "127.0.0.1"
     options.tasks_columns = "uuid,state,args,result,received,runtime,worker"
     options.format_task = outcomes.with_outcome
@@ -55,7 +58,7 @@ class _Application(Flower):  # type: ignore[misc]
         self.store = Inspector(Link(capp.conf.rewardq_address))
         with refusing():
             self.access = Access(options)
-            self.store.link.greet()
+            self.store.link.verify_at_start()
         if not capp.conf.rewardq_address_was_given:
             address = self.store.link.address
             print(f"rewardq: no URL was given; for clients, export REWARDQ_URL={address}", file=sys.stderr)
@@ -74,8 +77,11 @@ class _Application(Flower):  # type: ignore[misc]
                     " give it another --port or --address"
                 ) from None
         page = "" if self.options.unix_socket else self.reverse_url("rewardq")
-        print(f"rewardq: {self.access}", file=sys.stderr)
-        print(f"rewardq: Flower is at {self._place(port)}{page}, watching {self.store.link.address}", file=sys.stderr)
+        serving = Serving(url=f"{self._place(port)}{page}", port=port, login=self.access.login)
+        print(f"rewardq: {serving.login}", file=sys.stderr)
+        print(f"rewardq: Flower is at {serving.url}, watching {self.store.link.address}", file=sys.stderr, flush=True)
+        if self.options.ready_file:
+            Path(self.options.ready_file).write_bytes(msgspec.json.encode(serving))
         return port
 
     def _place(self, port: int | None) -> str:

@@ -20,8 +20,9 @@ from tornado import web
 from rewardq.checks import KINDS
 from rewardq.errors import RewardqError
 from rewardq.results import Verdict
+from rewardq.store.connection import Server
 from rewardq.store.inspection import Inspector
-from rewardq.store.inspection_records import Overview, Server
+from rewardq.store.inspection_records import Overview
 from rewardq.store.records import QUEUES
 from workers.runtime.telemetry import BUCKETS
 
@@ -33,7 +34,7 @@ _QUEUE_GAUGES = (
     ("slots", "slots", "Slots of the live workers that serve the queue."),
 )
 _STOPS = ("terminated", "unwanted")
-_RESCUES = ("child_died", "worker_died", "runner_lost", "error", "handed_back", "message_lost", "frozen")
+_RESCUES = ("child_died", "worker_died", "runner_lost", "error", "handed_back", "unable", "message_lost", "frozen")
 
 
 class Metrics(monitor.Metrics):  # type: ignore[misc]
@@ -53,7 +54,7 @@ class _Collector:
 
     def collect(self) -> Iterable[Metric]:
         try:
-            overview, server = self._store.overview(), self._store.server()
+            overview, server = self._store.overview(), self._store.link.server()
         except RewardqError:
             figures = []
         else:
@@ -75,9 +76,9 @@ def _gauges(overview: Overview) -> Iterator[Metric]:
     yield GaugeMetricFamily("rewardq_open_groups", "Groups that lack a result.", overview.open_groups)
     yield _labelled(
         GaugeMetricFamily(
-            "rewardq_stored_bytes", "Text and checks in Redis, by their group's state.", labels=["state"]
+            "rewardq_stored_bytes", "Text and checks of open and scored groups, and results.", labels=["state"]
         ),
-        {"open": overview.open_bytes, "scored": overview.kept_bytes},
+        {"open": overview.open_bytes, "scored": overview.kept_bytes, "results": overview.result_bytes},
     )
 
 

@@ -6,6 +6,7 @@ import gc
 import importlib.metadata
 import logging
 import os
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -13,20 +14,26 @@ from typing import Any
 
 from celery import bootsteps, signals
 from celery.concurrency import prefork
+from celery.worker.control import control_command
 
 from rewardq.checks.base import Execution
 from rewardq.errors import InvalidInput, RewardqError
 from rewardq.store.connection import Link
 from rewardq.store.for_worker import WorkerStore
-from rewardq.store.records import QUEUE_OF, QUEUES, Worker, token
+from rewardq.store.permissions import require_celery_permissions
+from rewardq.store.records import QUEUE_OF, QUEUES, Worker, direct_queue_of, token
 from workers import judges, sandbox
 from workers.code import languages
 from workers.judges import custom
+from workers.runtime import patches
 from workers.runtime.patches import pool
+from workers.runtime.patches.transport import queue_named
 from workers.runtime.rescuer import Rescuer
 from workers.runtime.slot_board import board
 
 log = logging.getLogger("rewardq")
+
+_NO_WORKER_LIMITS = "each task has the limits of its check, so set `time_limit` or `total_time_limit` there"
 
 
 @contextmanager
@@ -40,16 +47,21 @@ def refusing() -> Iterator[None]:
 
 
 class Preparation(bootsteps.Step):
-    """Refuse what cannot keep the promises, then load what the children will share. It all happens before the fork."""
+    """Before the fork: refuse a set-up that cannot work, and load what the children will share."""
 
     def __init__(self, worker: Any, **options: Any) -> None:
         super().__init__(worker, **options)
         conf = worker.app.conf
         with refusing():
-            _require_time_limits(worker)
-            _greet_redis(conf)
+            patches.require_hooks()
+            _require_pool(worker)
+            _require_queues(worker)
+            _require_redis(conf)
             judges.set_up(conf.rewardq_settings)
         conf.rewardq_worker_id = f"{worker.hostname}/{token()[:8]}"
+        _add_direct_queue(worker)
+        if options.get("time_limit") or options.get("soft_time_limit"):
+            _say(f"--time-limit and --soft-time-limit are ignored: {_NO_WORKER_LIMITS}")
         gc.freeze()  # or the collector would copy every shared page into every child
 
 
@@ -98,6 +110,8 @@ class Rescue(bootsteps.StartStopStep):
             pid=os.getpid(),
             queues=[] if board.stopping else _queues(worker),
             slots=slots,
+            python=platform.python_version(),
+            direct_queue=direct_queue_of(worker.app.conf.rewardq_worker_id),
             custom=sorted(custom.functions),
             **self._abilities,
         )
@@ -108,8 +122,10 @@ def _say(words: str) -> None:
     print(f"rewardq: {words}", file=sys.__stderr__, flush=True)
 
 
-def _require_time_limits(worker: Any) -> None:
-    if not issubclass(worker.pool_cls, prefork.TaskPool):
+def _require_pool(worker: Any) -> None:
+    if worker.pool_cls is prefork.TaskPool:  # Celery's own, by any of its names
+        worker.pool_cls = pool.TaskPool
+    if not issubclass(worker.pool_cls, pool.TaskPool):
         name = worker.pool_cls.__module__.rpartition(".")[2]
         raise InvalidInput(
             f"the {name} pool ignores time limits, so one stuck check would hang the worker; leave out --pool"
@@ -118,16 +134,34 @@ def _require_time_limits(worker: Any) -> None:
         raise InvalidInput(
             "pool children must be forked, to share what they do with the parent; leave out --pool-start-method"
         )
+
+
+def _require_queues(worker: Any) -> None:
     if not _queues(worker):
         raise InvalidInput(f"the worker would serve nothing; the queues are {' and '.join(QUEUES)}")
 
 
-def _greet_redis(conf: Any) -> None:
+def _require_redis(conf: Any) -> None:
     address = conf.rewardq_address
     if not conf.rewardq_address_was_given:
         _say(f"no URL was given; for clients, export REWARDQ_URL={address}")
     with closing(Link(address)) as link:
-        link.greet()
+        if link.verify_at_start():
+            require_celery_permissions(address)
+
+
+def _add_direct_queue(worker: Any) -> None:
+    """It is served before the last shared queue, as what waits on it has waited there already."""
+    queues, last = worker.app.amqp.queues, _queues(worker)[-1]
+    direct = queue_named(direct_queue_of(worker.app.conf.rewardq_worker_id))
+    for queue in (direct, queues.consume_from.pop(last)):
+        queues.select_add(queue)
+
+
+@control_command(name="time_limit", args=[("task_name", str), ("soft", float), ("hard", float)])
+def _refuse_time_limit(*_: object, **__: object) -> dict[str, str]:
+    """Takes the place of Celery's command, which Flower's Limits tab sends, and which would report success."""
+    return {"error": f"a worker's time limits cannot be set: {_NO_WORKER_LIMITS}"}
 
 
 def _queues(worker: Any) -> list[str]:
@@ -145,7 +179,7 @@ def _abilities(queues: list[str]) -> dict[str, Any]:
         confinement = sandbox.self_test()
         found["sandbox"] = confinement.mode
         if confinement.mode == "none":
-            found["problems"].append(f"Code checks will be unscored. {confinement.reason} {confinement.remedy}")
+            found["problems"].append(f"It cannot run programs. {confinement.reason} {confinement.remedy}")
         elif confinement.mode == "off":
             found["problems"].append("REWARDQ_SANDBOX=off: programs run unconfined. Unset it unless you trust them.")
         found["languages"], problems = languages.survey()

@@ -24,7 +24,7 @@ from workers.grading import Deferred
 from workers.runtime.cpu_budget import Budget, OutOfTime, Usage, enforcing
 from workers.runtime.slot_board import board
 
-_EVICTED = Result.unscored("Redis lost the completion or its check; set its maxmemory-policy to noeviction.")
+EVICTED = Result.unscored("Redis lost the completion or its check; set its maxmemory-policy to noeviction.")
 _CACHE_BYTES = 64 * limits.MIB
 _CACHE_ENTRY_BYTES = 2048
 
@@ -57,7 +57,7 @@ class CheckCache:
             self._bytes -= self._checks.popitem(last=False)[1][1]
         body = self._fetch(digest, body_or_length) if isinstance(body_or_length, int) else body_or_length
         if body is None:
-            return _EVICTED
+            return EVICTED
         try:
             check = wire.decode_check(body)
         except (InvalidInput, msgspec.DecodeError) as error:
@@ -74,7 +74,7 @@ def jobs_of(claim: Claim, checks: CheckCache) -> list[Job]:
         for index, text in zip(piece.indexes, texts, strict=True):
             if (job := jobs.get((piece.check, text))) is None:
                 if isinstance(check, Result) or text is None:
-                    job = Job(None, "", result=check if isinstance(check, Result) else _EVICTED)
+                    job = Job(None, "", result=check if isinstance(check, Result) else EVICTED)
                 else:
                     job = Job(check, wire.decode_text(text))
                 jobs[piece.check, text] = job

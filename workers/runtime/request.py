@@ -31,7 +31,7 @@ class Request(request.Request):
         """At a hard limit this comes first, while the child still lives."""
         error = getattr(exc_info.exception, "exc", exc_info.exception)
         if isinstance(error, TimeLimitExceeded):
-            self._rescuer.foresee(self._pid, lambda running: at_hard_limit(running, error.args[0]))
+            self._rescuer.expect_kill(self._pid, lambda running: at_hard_limit(running, error.args[0]))
         if isinstance(error, TimeLimitExceeded | WorkerLostError):
             # The rescuer logs one line for it. Celery's traceback would only show Celery.
             self._outcome, return_ok = self._rescuer.explain(self._pid), True
@@ -39,7 +39,7 @@ class Request(request.Request):
 
     def terminate(self, pool: Any, signal: Any = None) -> None:
         """Flower's Terminate button. Whatever signal it asks for, only SIGKILL is sure."""
-        self._rescuer.foresee(self._pid, lambda _: TERMINATED)
+        self._rescuer.expect_kill(self._pid, lambda _: TERMINATED)
         super().terminate(pool, signals.SIGKILL)
 
     def revoked(self) -> bool:

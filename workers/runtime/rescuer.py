@@ -14,41 +14,45 @@ from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 
+from msgspec.structs import replace
+
+from rewardq.display.escaping import plain
 from rewardq.errors import RewardqError
 from rewardq.results import Result
-from rewardq.store.for_worker import DEAD_AFTER_SECONDS, Interruption, Lease, WorkerStore
-from rewardq.store.records import Worker
+from rewardq.store.for_worker import Interruption, Lease, WorkerStore
+from rewardq.store.records import DEAD_AFTER_SECONDS, Worker
 from workers.runtime import telemetry
 from workers.runtime.patches.pool import kill_child
 from workers.runtime.slot_board import Running, board
 
 log = logging.getLogger("rewardq")
 
-_BEAT_SECONDS = 0.5
+_HEARTBEAT_SECONDS = 0.5
 _REMEMBERED_KILLS = 10_000
 _LEAVE_SECONDS = 5.0
 
 TERMINATED = Interruption(
     cause="terminated", detail="Terminated by an operator.", result=Result.unscored("Terminated by an operator.")
 )
-_HANDED_BACK = Interruption(cause="handed_back")
+HANDED_BACK = Interruption(cause="handed_back")
 _UNWANTED = Interruption(cause="unwanted")
 _CHILD_DIED = Interruption(
     cause="child_died",
     detail="The process that ran it died: it crashed, ran out of memory or was killed.",
     attempt=True,
+    worker_fault=True,
 )
 _WORKER_DIED = Interruption(
     cause="worker_died", detail=f"The worker that ran it was silent for {DEAD_AFTER_SECONDS} s.", attempt=True
 )
 _QUIET_CAUSES = {
-    _HANDED_BACK.cause: "The worker was stopping, and handed it back.",
+    HANDED_BACK.cause: "The worker was stopping, and handed it back.",
     _UNWANTED.cause: "Its group was cancelled, replaced or expired, or another worker had taken it over.",
 }
 
 
 def at_hard_limit(running: Running, limit: float) -> Interruption:
-    """A completion is blamed for what it spent. A kill for any other reason, such as load, earns a longer run."""
+    """Give `time_limit` if the budget was spent. After a kill for another reason, such as load, allow more time."""
     budget = running.budget
     if budget and not board.froze_since(budget.start.wall) and (result := budget.overspent(running.pid)):
         return Interruption(cause="hard_limit", detail=result.detail, result=result)
@@ -68,11 +72,12 @@ def recover(work: WorkerStore, lease: Lease, why: Interruption) -> None:
 class Rescuer:
     def __init__(self, work: WorkerStore, describe: Callable[[], Worker]) -> None:
         self._work, self._describe = work, describe
-        self._foreseen: dict[str, Interruption] = {}
-        self._causes: dict[int, Interruption] = {}
+        self._reasons_by_lease: dict[str, Interruption] = {}
+        self._reasons_by_pid: dict[int, Interruption] = {}
         self._unstarted: deque[tuple[str, Interruption]] = deque()
         self._recycles: deque[str] = deque()
         self._hand_back_at = math.inf
+        self._failing: dict[str, str] = {}
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._run, name="rewardq-rescuer", daemon=True)
 
@@ -80,7 +85,7 @@ class Rescuer:
         threading.Thread(target=board.keep_time, name="rewardq-clock", daemon=True).start()
         self._thread.start()
 
-    def foresee(self, pid: int, why: Callable[[Running], Interruption]) -> None:
+    def expect_kill(self, pid: int, why: Callable[[Running], Interruption]) -> None:
         """Note why a child is about to be killed."""
         for running in board.running():
             if running.pid == pid:
@@ -89,7 +94,7 @@ class Rescuer:
 
     def explain(self, pid: int) -> str:
         """For Flower: why this child ended in the middle of a task."""
-        why = self._causes.pop(pid, None) or self._unforeseen()
+        why = self._reasons_by_pid.pop(pid, None) or self._unexpected_death()
         outcome = why.result.verdict if why.result else "interrupted"
         return f"{outcome}: {why.detail or _QUIET_CAUSES[why.cause]}"
 
@@ -113,43 +118,46 @@ class Rescuer:
         self._thread.join(max(0, self._hand_back_at - time.monotonic()) + 2 * _LEAVE_SECONDS)
 
     def _run(self) -> None:
-        in_touch = True
+        connected = True
         while time.monotonic() < self._hand_back_at + _LEAVE_SECONDS:
             self._wake.clear()
             if time.monotonic() >= self._hand_back_at:
                 for running in board.running():
-                    self._kill(running, _HANDED_BACK)
+                    self._kill(running, HANDED_BACK)
             try:
-                if self._beat():
+                if self._heartbeat():
                     return
-                in_touch = True
+                connected = True
             except RewardqError as error:
-                if in_touch:
+                if connected:
                     log.warning("%s; retrying", error)
-                in_touch = False
+                connected = False
                 if board.stopping and not board.running():
                     return
             except Exception:  # without this thread the worker would lose every lease
                 log.exception("the rescuer failed")
-            self._wake.wait(0.05 if board.stopping else _BEAT_SECONDS)
+            self._wake.wait(0.05 if board.stopping else _HEARTBEAT_SECONDS)
 
-    def _beat(self) -> bool:
+    def _heartbeat(self) -> bool:
         """Returns whether the worker has left."""
         worker = self._describe()
+        worker = replace(worker, problems=[*worker.problems, *self._failing.values()])
         before = board.running()
         leaving = board.stopping and not before
         counts = Counter(self._recycles.popleft() for _ in range(len(self._recycles)))
         # A child holds its token from just before it claims, so only what Redis has confirmed can be unwanted.
         confirmed = [Lease(each.task, each.token, worker.id) for each in before if each.checking]
-        beat = self._work.beat(worker, confirmed, counts, leaving=leaving)
+        beat = self._work.heartbeat(worker, confirmed, counts, leaving=leaving)
+
+        self._note_failing(beat.failing)
 
         # Read after the reply: a lease that no child holds by now has been dropped, or has ended, which is harmless.
         held = {running.token: running for running in board.running()}
         for lease in beat.own:
             if lease.token and lease.token not in held:
-                why = self._foreseen.get(lease.token) or self._unforeseen()
+                why = self._reasons_by_lease.get(lease.token) or self._unexpected_death()
                 recover(self._work, lease, why)
-                self._foreseen.pop(lease.token, None)
+                self._reasons_by_lease.pop(lease.token, None)
         for unwanted in beat.unwanted:
             if unwanted in held and held[unwanted].checking:
                 self._kill(held[unwanted], _UNWANTED)
@@ -163,16 +171,23 @@ class Rescuer:
             self._unstarted.popleft()
         return leaving and not beat.own
 
+    def _note_failing(self, failing: dict[str, str]) -> None:
+        before, self._failing = self._failing, {}
+        for workload, detail in failing.items():
+            self._failing[workload] = f"It keeps failing at {workload}, and leaves that to any other worker. {detail}"
+            if workload not in before:
+                log.warning("this worker has a problem: %s", plain(self._failing[workload], keep=""))
+
     def _kill(self, running: Running, why: Interruption) -> None:
         self._note(running, why)
         kill_child(running.pid)
 
     def _note(self, running: Running, why: Interruption) -> None:
-        self._causes[running.pid] = self._foreseen.setdefault(running.token, why)
-        for notes in (self._foreseen, self._causes):
+        self._reasons_by_pid[running.pid] = self._reasons_by_lease.setdefault(running.token, why)
+        for notes in (self._reasons_by_lease, self._reasons_by_pid):
             if len(notes) > _REMEMBERED_KILLS:  # a task that finishes just before its kill leaves its note behind
                 notes.clear()
 
     @staticmethod
-    def _unforeseen() -> Interruption:
-        return _HANDED_BACK if board.stopping else _CHILD_DIED
+    def _unexpected_death() -> Interruption:
+        return HANDED_BACK if board.stopping else _CHILD_DIED

@@ -7,17 +7,18 @@ import os
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
-from rewardq.errors import RewardqError
+from rewardq.errors import Overloaded, RewardqError, Unavailable
 from rewardq.results import Result, Verdict
 from rewardq.store.connection import Link
-from rewardq.store.for_worker import Claim, Interruption, Lease, WorkerStore
+from rewardq.store.for_worker import Claim, Interruption, Lease, NotClaimed, WorkerStore
 from rewardq.store.records import FORMAT, QUEUES, token
 from workers.runtime import cpu_budget, telemetry
-from workers.runtime.jobs import CheckCache, jobs_of, score_jobs
-from workers.runtime.rescuer import recover
+from workers.runtime.jobs import EVICTED, CheckCache, jobs_of, score_jobs
+from workers.runtime.rescuer import HANDED_BACK, recover
 from workers.runtime.slot_board import board
 from workers.sandbox import RunnerLost
 
@@ -31,10 +32,20 @@ log = logging.getLogger("rewardq")
 _RETRY_SECONDS = 0.2
 # A task that is not claimed is sent again, so there is no need to hold a slot for it.
 _CLAIM_SECONDS = 1.0
+_TRIES_WHILE_REDIS_ANSWERS = 4
+_NOT_CLAIMED = {
+    NotClaimed.GONE: "already scored, cancelled or expired",
+    NotClaimed.TAKEN: "already running",
+    NotClaimed.OTHER_FORMAT: "another format version",
+    NotClaimed.PASSED_ON: "passed to another worker, as this one keeps failing at such checks",
+}
 
 
-class _Frozen(Exception):
-    """A time limit passed, but the worker may have been standing still meanwhile."""
+class _Interrupted(Exception):
+    """The task ran, and its results must not be written."""
+
+    def __init__(self, why: Interruption) -> None:
+        self.why = why
 
 
 def register(app: Celery) -> None:
@@ -51,13 +62,14 @@ def score(self: Task[..., str], task_id: str) -> str:
     lease = Lease(task_id, token(), self.app.conf.rewardq_worker_id)
     with board.holding(task_id, lease.token or ""):
         try:
-            claim = _persist(partial(work.claim, lease, os.getpid()), _CLAIM_SECONDS)
+            claim = _persist(work, partial(work.claim, lease, os.getpid()), _CLAIM_SECONDS)
             if isinstance(claim, Claim):
                 return _run(work, checks, claim, hard_limit=self.request.timelimit[0])  # type: ignore[arg-type, index]
             return _not_run(task_id, claim)
         except Exception as error:
-            why = _interruption(error)
-            _persist(partial(recover, work, lease, why))
+            why = _interruption(work, error)
+            with suppress(RewardqError):  # the parent then recovers the lease, as no child holds it
+                _persist(work, partial(recover, work, lease, why))
             return f"interrupted: {why.detail or why.cause}"
 
 
@@ -66,13 +78,16 @@ def _run(work: WorkerStore, checks: CheckCache, claim: Claim, hard_limit: float)
     jobs = jobs_of(claim, checks)
     start = time.monotonic()
     with cpu_budget.backstop(hard_limit):
-        deferred = score_jobs(jobs, has_died=task.attempts > 0 or task.patience > 1)
+        deferred = score_jobs(jobs, has_died=task.attempts > 0 or task.wall_factor > 1)
     if board.froze_since(start) and any(_ran_out_of_time(job.result) for job in jobs):
-        raise _Frozen
+        raise _Interrupted(Interruption(cause="frozen", detail="The worker was paused while it ran.", attempt=True))
+    if len(jobs) == 1 and (result := jobs[0].result) and result.verdict is Verdict.UNSCORED and result is not EVICTED:
+        detail = telemetry.storable(result.detail)
+        raise _Interrupted(Interruption(cause="unable", detail=detail, result=result, worker_fault=True))
     incidents = telemetry.incidents(task, jobs)
     scored = [(job.entries, job.result) for job in jobs if job.result]
     later = [(job.entries, check) for job, check in deferred]
-    _persist(partial(work.finish, task, scored, later, telemetry.samples(task, jobs), incidents))
+    _persist(work, partial(work.finish, task, scored, later, telemetry.samples(task, jobs), incidents))
     for incident in incidents:
         telemetry.log_incident(incident)
     outcome = ", ".join(f"{count} {verdict}" for verdict, count in telemetry.verdicts(jobs).most_common())
@@ -83,37 +98,43 @@ def _ran_out_of_time(result: Result | None) -> bool:
     return result is not None and Verdict.TIME_LIMIT in (result.verdict, *(test.verdict for test in result.tests))
 
 
-def _not_run(task_id: str, reason: str) -> str:
-    if reason == "format":
+def _not_run(task_id: str, reason: NotClaimed) -> str:
+    if reason is NotClaimed.OTHER_FORMAT:
         log.error(
             "task %s has another format version than this worker's, %d; run one version everywhere", task_id, FORMAT
         )
-        return "not run: another format version"
-    log.info("task %s is %s: a doubled message, or cancelled or expired work", task_id, reason)
-    return "not run: already running" if reason == "taken" else "not run: already scored, cancelled or expired"
+    elif reason is not NotClaimed.PASSED_ON:
+        log.info("task %s is %s: a doubled message, or cancelled or expired work", task_id, _NOT_CLAIMED[reason])
+    return f"not run: {_NOT_CLAIMED[reason]}"
 
 
-def _interruption(error: Exception) -> Interruption:
-    if isinstance(error, RewardqError) or board.stopping:
-        return Interruption(cause="handed_back")
-    if isinstance(error, _Frozen):
-        return Interruption(cause="frozen", detail="The worker stood still while it ran.", attempt=True)
+def _interruption(work: WorkerStore, error: Exception) -> Interruption:
+    is_redis = isinstance(error, Unavailable | Overloaded)
+    if board.stopping or (is_redis and not work.link.answers()):
+        return HANDED_BACK
+    if isinstance(error, _Interrupted):
+        return error.why
     if isinstance(error, RunnerLost):
-        return Interruption(
-            cause="runner_lost", detail=telemetry.storable(f"The sandbox was lost: {error}"), attempt=True
-        )
-    log.error("a check failed", exc_info=error)
-    return Interruption(cause="error", detail=telemetry.storable(f"The check failed with {error!r}."), attempt=True)
+        cause, detail = "runner_lost", f"The sandbox was lost: {error}"
+    elif is_redis:
+        cause, detail = "error", f"Redis is up, and a request for this task failed: {error}"
+    else:
+        log.error("a check failed", exc_info=error)
+        cause, detail = "error", f"The check failed with {error!r}."
+    return Interruption(cause=cause, detail=telemetry.storable(detail), attempt=True, worker_fault=True)
 
 
-def _persist(action: Callable[[], T], seconds: float = float("inf")) -> T:
-    """Repeat `action` while Redis is away. Once it is back, the task's hard limit bounds this too."""
-    deadline = time.monotonic() + seconds
+def _persist(work: WorkerStore, action: Callable[[], T], seconds: float = float("inf")) -> T:
+    """Repeat `action` while Redis is away, and a few times if it answers. The task's hard limit bounds this too."""
+    deadline, tries_left = time.monotonic() + seconds, _TRIES_WHILE_REDIS_ANSWERS
     while True:
         try:
             return action()
-        except RewardqError:
-            if time.monotonic() > deadline:
+        except (Unavailable, Overloaded) as error:
+            if work.link.answers():  # an outage is logged once, by the rescuer
+                log.warning("a request failed while Redis is up: %s", error)
+                tries_left -= 1
+            if not tries_left or time.monotonic() > deadline:
                 raise
             time.sleep(_RETRY_SECONDS)
 

@@ -6,7 +6,7 @@ A sample's name is its parts joined by colons:
     check_seconds:KIND:BUCKET    CPU time for each distinct completion; BUCKET is an upper bound, or `sum`
     wait_seconds:QUEUE:BUCKET    from submission to a task's start
     interruptions:CAUSE          hard_limit, child_died, worker_died, runner_lost, error, terminated, handed_back,
-                                 unwanted, message_lost, frozen
+                                 unwanted, message_lost, frozen, unable
     recycles
 """
 

@@ -80,6 +80,7 @@ def status(address: Address, overview: Overview, groups: list[GroupSummary], ope
             ", ".join(worker.queues) or "stopping",
             f"{worker.running} of {worker.slots}",
             worker.sandbox,
+            worker.python,
             worker.version,
             line("" if worker.alive else f"silent for {phrases.duration(worker.silent_seconds)}", "red"),
         )
@@ -105,7 +106,7 @@ def status(address: Address, overview: Overview, groups: list[GroupSummary], ope
         heading("Queues"),
         table(("queue", "waiting", "oldest wait", "running", "slots"), queues),
         heading("Workers", phrases.shown(len(overview.workers), _ROWS)),
-        table(("worker", "queues", "busy", "sandbox", "version", ""), workers),
+        table(("worker", "queues", "busy", "sandbox", "python", "version", ""), workers),
         heading("Running", phrases.shown(len(overview.running), _ROWS)),
         running(overview.running[:_ROWS]),
         heading("Open groups", phrases.shown(open_groups, _ROWS)),

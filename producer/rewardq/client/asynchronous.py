@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import closing, suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rewardq.checks import Check
 from rewardq.client import operations, validation
 from rewardq.client.base import BaseClient
+from rewardq.client.callers import Caller, Event, TimedOut
 from rewardq.client.operations import GATHER_SECONDS, SUBMIT_SECONDS, Operation, Wait
 from rewardq.client.validation import Submission
 from rewardq.completions import Completion
@@ -86,15 +87,15 @@ class AsyncClient(BaseClient):
 
     async def _run(self, operation: Operation[T]) -> AsyncIterator[T]:
         loop = asyncio.get_running_loop()
-        events: asyncio.Queue[Any] = asyncio.Queue()
+        events: asyncio.Queue[Event] = asyncio.Queue()
 
-        def notify(event: object) -> None:
+        def notify(event: Event) -> None:
             with suppress(RuntimeError):  # the loop has closed
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
         session = self._open_session() or await asyncio.to_thread(self._session)
-        with closing(operation(session, session.new_call(notify))) as running:
-            event = None
+        with closing(operation(session, Caller(notify))) as running:
+            event: Event | None = None
             while True:
                 try:
                     step = running.send(event)
@@ -106,7 +107,7 @@ class AsyncClient(BaseClient):
                 elif not events.empty():
                     event = events.get_nowait()
                 else:
-                    alarm = loop.call_later(step.seconds, events.put_nowait, None)
+                    alarm = loop.call_later(step.seconds, events.put_nowait, TimedOut())
                     try:
                         event = await events.get()
                     finally:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import queue
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
-from typing import Any, TypeVar
+from contextlib import closing
+from typing import TypeVar
 
 from rewardq.checks import Check
 from rewardq.client import operations, validation
 from rewardq.client.base import BaseClient
+from rewardq.client.callers import Caller, Event, TimedOut
 from rewardq.client.operations import GATHER_SECONDS, SUBMIT_SECONDS, Operation, Wait
 from rewardq.client.validation import Submission
 from rewardq.completions import Completion
@@ -110,10 +111,10 @@ class Client(BaseClient):
         self.close()
 
     def _run(self, operation: Operation[T]) -> Iterator[T]:
-        events: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         session = self._session()
-        with closing(operation(session, session.new_call(events.put))) as running:
-            event = None
+        with closing(operation(session, Caller(events.put))) as running:
+            event: Event | None = None
             while True:
                 try:
                     step = running.send(event)
@@ -123,5 +124,7 @@ class Client(BaseClient):
                 if not isinstance(step, Wait):
                     yield step
                     continue
-                with suppress(queue.Empty):
+                try:
                     event = events.get(timeout=step.seconds)
+                except queue.Empty:
+                    event = TimedOut()

@@ -1,4 +1,4 @@
-"""What a session remembers: the parts still to send, the open groups, and who waits for which.
+"""What a session remembers of groups: which are open, what it submitted to them, and who waits for which.
 
 It does no I/O, and only the session's thread changes it.
 """
@@ -6,48 +6,37 @@ It does no I/O, and only the session's thread changes it.
 from __future__ import annotations
 
 import time
-from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import cast
 
-import msgspec
+from msgspec.structs import replace
 
+from rewardq.client.callers import Arrived, Caller, Done, Failed
+from rewardq.client.outbox import Outbox, Outgoing
+from rewardq.client.ungathered import Ungathered
 from rewardq.errors import GroupConflict, RewardqError, Unavailable, UnknownGroup
 from rewardq.results import Group, Result
 from rewardq.settings import Settings
 from rewardq.store.batching import Part
-from rewardq.store.for_client import Refusal
-from rewardq.store.records import Status
+from rewardq.store.for_client import GroupRef, Refusal
+from rewardq.store.records import DELETED, Status
 
-# One round trip takes about this much, so that workers start on a step while the rest of it is being sent.
-_TRIP_COMPLETIONS = 1024
-_TRIP_CHARACTERS = 4 << 20
-_UNGATHERED_RESULTS = 200_000
-
-
-@dataclass(eq=False, slots=True)
-class Call:
-    """One caller's interest. It is sent an exception, a list of groups, or its answer in a 1-tuple."""
-
-    notify: Callable[[Any], None]
-    gathers: bool = True
-    unsent: int = 0
-    waits_for: set[str] = field(default_factory=set)
+_REPLACED = Result.unscored("Another submission replaced the group before its results were gathered.")
 
 
 @dataclass(slots=True)
 class _Watched:
     parts: list[Part] = field(default_factory=list)
     """What this client submitted, kept to be sent again should Redis lose it."""
-    calls: set[Call] = field(default_factory=set)
+    callers: dict[Caller, bool] = field(default_factory=dict)
+    """Those who wait for it, each with whether it waits for this client's own submission and must get no other."""
     status: Status | None = None
     """None until Redis has confirmed the group."""
+    conflicts: bool = False
+    """Redis has refused `parts`, as it holds other content."""
     expires: float = 0.0
     since: float = field(default_factory=time.monotonic)
-
-
-Outgoing = tuple[Part, Call | None]
 
 
 class OpenGroups:
@@ -55,17 +44,19 @@ class OpenGroups:
         self._namespace = settings.namespace
         # A little short, so that nothing is ever brought back after Redis has expired it.
         self._lifetime = settings.retention - 0.5
-        self.unsent: deque[Outgoing] = deque()
+        self.outbox = Outbox()
         self.to_watch: dict[str, None] = {}
         """In the order asked, so that finished groups come out in that order."""
+        self.to_read: dict[str, None] = {}
+        """Finished groups whose results did not come with the news."""
+        self.to_acknowledge: list[GroupRef] = []
         self.lost: set[str] = set()
         """Groups that Redis had and lost, and that only their submitter can send again."""
         self._watched: dict[str, _Watched] = {}
-        # Finished groups that nobody has gathered yet, in case Redis loses them first.
-        self._ungathered: OrderedDict[str, tuple[Group, float]] = OrderedDict()
-        self._ungathered_results = 0
-        # How many callers were last answered at once, and so may now all come back.
-        self._crowd = 0
+        self._ungathered = Ungathered(self._lifetime)
+        self._arrivals: dict[Caller, list[Group]] = {}
+        # How many callers were last answered at once, and so may now all call again.
+        self._last_burst = 0
 
     def __bool__(self) -> bool:
         return bool(self._watched)
@@ -74,218 +65,255 @@ class OpenGroups:
         """Safe from any thread."""
         if (watched := self._watched.get(id_)) and watched.status:
             return watched.status.size
-        kept = self._ungathered.get(id_)
-        return len(kept[0].results) if kept else None
+        kept = self._ungathered.peek(id_)
+        return len(kept.group.results) if kept else None
 
     def expects_more(self) -> bool:
         """Whether more calls are likely to follow those whose parts wait to be sent."""
-        return 0 < len(self.unsent) < self._crowd
+        return 0 < len(self.outbox) < self._last_burst
 
-    def awaited(self, ids: list[str]) -> set[str]:
-        return {id_ for id_ in ids if id_ in self._watched and self._watched[id_].calls}
+    def awaited(self, ids: list[str]) -> list[str]:
+        return [id_ for id_ in ids if id_ in self._watched and self._watched[id_].callers]
 
     def queues_older_than(self, seconds: float) -> set[str]:
         before = time.monotonic() - seconds
-        return {each.status.queue for each in self._watched.values() if each.status and each.since < before}
+        waiting = (each.status for each in self._watched.values() if each.status and each.since < before)
+        return {status.queue for status in waiting if status.done < status.size}
 
     # What callers ask for.
 
-    def submit(self, call: Call, parts: list[Part], gather: bool) -> None:
-        call.gathers, call.unsent = gather, len(parts)
+    def submit(self, caller: Caller, parts: list[Part], gather: bool) -> None:
+        caller.gathers = gather
         for part in parts:
-            # Under overload, the parts that complete a group are the ones that make room.
-            (self.unsent.append if len(part.texts) == part.size else self.unsent.appendleft)((part, call))
+            self.outbox.add(part, caller)
         if not parts and not gather:
-            call.notify((None,))
+            caller.notify(Done())
 
-    def gather(self, call: Call, ids: list[str]) -> None:
+    def gather(self, caller: Caller, ids: list[str]) -> None:
         for id_ in ids:
-            self._wait(call, id_)
+            self._wait(caller, id_, own=bool(self._watch(id_).parts or self._ungathered.peek(id_)))
         self.to_watch.update(dict.fromkeys(ids))
 
-    def withdraw(self, call: Call) -> list[str]:
-        """Stop serving a call, and return the groups that it was still waiting for."""
-        if call.unsent:
-            self.unsent = deque(outgoing for outgoing in self.unsent if outgoing[1] is not call)
-        ids, call.unsent, call.waits_for = list(call.waits_for), 0, set()
-        for id_ in ids:
-            self._watched[id_].calls.discard(call)
+    def withdraw(self, caller: Caller) -> list[GroupRef]:
+        """Stop serving a caller, and return the groups that it was still waiting for or had begun to send."""
+        unsent = self.outbox.remove_all_from(caller)
+        groups = [GroupRef(each.part.group, each.generation) for each in unsent if each.generation]
+        for id_ in caller.waits_for:
+            watched = self._watched[id_]
+            own = watched.callers.pop(caller)
+            known = self._ungathered.peek(id_) or watched.status
+            groups.append(GroupRef(id_, known.generation if own and known else ""))
             self._drop_if_idle(id_)
-        return ids
+        caller.waits_for.clear()
+        return groups
 
-    def abandon(self, ids: Iterable[str]) -> None:
+    def abandon(self, groups: Iterable[GroupRef]) -> None:
         """Never bring these groups back."""
-        for id_ in ids:
-            self._take_ungathered(id_)
+        for id_, _ in groups:
+            self._ungathered.discard(id_)
             if watched := self._watched.get(id_):
                 watched.parts.clear()
                 self._drop_if_idle(id_)
 
     def fail_all(self, error: Exception) -> None:
-        calls = {call for _, call in self.unsent if call}.union(*(each.calls for each in self._watched.values()))
-        for call in calls:
-            self._fail(call, error)
+        for caller in set(self.outbox.callers()).union(*(each.callers for each in self._watched.values())):
+            self.fail(caller, error)
+        self.outbox.remove_all_from(None)
         self.to_watch.clear()
+        self.to_read.clear()
+        self.to_acknowledge.clear()
 
-    # What to say to Redis.
-
-    def next_trip(self) -> list[Outgoing]:
-        """The parts at the front of `unsent` that should go together. They stay there until `sent`."""
-        trip: list[Outgoing] = []
-        completions = characters = 0
-        for outgoing in self.unsent:
-            completions += len(outgoing[0].texts)
-            characters += sum(map(len, outgoing[0].texts))
-            if trip and (completions > _TRIP_COMPLETIONS or characters > _TRIP_CHARACTERS):
-                break
-            trip.append(outgoing)
-        return trip
+    def fail(self, caller: Caller, error: Exception) -> None:
+        self.withdraw(caller)
+        caller.notify(Failed(error))
 
     def watch_again(self, *, in_doubt: bool) -> None:
-        """Ask after every open group; `in_doubt` when Redis may have lost some of what it was told."""
+        """Ask again about every open group. `in_doubt` says that Redis may have lost some of what it was told."""
         now = time.monotonic()
         for id_, watched in list(self._watched.items()):
-            if not watched.calls and watched.expires < now:
+            if not watched.callers and watched.expires < now:
                 del self._watched[id_]
             elif in_doubt:
                 # Another process may bring the group back with only its own part, which we could not tell.
-                self._restore([part for part in watched.parts if len(part.texts) < part.size], replace=False)
+                self._restore(watched, [part for part in watched.parts if not part.is_whole_group], replacing=False)
         self.to_watch.update(dict.fromkeys(self._watched))
 
     # What Redis said.
 
-    def sent(self, trip: list[Outgoing], outcomes: list[Status | Refusal]) -> bool:
-        """Returns whether some parts must wait for room."""
-        for _ in trip:
-            self.unsent.popleft()
-        waiting, errors = [], []
-        for (part, call), outcome in zip(trip, outcomes, strict=True):
-            if isinstance(outcome, Status):
-                self._accepted(part, call, outcome)
-            elif outcome in (Refusal.OVERLOADED, Refusal.CHECK_MISSING):
-                waiting.append((part, call))
-            elif call:
-                errors.append((call, self._error(part.group, outcome)))
-        self.unsent.extendleft(reversed(waiting))
-        for call, error in errors:
-            self._fail(call, error)
-        return bool(waiting)
+    def accepted(self, outgoing: Outgoing, status: Status) -> None:
+        """Redis has the whole of a part."""
+        self.outbox.remove(outgoing)
+        part, caller = outgoing.part, outgoing.caller
+        watched = self._watch(part.group)
+        if caller:
+            if self._is_new_generation(watched, status) and (status.replaced or _clashes(part, watched.parts)):
+                self._lose_own(part.group, watched)
+                watched = self._watch(part.group)
+            self._ungathered.discard(part.group)
+            others = [old for old in watched.parts if old.start != part.start and old.size == part.size]
+            watched.parts = [part] if part.is_whole_group else [*others, part]
+            if caller.gathers:
+                self._wait(caller, part.group, own=True)
+            elif not self.outbox.has_more_from(caller):
+                caller.notify(Done())
+        watched.conflicts, watched.expires = False, time.monotonic() + self._lifetime
+        self._update(watched, status)
 
-    def watched(self, ids: list[str], outcomes: list[Status | Refusal | None]) -> None:
-        self.lost.difference_update(ids)
-        finished = []
-        for id_, outcome in zip(ids, outcomes, strict=True):
-            del self.to_watch[id_]
+    def refused(self, outgoing: Outgoing, refusal: Refusal) -> None:
+        """Redis will never take a part."""
+        if outgoing.caller:
+            self.fail(outgoing.caller, self._error(outgoing.part.group, refusal))
+            return
+        self.outbox.remove(outgoing)
+        if watched := self._watched.get(outgoing.part.group):
+            watched.conflicts = True
+            self.to_watch[outgoing.part.group] = None
+
+    def observed(self, outcomes: Mapping[str, Status | Refusal | None]) -> None:
+        """What Redis has just said of groups that it was asked about."""
+        self.lost.difference_update(outcomes)
+        for id_, outcome in outcomes.items():
             if (watched := self._watched.get(id_)) is None:
                 continue
             if isinstance(outcome, Refusal):
                 self._fail_group(id_, self._error(id_, outcome))
             elif outcome is None:
                 self._missing(id_, watched)
-            elif watched.parts and watched.status and outcome.revision < watched.status.revision:
-                self._restore(watched.parts)  # Redis came back from a snapshot, or a replica, that was behind
             else:
-                watched.status = outcome
-                if watched.calls:
-                    watched.expires = time.monotonic() + self._lifetime
-                if outcome.results:
-                    finished.append(outcome)
-        self.finished(finished)
+                self._found(id_, watched, outcome)
 
-    def finished(self, statuses: list[Status]) -> None:
-        arrivals: dict[Call, list[Group]] = {}
-        for status in statuses:
+    def heard(self, news: list[Status]) -> None:
+        """News may have been on its way while a group was reopened or replaced, so any surprise is checked."""
+        for status in news:
             watched = self._watched.get(status.id)
-            # News of a group may have been on its way while the group was reopened or replaced.
-            if watched and watched.status and status.revision >= watched.status.revision:
-                self._arrive(Group(id=status.id, results=cast("list[Result]", status.results)), arrivals)
-        self._crowd = len(arrivals) or self._crowd
-        for call, groups in arrivals.items():
-            call.notify(groups)
+            if not watched or not watched.status or status.revision < watched.status.revision:
+                continue
+            if status.generation != watched.status.generation:
+                self.to_watch[status.id] = None
+            elif status.deleted:
+                self._finish(Group(id=status.id, results=[DELETED] * status.size), status.generation)
+            else:
+                self._update(watched, status)
 
-    def _arrive(self, group: Group, arrivals: dict[Call, list[Group]]) -> None:
-        calls = self._watched.pop(group.id).calls
-        self._take_ungathered(group.id)
-        for call in calls:
-            call.waits_for.discard(group.id)
-            arrivals.setdefault(call, []).append(group)
-        if not calls:
-            self._ungathered[group.id] = group, time.monotonic() + self._lifetime
-            self._ungathered_results += len(group.results)
-            while self._ungathered_results > _UNGATHERED_RESULTS:
-                self._take_ungathered(next(iter(self._ungathered)))
+    def deliver(self) -> None:
+        """Send each caller, in one event, the groups that have finished for it."""
+        self._last_burst = len(self._arrivals) or self._last_burst
+        for caller, groups in self._arrivals.items():
+            caller.notify(Arrived(groups))
+        self._arrivals.clear()
 
-    def _accepted(self, part: Part, call: Call | None, status: Status) -> None:
-        watched = self._wait(call, part.group) if call and call.gathers else self._watch(part.group)
-        watched.status, watched.expires = status, time.monotonic() + self._lifetime
-        if call:
-            self._take_ungathered(part.group)
-            whole = len(part.texts) == part.size
-            others = (
-                [] if whole else [old for old in watched.parts if old.start != part.start and old.size == part.size]
-            )
-            watched.parts = [*others, part]
-            call.unsent -= 1
-            if not call.unsent and not call.gathers:
-                call.notify((None,))
-        if status.results:
-            self.finished([status])
+    def _found(self, id_: str, watched: _Watched, status: Status) -> None:
+        if (kept := self._ungathered.peek(id_)) and kept.generation != status.generation:
+            self._give_own(id_, watched, kept.group)
+        elif watched.parts and watched.status and status.revision < watched.status.revision:
+            self._restore(watched, watched.parts)  # Redis came back from a snapshot, or a replica, that was behind
+        elif not self._is_new_generation(watched, status):
+            if watched.callers:
+                watched.expires = time.monotonic() + self._lifetime
+            self._update(watched, status)
+        elif status.replaced or watched.conflicts:
+            self._lose_own(id_, watched)
+        else:  # it was lost and submitted again by someone else, and Redis can tell whether with the same content
+            self._restore(watched, watched.parts, replacing=False)
 
     def _missing(self, id_: str, watched: _Watched) -> None:
-        if watched.parts and (watched.calls or watched.expires > time.monotonic()):
-            self._restore(watched.parts)
-        elif group := self._take_ungathered(id_):
-            for call in self._watched.pop(id_).calls:
-                call.waits_for.discard(id_)
-                call.notify([group])
-        elif watched.status and watched.calls:
+        if watched.parts and (watched.callers or watched.expires > time.monotonic()):
+            self._restore(watched, watched.parts)
+        elif kept := self._ungathered.peek(id_):
+            self._finish(kept.group, kept.generation)
+        elif watched.status and watched.callers:
             self.lost.add(id_)
         else:
             message = (
-                f"there is no group {id_!r} in namespace {self._namespace!r}: it was not submitted, or has expired"
+                f"there is no group {id_!r} in namespace {self._namespace!r}: it was not submitted, has expired, or was"
+                " deleted for room after it had been gathered"
             )
             self._fail_group(id_, UnknownGroup(message))
 
-    def _restore(self, parts: list[Part], **changes: bool) -> None:
-        self.unsent.extendleft((msgspec.structs.replace(part, restoring=True, **changes), None) for part in parts)
+    def _update(self, watched: _Watched, status: Status) -> None:
+        watched.status = status
+        if status.is_whole:
+            self._finish(Group(id=status.id, results=cast("list[Result]", status.results)), status.generation)
+        elif status.done == status.size and watched.callers:
+            self.to_read[status.id] = None
+
+    def _finish(self, group: Group, generation: str) -> None:
+        callers = self._watched.pop(group.id).callers
+        self._ungathered.discard(group.id)
+        self._hand_out(group, callers)
+        if callers:
+            self.to_acknowledge.append(GroupRef(group.id, generation))
+        else:
+            self._ungathered.keep(group, generation)
+
+    def _lose_own(self, id_: str, watched: _Watched) -> None:
+        """Other content has taken the place of this client's submission, whose callers must not get its results."""
+        assert watched.status
+        group = Group(id=id_, results=[_REPLACED] * watched.status.size, complete=False)
+        generation, was_awaited = watched.status.generation, any(watched.callers.values())
+        watched.parts.clear()
+        self._give_own(id_, watched, group)
+        if not was_awaited and not watched.callers:
+            self._ungathered.keep(group, generation)
+
+    def _give_own(self, id_: str, watched: _Watched, group: Group) -> None:
+        """Answer the callers who wait for this client's own submission. The others follow the id."""
+        self._ungathered.discard(id_)
+        self._hand_out(group, [caller for caller, own in watched.callers.items() if own])
+        watched.callers = {caller: False for caller, own in watched.callers.items() if not own}
+        if watched.callers:
+            self.to_watch[id_] = None
+        self._drop_if_idle(id_)
+
+    def _hand_out(self, group: Group, callers: Iterable[Caller]) -> None:
+        for caller in callers:
+            caller.waits_for.discard(group.id)
+            self._arrivals.setdefault(caller, []).append(group)
+
+    def _restore(self, watched: _Watched, parts: list[Part], *, replacing: bool = True) -> None:
+        for part in parts:
+            generation = watched.status.generation if watched.status else part.generation
+            again = replace(part, restoring=True, replace=part.replace and replacing, generation=generation)
+            self.outbox.add(again, None)
 
     def _watch(self, id_: str) -> _Watched:
         watched = self._watched.get(id_)
-        if watched is None or (not watched.calls and watched.expires < time.monotonic()):
+        if watched is None or (not watched.callers and watched.expires < time.monotonic()):
             watched = self._watched[id_] = _Watched()
         return watched
 
-    def _wait(self, call: Call, id_: str) -> _Watched:
-        watched = self._watch(id_)
-        watched.calls.add(call)
-        call.waits_for.add(id_)
-        return watched
+    def _wait(self, caller: Caller, id_: str, *, own: bool) -> None:
+        self._watched[id_].callers[caller] = own
+        caller.waits_for.add(id_)
 
     def _drop_if_idle(self, id_: str) -> None:
-        if not (self._watched[id_].calls or self._watched[id_].parts):
+        if not (self._watched[id_].callers or self._watched[id_].parts):
             del self._watched[id_]
 
-    def _take_ungathered(self, id_: str) -> Group | None:
-        if (kept := self._ungathered.pop(id_, None)) is None:
-            return None
-        self._ungathered_results -= len(kept[0].results)
-        return kept[0] if kept[1] > time.monotonic() else None
-
-    def _fail(self, call: Call, error: Exception) -> None:
-        self.withdraw(call)
-        call.notify(error)
-
     def _fail_group(self, id_: str, error: Exception) -> None:
-        for call in list(self._watched[id_].calls):
-            self._fail(call, error)
+        for caller in list(self._watched[id_].callers):
+            self.fail(caller, error)
         self._watched.pop(id_, None)
+
+    @staticmethod
+    def _is_new_generation(watched: _Watched, status: Status) -> bool:
+        """Whether the group is no longer the one that this client submitted to."""
+        return bool(watched.parts and watched.status and status.generation != watched.status.generation)
 
     @staticmethod
     def _error(id_: str, refusal: Refusal) -> RewardqError:
         if refusal is Refusal.CONFLICT:
             return GroupConflict(
-                f"group {id_!r} exists with other content; use another id, or submit with replace=True"
+                f"group {id_!r} exists with other content", remedy="use another id, or submit with replace=True"
             )
         return Unavailable(
-            f"group {id_!r} is stored in a format that this version of rewardq does not know; upgrade it"
+            f"group {id_!r} is stored in a format that this version of rewardq does not know", remedy="upgrade it"
         )
+
+
+def _clashes(part: Part, earlier: list[Part]) -> bool:
+    """Whether a part cannot belong to the same group as the earlier ones."""
+    return any(
+        old.size != part.size or (old.start == part.start and (old.check, old.texts) != (part.check, part.texts))
+        for old in earlier
+    )

@@ -1,7 +1,7 @@
 """What each call of a client does, as generators that never block.
 
-One yields a `Wait` for the next event from the session, and is sent that event, or None when the time is up. Anything
-else that it yields is its output. So the blocking and the asyncio client differ only in how they wait.
+An operation yields a `Wait` and is sent the next event. Anything else that it yields is its output. So the blocking and
+the asyncio client differ only in how they wait.
 """
 
 from __future__ import annotations
@@ -9,23 +9,23 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Generator, Iterable
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from rewardq.client.callers import Arrived, Caller, Done, Event, Failed
 from rewardq.errors import InvalidInput, Overloaded, RewardqError, Unavailable
 from rewardq.results import Group, Result
+from rewardq.store.records import DELETED
 
 if TYPE_CHECKING:
-    from rewardq.client.open_groups import Call
     from rewardq.client.session import Session
     from rewardq.store.batching import Part
-    from rewardq.store.for_client import ClientStore
 
 T = TypeVar("T")
 
 GATHER_SECONDS = 600.0
 SUBMIT_SECONDS = 60.0
 # After its deadline a call waits this long, at most, for the results that Redis has so far.
-_LAST_LOOK_SECONDS = 2.0
+_GRACE_SECONDS = 2.0
 _LONGEST_TIMEOUT = 30 * 86_400.0
 
 
@@ -37,20 +37,22 @@ class Wait(NamedTuple):
         return max(0.0, self.until - time.monotonic())
 
 
-Steps = Generator[Wait | T, Any, None]
-Operation = Callable[["Session", "Call"], Steps[T]]
+Steps = Generator[Wait | T, Event | None, None]
+Operation = Callable[["Session", Caller], Steps[T]]
 
 
 def submitting(parts: list[Part], timeout: float) -> Operation[str]:
     """Output the id of each part's group, once Redis has them all."""
     timeout = _seconds(timeout)
+    for part in parts:
+        part.anonymous = False  # the caller is given its id, to ask for it later
 
-    def steps(session: Session, call: Call) -> Steps[str]:
-        session.submit(call, parts, gather=False)
+    def steps(session: Session, caller: Caller) -> Steps[str]:
+        session.submit(caller, parts, gather=False)
         try:
-            yield from _outcome(session, max(timeout, _LAST_LOOK_SECONDS))
+            yield from _outcome(session, max(timeout, _GRACE_SECONDS))
         except BaseException:
-            session.withdraw(call)
+            session.withdraw(caller)
             raise
         yield from (part.group for part in parts)
 
@@ -61,9 +63,9 @@ def gathering(ids: list[str], timeout: float) -> Operation[Group]:
     """Output each group once, as it finishes, and at the deadline the rest as they are."""
     timeout = _seconds(timeout)
 
-    def steps(session: Session, call: Call) -> Steps[Group]:
-        session.gather(call, ids)
-        return _arrivals(session, call, dict.fromkeys(ids), timeout, cancel=False)
+    def steps(session: Session, caller: Caller) -> Steps[Group]:
+        session.gather(caller, ids)
+        return _arrivals(session, caller, dict.fromkeys(ids), timeout, cancel=False)
 
     return steps
 
@@ -72,20 +74,23 @@ def scoring(parts: list[Part], timeout: float) -> Operation[Group]:
     """Submit and gather, and cancel whatever nobody waits for any more."""
     timeout = _seconds(timeout)
 
-    def steps(session: Session, call: Call) -> Steps[Group]:
-        session.submit(call, parts, gather=True)
-        return _arrivals(session, call, {part.group: part.size for part in parts}, timeout, cancel=True)
+    for part in parts:
+        part.owned = True
+
+    def steps(session: Session, caller: Caller) -> Steps[Group]:
+        session.submit(caller, parts, gather=True)
+        return _arrivals(session, caller, {part.group: part.size for part in parts}, timeout, cancel=True)
 
     return steps
 
 
 def cancelling(ids: list[str], timeout: float) -> Operation[int]:
     """Output how many completions were still unscored."""
-    return _errand(ids, timeout, lambda groups: groups.collect(ids, cancel_with=Result.unscored("Cancelled."))[0])
+    return _cancelling(ids, timeout, Result.unscored("Cancelled."), delete=False)
 
 
-def forgetting(ids: list[str], timeout: float) -> Operation[None]:
-    return _errand(ids, timeout, lambda groups: groups.forget(ids, Result.unscored("The group was deleted.")))
+def forgetting(ids: list[str], timeout: float) -> Operation[int]:
+    return _cancelling(ids, timeout, DELETED, delete=True)
 
 
 def in_order(ids: Iterable[str], groups: Iterable[Group]) -> list[Group]:
@@ -98,51 +103,51 @@ def flattened(places: Iterable[tuple[str, int]], groups: Iterable[Group]) -> lis
     return [results[id_][index] for id_, index in places]
 
 
-def _errand(ids: list[str], timeout: float, action: Callable[[ClientStore], T]) -> Operation[T]:
-    timeout = max(_seconds(timeout), _LAST_LOOK_SECONDS)
+def _cancelling(ids: list[str], timeout: float, result: Result, *, delete: bool) -> Operation[int]:
+    timeout = max(_seconds(timeout), _GRACE_SECONDS)
 
-    def steps(session: Session, call: Call) -> Steps[T]:
-        session.end_groups(call, ids, action, timeout)
-        (value,) = yield from _outcome(session, timeout)
-        yield value
+    def steps(session: Session, caller: Caller) -> Steps[int]:
+        session.cancel(caller, ids, result, delete=delete, timeout=timeout)
+        done = yield from _outcome(session, timeout)
+        yield done.cancelled
 
     return steps
 
 
-def _outcome(session: Session, timeout: float) -> Generator[Wait, Any, Any]:
-    event = yield Wait(time.monotonic() + timeout)
-    if event is None:
-        raise _gave_up(session, timeout)
-    if isinstance(event, Exception):
-        raise event
-    return event
+def _outcome(session: Session, timeout: float) -> Generator[Wait, Event | None, Done]:
+    match (yield Wait(time.monotonic() + timeout)):
+        case Done() as done:
+            return done
+        case Failed(error):
+            raise error
+    raise _gave_up(session, timeout)
 
 
 def _arrivals(
-    session: Session, call: Call, missing: dict[str, int | None], timeout: float, *, cancel: bool
+    session: Session, caller: Caller, missing: dict[str, int | None], timeout: float, *, cancel: bool
 ) -> Steps[Group]:
     """`missing` maps the groups to wait for to their sizes, where those are known."""
     wait, late = Wait(time.monotonic() + timeout), False
     reason = Result.unscored(f"Not scored within the {timeout:g} s deadline.")
     try:
         while missing:
-            event = yield wait
-            if isinstance(event, Exception):
-                raise event
-            if event is not None:
-                for group in event:
-                    if missing.pop(group.id, 0) != 0:
-                        yield group
-                continue
-            if late:
-                break
-            late, wait = True, Wait(time.monotonic() + _LAST_LOOK_SECONDS)
-            missing.update({id_: size or session.size_of(id_) for id_, size in missing.items()})
-            reason = Result.unscored(f"Not scored within the {timeout:g} s deadline{session.hindrance()}.")
-            session.last_look(call, reason, cancel=cancel)
+            match (yield wait):
+                case Failed(error):
+                    raise error
+                case Arrived(groups):
+                    for group in groups:
+                        if missing.pop(group.id, 0) != 0:
+                            yield group
+                case _ if late:
+                    break
+                case _:
+                    late, wait = True, Wait(time.monotonic() + _GRACE_SECONDS)
+                    missing.update({id_: size or session.size_of(id_) for id_, size in missing.items()})
+                    reason = Result.unscored(f"Not scored within the {timeout:g} s deadline{session.why_late()}.")
+                    session.expire(caller, reason, cancel=cancel, wait=_GRACE_SECONDS)
     finally:
         if missing and not late:
-            session.withdraw(call, cancel=cancel)
+            session.withdraw(caller, cancel=cancel)
     if None in missing.values():
         raise _gave_up(session, timeout)
     yield from (Group(id=id_, results=[reason] * (size or 0), complete=False) for id_, size in missing.items())

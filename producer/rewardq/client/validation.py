@@ -78,7 +78,7 @@ def flat_parts(checks: Iterable[Check], completions: Iterable[Completion]) -> tu
             raise InvalidInput(f"check {place}: {error}") from None
         part, characters = filling.get(stored.digest, (None, 0))
         if part is None or part.size == limits.GROUP_SIZE or characters > _FLAT_PART_CHARACTERS:
-            part, characters = Part(token(), stored, [], 0), 0
+            part, characters = Part(token(), stored, [], 0, anonymous=True), 0
             parts.append(part)
         places.append((part.group, part.size))
         part.texts.append(text)
@@ -112,7 +112,8 @@ def _part(
             f"the completions pass the limit of {limits.SUBMISSION_BYTES // limits.MIB} MiB for one group in one call;"
             " submit them in parts, with size= and start="
         )
-    return Part(token() if group_id is None else _group_id(group_id), check, texts, size, start, bool(replace))
+    id_ = token() if group_id is None else _group_id(group_id)
+    return Part(id_, check, texts, size, start, bool(replace), anonymous=group_id is None)
 
 
 def _texts(completions: Iterable[Completion]) -> list[str]:

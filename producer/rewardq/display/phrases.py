@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from rewardq.checks import Check
+from rewardq.checks.base import Execution
 from rewardq.results import Result, SubtaskResult, TestResult, Verdict
 from rewardq.shortening import LIST_ITEMS, brief, clipped, excerpt
+from rewardq.store.records import QUEUE_OF
 
 if TYPE_CHECKING:
     from rewardq.store.inspection_records import Entry, Overview, Running, WorkerState
@@ -133,9 +135,20 @@ def alarms(overview: Overview) -> list[str]:
 
 
 def cautions(overview: Overview) -> list[str]:
-    """What live workers say that they cannot do."""
+    """What live workers say that they cannot do, and whether their Pythons differ."""
     live = [worker for worker in overview.workers if worker.alive]
-    return [f"{names}: {problem}" for problem, names in workers_by(live, lambda worker: worker.problems)]
+    problems = [f"{names}: {problem}" for problem, names in workers_by(live, lambda worker: worker.problems)]
+    return [*problems, *filter(None, [mixed_pythons(live)])]
+
+
+def mixed_pythons(workers: Iterable[WorkerState]) -> str:
+    """A warning if the workers that run programs have different minor versions of Python."""
+    runners = [worker for worker in workers if worker.python and QUEUE_OF[Execution.SANDBOXED] in worker.queues]
+    versions = dict(workers_by(runners, lambda worker: [worker.python.rpartition(".")[0]]))
+    if len(versions) < 2:
+        return ""
+    which = "; ".join(f"{version} on {names}" for version, names in versions.items())
+    return f"Workers run different Pythons ({which}), so a program's reward can depend on which one scores it."
 
 
 def workers_by(

@@ -10,7 +10,7 @@ from msgspec import Struct
 from rewardq import wire
 from rewardq.checks import Check
 from rewardq.checks.base import Execution
-from rewardq.store.records import QUEUE_OF, NewTask, token
+from rewardq.store.records import QUEUE_OF, SMALL_CHECK_BYTES, NewTask, token
 
 # A message costs about as much as 50 simple answers. Larger batches would leave slots idle at the end of a step.
 BATCH_COMPLETIONS = 256
@@ -26,6 +26,7 @@ class StoredCheck(Struct, frozen=True, gc=False):
     kind: str
     execution: Execution
     deterministic: bool
+    workload: str
     time_limit: float
     wall_limit: float
 
@@ -34,7 +35,7 @@ class StoredCheck(Struct, frozen=True, gc=False):
         body = wire.encode_check(check)
         digest = hashlib.sha256(body).hexdigest()[:32]
         limits = float(check.time_limit), float(check.wall_limit)
-        return cls(digest, body, check.kind, check.execution, check.deterministic, *limits)
+        return cls(digest, body, check.kind, check.execution, check.deterministic, check.workload, *limits)
 
     @property
     def queue(self) -> str:
@@ -54,9 +55,17 @@ class Part(Struct, gc=False):
     """Proposed, and taken only if this part is the one that creates the group."""
     restoring: bool = False
     """Sent again because Redis may have lost it: it reopens nothing, and does not wait for room."""
+    owned: bool = False
+    """A `score` call made it, so it is dropped if this client dies."""
+    anonymous: bool = False
+    """The client made up its id for one call, so it is the first to be deleted once its results are delivered."""
 
     def __post_init__(self) -> None:
         self.generation = self.generation or token()
+
+    @property
+    def is_whole_group(self) -> bool:
+        return len(self.texts) == self.size
 
 
 class _Batch:
@@ -81,6 +90,8 @@ class _Batch:
             time_limit=max(check.time_limit for check in checks),
             wall_limit=max(check.wall_limit for check in checks) + batched * _BATCH_EXTRA_SECONDS,
             slices=list(self.indexes.items()),
+            workload=first.workload,
+            compact=True,
             weight=self.weight if batched else None,
         )
 
@@ -89,23 +100,24 @@ def plan_tasks(parts: Sequence[Part]) -> list[NewTask]:
     """Tasks whose slices are (place in `parts`, indexes). Equal completions share a task, which scores them once."""
     batches: list[_Batch] = []
     filling: dict[str, _Batch] = {}
-    homes: dict[Hashable, _Batch] = {}
+    batch_of: dict[Hashable, _Batch] = {}
     for place, part in enumerate(parts):
         check = part.check
         for index, text in enumerate(part.texts, part.start):
             identity = (check.digest, text) if check.deterministic else (place, index)
-            batch = homes.get(identity)
+            batch = batch_of.get(identity)
             if batch is None:
                 batch = filling.get(check.kind)
                 if batch is None or batch.weight >= 1:
                     batches.append(batch := _Batch())
                     if check.execution is Execution.BATCHED:
                         filling[check.kind] = batch
-                homes[identity] = batch
+                batch_of[identity] = batch
                 batch.distinct += 1
             batch.size += len(text)
             if place not in batch.indexes:
                 batch.indexes[place] = []
                 batch.checks[check.digest] = check
+                batch.size += len(check.body) * (len(check.body) <= SMALL_CHECK_BYTES)  # a claim carries it
             batch.indexes[place].append(index)
     return [batch.task() for batch in batches]

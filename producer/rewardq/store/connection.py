@@ -2,118 +2,211 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
 import re
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache
-from importlib import resources
 from typing import Any
 
 import msgspec
 import redis
+from msgspec import Struct
 from redis.backoff import NoBackoff
-from redis.exceptions import NoPermissionError, NoScriptError, OutOfMemoryError
+from redis.exceptions import (
+    MasterDownError,
+    NoScriptError,
+    OutOfMemoryError,
+    ReadOnlyError,
+    TryAgainError,
+)
 from redis.retry import Retry
 from redis.sentinel import Sentinel
 
-from rewardq.errors import Overloaded, Unavailable
+from rewardq import limits
+from rewardq.errors import Overloaded, RewardqError, Unavailable
 from rewardq.store.address import Address
-from rewardq.store.records import FORMAT, QUEUES
+from rewardq.store.records import QUEUES
+from rewardq.store.scripts import script_named
 
 log = logging.getLogger("rewardq")
 
 OLDEST_REDIS = (6, 2)  # kombu needs ZADD GT
 _TIMEOUT = 3.0
-_SLOWEST_BYTES_PER_SECOND = 4_000_000
-_TOO_LARGE_TO_REPEAT = 1_000_000  # should Redis not know a script by its digest yet
+# A request is sized to take this long on the link, within these bounds. Redis spends about 7 ms on a MiB in a script.
+_REQUEST_SECONDS = 0.5
+_SMALLEST_REQUEST, _LARGEST_REQUEST = 64 * 1024, 2 * limits.MIB
+# The time that a smaller request takes says little about the link.
+_MEASURED_REQUEST = _SMALLEST_REQUEST // 2
+# Bytes a second.
+_SLOWEST_RATE, _FIRST_RATE = 16 * 1024, 2 * limits.MIB
+# A request times out when it takes this many times as long as the link's rate predicts.
+_SLACK = 4
+# Redis's error codes for states that pass. Any other error reply would come again.
+_PASSING = re.compile(r"\b(?:BUSY|LOADING|MASTERDOWN|MISCONF|NOREPLICAS|READONLY|TRYAGAIN|UNBLOCKED)\b")
+_FULL = re.compile(r"\bOOM\b")
 
 
-class _Refused(Unavailable):
+class Refused(Unavailable):
+    """Redis answers, and will refuse the same request again."""
+
     lasting = True
 
 
+class Server(Struct, frozen=True, kw_only=True):
+    """What Redis says of itself."""
+
+    version: str
+    policy: str
+    used_bytes: int
+    max_bytes: int
+    """0 for no limit."""
+    is_cluster: bool
+
+
 class Link:
-    """Raises `Unavailable`, or `Overloaded` when Redis is full. It never retries: its callers know their deadlines."""
+    """Raises `Unavailable`, or `Overloaded` when Redis is full. It never retries: its callers know their deadlines.
 
-    def __init__(self, address: Address, *, timeout: float = _TIMEOUT) -> None:
+    It measures how fast requests travel. After a time-out the next one is smaller and is given longer.
+    """
+
+    def __init__(self, address: Address) -> None:
         self.address = address
-        self._redis = _client(address, timeout)
+        self._rate = float(_FIRST_RATE)
+        self._clients = {_TIMEOUT: redis_client(address, _TIMEOUT)}
 
-    def command(self, *words: str | bytes | float, size: int = 0) -> Any:
-        """Send one command. `size` is how many bytes it moves, if that may need more than the usual time."""
-        if size > _SLOWEST_BYTES_PER_SECOND * _TIMEOUT:
-            patient = Link(self.address, timeout=_TIMEOUT + size / _SLOWEST_BYTES_PER_SECOND)
-            try:
-                return patient.command(*words)
-            finally:
-                patient.close()
-        try:
-            return self._redis.execute_command(*words)  # type: ignore[no-untyped-call]
-        except NoScriptError:
-            raise
-        except OutOfMemoryError:
-            raise self.full() from None
-        except (redis.RedisError, OSError) as error:
-            refused = _is_bad_login(error) or isinstance(error, NoPermissionError)
-            raise (_Refused if refused else Unavailable)(self._explain(error)) from None
+    @property
+    def request_bytes(self) -> int:
+        """How many bytes one request or reply should carry."""
+        return min(max(round(self._rate * _REQUEST_SECONDS), _SMALLEST_REQUEST), _LARGEST_REQUEST)
 
-    def script(self, name: str, request: Mapping[str, Any], blobs: Iterable[bytes] = (), *, size: int = 0) -> Any:
+    def command(self, *words: str | bytes | float) -> Any:
+        return self._execute(words, 0)
+
+    def script(self, name: str, request: Mapping[str, Any], blobs: Sequence[bytes] = ()) -> Any:
         """Run `lua/NAME.lua`. It sees `request` as a table, and `blobs` from `ARGV[2]` on."""
-        source, digest = _script(name)
-        arguments: tuple[int | bytes, ...] = (0, msgspec.json.encode(request), *blobs)
-        if size < _TOO_LARGE_TO_REPEAT:
+        source, digest = script_named(name)
+        arguments = (msgspec.json.encode(request), *blobs)
+        size = sum(map(len, arguments))
+        if size < _SLACK * len(source):  # a larger request is not worth repeating, should Redis not know the digest
             with suppress(NoScriptError):
-                return self.command("EVALSHA", digest, *arguments, size=size)
-        return self.command("EVAL", source, *arguments, size=size)
+                return self._execute(("EVALSHA", digest, 0, *arguments), size, source)
+        return self._execute(("EVAL", source, 0, *arguments), size + len(source), source)
 
-    def verify(self) -> None:
-        """Raise unless this Redis answers and is recent enough, and warn if it may evict our records."""
+    def answers(self) -> bool:
+        """Whether Redis replies just now, which tells an outage from one request that keeps failing."""
+        try:
+            return bool(self.command("PING"))
+        except RewardqError:
+            return False
+
+    def server(self) -> Server | None:
+        """None if Redis answers but will not say, as under an ACL that forbids INFO."""
         self.command("PING")
         try:
             info = self.command("INFO")
-        except Unavailable:  # an ACL may forbid INFO
-            return
-        version = str(info.get("redis_version", "0"))
-        if tuple(map(int, re.findall(r"\d+", version))) < OLDEST_REDIS:
-            raise _Refused(f"Redis at {self.address} is version {version}, and rewardq needs 6.2 or later")
-        if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+        except Refused:
+            return None
+        return Server(
+            version=str(info.get("redis_version", "0")),
+            policy=info.get("maxmemory_policy", "noeviction"),
+            used_bytes=info.get("used_memory", 0),
+            max_bytes=info.get("maxmemory", 0),
+            is_cluster=bool(info.get("cluster_enabled")),
+        )
+
+    def require_usable(self, server: Server | None) -> None:
+        """Raise `Refused` for a Redis on which rewardq cannot run."""
+        where = f"Redis at {self.address}"
+        if server and tuple(map(int, re.findall(r"\d+", server.version))) < OLDEST_REDIS:
+            oldest = ".".join(map(str, OLDEST_REDIS))
+            raise Refused(f"{where} is version {server.version}", remedy=f"rewardq needs {oldest} or later")
+        if server and server.is_cluster:
+            raise Refused(
+                f"{where} runs in cluster mode, which Celery does not support",
+                remedy="use a Redis with cluster-enabled no, alone or under Sentinel",
+            )
+        for queue in QUEUES:
+            self.command("LLEN", queue)
+
+    def verify(self) -> None:
+        """Raise unless this Redis answers and is usable, and warn if it may evict our records."""
+        self.require_usable(server := self.server())
+        if server and server.policy != "noeviction":
             log.warning(
                 "Redis at %s has maxmemory-policy %s, so it may evict queued work and results; set it to noeviction",
                 self.address,
-                policy,
+                server.policy,
             )
 
-    def greet(self) -> None:
-        """`verify` for a server's start: a Redis that is down may just be starting, so only a refusal raises."""
+    def verify_at_start(self) -> bool:
+        """Like `verify`, but a Redis that is down may just be starting, so that only logs. Returns whether it is up."""
         try:
             self.verify()
         except Unavailable as error:
             if error.lasting:
                 raise
             log.warning("%s", error)
+            return False
+        return True
 
     def full(self) -> Overloaded:
-        return Overloaded(f"Redis at {self.address} is full; raise its maxmemory, or submit less at once")
+        return Overloaded(f"Redis at {self.address} is full", remedy="raise its maxmemory, or submit less at once")
 
     def close(self) -> None:
-        self._redis.connection_pool.disconnect()
+        for client in list(self._clients.values()):
+            client.connection_pool.disconnect()
 
-    def _explain(self, error: Exception) -> str:
+    def _execute(self, words: Sequence[str | bytes | float], size: int, source: str = "") -> Any:
+        # A reply may take any time while it keeps coming, but a request must be sent within the time-out.
+        timeout = _TIMEOUT
+        while size > _MEASURED_REQUEST and timeout < _SLACK * size / self._rate:
+            timeout *= 2
+        if timeout not in self._clients:
+            self._clients[timeout] = redis_client(self.address, timeout)
+        start = time.monotonic()
+        try:
+            reply = self._clients[timeout].execute_command(*words)  # type: ignore[no-untyped-call]
+        except NoScriptError:
+            raise
+        except (redis.RedisError, OSError) as error:
+            if isinstance(error, redis.TimeoutError) and size > _MEASURED_REQUEST:
+                self._rate = max(_SLOWEST_RATE, self._rate / _SLACK)
+            raise self._explain(error, words, source) from None
+        if size > _MEASURED_REQUEST:
+            self._rate = min(max(_SLOWEST_RATE, size / (time.monotonic() - start)), _LARGEST_REQUEST / _REQUEST_SECONDS)
+        return reply
+
+    def _explain(self, error: Exception, words: Sequence[str | bytes | float], source: str) -> RewardqError:
         where = f"Redis at {self.address}"
         if _is_bad_login(error):
             given = "refused the user name or password" if self.address.password else "needs a password"
-            return f"{where} {given}; check the URL (redis://:PASSWORD@host:port/0)"
+            return Refused(f"{where} {given}", remedy="check the URL (redis://:PASSWORD@host:port/0)")
         if isinstance(error, redis.TimeoutError):
-            return f"{where} does not answer; check the URL, and that the server is running and reachable"
+            remedy = "check the URL, and that the server is running and reachable"
+            return Unavailable(f"{where} does not answer", remedy=remedy)
         cause = " ".join(str(error).split()).rstrip(".")[:300]
         for secret in filter(None, (self.address.password, self.address.options.get("sentinel_password"))):
             cause = cause.replace(secret, "***")
-        if isinstance(error, redis.ResponseError):
-            return f"{where} refused a command ({cause})"
-        cause = cause.rpartition(". ")[2]  # redis-py first repeats the address
-        return f"cannot reach {where} ({cause}); check the URL, and that the server is running"
+        if not isinstance(error, redis.ResponseError):
+            cause = cause.rpartition(". ")[2]  # redis-py first repeats the address
+            return Unavailable(
+                f"cannot reach {where} ({cause})", remedy="check the URL, and that the server is running"
+            )
+        if isinstance(error, OutOfMemoryError) or _FULL.search(cause):  # Redis 6.2 wraps it in a script's error
+            return self.full()
+        if "WRONGTYPE" in cause:
+            return Refused(
+                f"{where} has another program's key under a name that rewardq uses ({', '.join(QUEUES)} or rewardq:*)",
+                remedy="put a database number of rewardq's own at the end of the URL",
+            )
+        # Redis before 7.2 does not name what it refuses in a script, but it gives the line.
+        line = re.search(r"user_script: ?(\d+)", str(error))
+        asked = (
+            source.splitlines()[int(line[1]) - 1].strip() if line else " ".join(map(str, words[: 1 if source else 2]))
+        )
+        passes = isinstance(error, ReadOnlyError | TryAgainError | MasterDownError) or _PASSING.search(cause)
+        return (Unavailable if passes else Refused)(f"{where} refused `{asked}` ({cause})")
 
 
 def _is_bad_login(error: Exception) -> bool:
@@ -122,7 +215,7 @@ def _is_bad_login(error: Exception) -> bool:
     )
 
 
-def _client(address: Address, timeout: float) -> redis.Redis:
+def redis_client(address: Address, timeout: float) -> redis.Redis:
     common: dict[str, Any] = {
         "socket_timeout": timeout,
         "socket_connect_timeout": _TIMEOUT,
@@ -139,12 +232,3 @@ def _client(address: Address, timeout: float) -> redis.Redis:
         return master
     host, port = address.hosts[0]
     return redis.Redis(host, port, ssl=address.scheme == "rediss", socket_keepalive=True, **login, **address.tls)
-
-
-@cache
-def _script(name: str) -> tuple[str, str]:
-    folder = resources.files(__package__) / "lua"
-    parts = ("lib/layout", "lib/groups", "lib/tasks", name)
-    constants = f"local FORMAT, QUEUES = {FORMAT}, {{ {', '.join(map(repr, QUEUES))} }}"
-    source = "\n".join([constants, *((folder / f"{part}.lua").read_text("utf-8") for part in parts)])
-    return source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()

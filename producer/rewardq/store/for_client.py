@@ -3,88 +3,135 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from rewardq import limits, wire
 from rewardq.results import Result
 from rewardq.settings import Settings
+from rewardq.store import large_checks
 from rewardq.store.batching import Part, StoredCheck, plan_tasks
 from rewardq.store.connection import Link
-from rewardq.store.records import SMALL_CHECK_BYTES, Status, encode_result, token
+from rewardq.store.records import DEAD_AFTER_SECONDS, SMALL_CHECK_BYTES, Status, glob_literal, token
+from rewardq.store.stored_results import encode_result, expanded
 
-_SILENT_WORKER_MS = 5000
+_GROUPS_PER_REQUEST = 512
 
 
 class Refusal(Enum):
+    """Why Redis did not take a part, or does not show a group."""
+
     CONFLICT = b"conflict"
-    OVERLOADED = b"overloaded"
     OTHER_FORMAT = b"format"
     CHECK_MISSING = b"check"
+    """Room is reserved for the part's check: upload it, and submit the part again."""
+    TOO_MUCH_PENDING = b"overloaded"
+    TOO_MUCH_UNGATHERED = b"ungathered"
+    REDIS_FULL = b"full"
+    CHECK_TOO_LARGE = b"too_large"
+
+
+class GroupRef(NamedTuple):
+    id: str
+    generation: str = ""
+    """Empty for whichever generation has the id."""
 
 
 class ClientStore:
-    """One client's view of one namespace."""
+    """One client's view of one namespace. Each call, and each step of those that are generators, is one round trip."""
 
     def __init__(self, link: Link, settings: Settings) -> None:
         self.link = link
-        self._id = token()
+        self._id = f"2.{token()}"  # the prefix is PAGING_CLIENT in lua/lib/delivery.lua
         self._caller = {
             "client": self._id,
             "namespace": settings.namespace,
             "retention": round(settings.retention * 1000),
             "max_pending": round(settings.max_pending_mb * limits.MIB),
+            "max_results": round(settings.results_mb * limits.MIB),
+            "dead_after": DEAD_AFTER_SECONDS * 1000,
         }
 
-    def submit(self, parts: Sequence[Part]) -> list[Status | Refusal]:
-        """Record the parts and watch their groups. Safe to repeat when the reply was lost."""
-        outcomes = self._submit(parts)
-        again = [place for place, outcome in enumerate(outcomes) if outcome is Refusal.CHECK_MISSING]
-        if again:
-            for check in {parts[place].check.digest: parts[place].check for place in again}.values():
-                self._upload(check)
-            for place, outcome in zip(again, self._submit([parts[place] for place in again]), strict=True):
-                outcomes[place] = outcome
-        return outcomes
+    def upload(self, check: StoredCheck) -> Iterator[None]:
+        return large_checks.upload(self.link, self._caller, check.digest, check.body)
 
     def watch(self, ids: Sequence[str], awaited: Collection[str]) -> list[Status | Refusal | None]:
-        """Ask to hear when these groups finish. Those `awaited` are also kept from expiring. None is an unknown id."""
+        """Ask for news of these groups. Those `awaited` are also kept from expiring. None is an unknown id."""
         request = {**self._caller, "groups": ids, "awaited": dict.fromkeys(awaited, True)}
         return [reply and _outcome(reply) for reply in self.link.script("watch", request)]
 
-    def collect(self, ids: Sequence[str], *, cancel_with: Result | None = None) -> tuple[int, list[Status | None]]:
-        """What the groups have so far, and how many entries then got `cancel_with` for want of a result."""
-        blobs = [encode_result(cancel_with)] if cancel_with else []
-        cancelled, replies = self.link.script("collect", {**self._caller, "groups": ids}, blobs)
-        return cancelled, [reply and wire.decode_record(reply, Status) for reply in replies]
+    def read(self, ids: Sequence[str]) -> Iterator[dict[str, Status | None]]:
+        """Yield the groups whose last page each round trip brings, with the results that they have so far."""
+        place, begun = 0, None
+        while place < len(ids):
+            some = ids[place : place + _GROUPS_PER_REQUEST]
+            request = {"groups": some, "start": len(begun.results) if begun else 0, "bytes": self.link.request_bytes}
+            finished: dict[str, Status | None] = {}
+            for id_, reply in zip(some, self.link.script("read", self._caller | request), strict=False):
+                status, earlier, begun = reply and _status(reply), begun, None
+                if status and earlier:
+                    if (status.generation, status.revision) != (earlier.generation, earlier.revision):
+                        break  # it has changed between two pages, so start it again
+                    status = replace(status, results=earlier.results + status.results, done=earlier.done)
+                if status and len(status.results) < status.size:
+                    begun = status
+                    break
+                finished[id_], place = status, place + 1
+            yield finished
 
-    def forget(self, ids: Sequence[str], cancel_with: Result) -> None:
-        self.link.script("forget", {**self._caller, "groups": ids}, [encode_result(cancel_with)])
+    def acknowledge(self, groups: Sequence[GroupRef]) -> bool:
+        """Say that callers have had these groups' results. Returns whether more must be freed, by calling again."""
+        return bool(self.link.script("acknowledge", {**self._caller, "groups": groups}))
 
-    def pulse(self) -> tuple[bool, set[str]]:
-        """Whether Redis remembers the last pulse, and so all before it; and the queues that no live worker serves."""
-        remembered, unserved = self.link.script("client_heartbeat", {**self._caller, "silence": _SILENT_WORKER_MS})
+    def cancel(
+        self, groups: Sequence[GroupRef], result: Result, *, delete: bool = False, gathered: bool = False
+    ) -> Iterator[int]:
+        """Give `result` to the entries that have none, yielding how many those were in each round trip.
+
+        The groups are then deleted, or with `gathered` may be deleted when room is needed.
+        """
+        place = start = 0
+        while place < len(groups):
+            some = groups[place : place + _GROUPS_PER_REQUEST]
+            request = {**self._caller, "groups": some, "start": start, "delete": delete, "gathered": gathered}
+            cancelled, finished, start = self.link.script("cancel", request, [encode_result(result)])
+            place += finished
+            yield cancelled
+
+    def unfinished_ids(self) -> list[str]:
+        """The namespace's groups that are open, or whose results no caller has had."""
+        ids: list[bytes] = []
+        for ungathered in (False, True):
+            request, cursor = {"pattern": glob_literal(str(self._caller["namespace"])), "ungathered": ungathered}, b""
+            while cursor != b"0":
+                cursor, some = self.link.script("list_groups", request | {"cursor": cursor.decode() or "0"})
+                ids += some
+        return [id_.decode() for id_ in dict.fromkeys(ids)]
+
+    def heartbeat(self) -> tuple[bool, set[str]]:
+        """Whether Redis remembers the last heartbeat, and so all before it; and the queues that no worker serves."""
+        remembered, unserved = self.link.script("client_heartbeat", self._caller)
         return bool(remembered), {queue.decode() for queue in unserved}
 
-    def next_finished(self, seconds: int) -> list[Status]:
-        """Wait for watched groups to finish. Another thread may call this while the rest are in use."""
-        if (reply := self.link.command("BLPOP", self._inbox, seconds)) is None:
-            return []
-        return wire.decode_record(reply[1], list[Status])
+    def stay_alive(self) -> None:
+        """Stand in for a heartbeat, from another thread, while a long request holds up the usual one."""
+        self.link.command("PEXPIRE", f"rewardq:alive:{self._id}", DEAD_AFTER_SECONDS * 1000)
 
-    def interrupt(self) -> None:
-        """Make a waiting `next_finished` return now, and remove this client's keys."""
+    def news(self, seconds: int) -> list[Status]:
+        """Wait for watched groups to finish or be replaced. Another thread may call this while the rest are in use."""
+        if (reply := self.link.command("BLPOP", f"rewardq:inbox:{self._id}", seconds)) is None:
+            return []
+        return list(map(_expanded, wire.decode_record(reply[1], list[Status])))
+
+    def leave(self) -> None:
+        """Remove this client's keys, and make a waiting `news` return now."""
         self.link.script("leave", self._caller)
 
-    @property
-    def _inbox(self) -> str:
-        return f"rewardq:inbox:{self._id}"
-
-    def _upload(self, check: StoredCheck) -> None:
-        self.link.script("upload", {**self._caller, "check": check.digest}, [check.body], size=len(check.body))
-
-    def _submit(self, parts: Sequence[Part]) -> list[Status | Refusal]:
+    def submit(self, parts: Sequence[Part]) -> list[Status | Refusal]:
+        """Record the parts and watch their groups. Safe to repeat when the reply was lost."""
         blobs: list[bytes] = []
         small_checks: dict[str, int] = {}
         described = []
@@ -101,9 +148,12 @@ class ClientStore:
                     "start": part.start,
                     "count": len(part.texts),
                     "check": check.digest,
+                    "check_bytes": len(check.body),
                     "queue": check.queue,
                     "replace": part.replace,
                     "restoring": part.restoring,
+                    "owned": part.owned,
+                    "anonymous": part.anonymous,
                     "at": len(blobs) + 2,
                 }
             )
@@ -111,11 +161,18 @@ class ClientStore:
             blobs.append(b"".join([hashlib.sha256(text).digest()[:16] for text in texts]))
             blobs.extend(texts)
         request = {**self._caller, "parts": described, "checks": small_checks, "tasks": plan_tasks(parts)}
-        replies = self.link.script("submit", request, blobs, size=sum(map(len, blobs)))
-        if replies is None:
-            raise self.link.full()
-        return [_outcome(reply) for reply in replies]
+        replies = self.link.script("submit", request, blobs)
+        return [Refusal.REDIS_FULL] * len(parts) if replies is None else list(map(_outcome, replies))
 
 
 def _outcome(reply: Any) -> Status | Refusal:
-    return Refusal(reply[0]) if isinstance(reply, list) else wire.decode_record(reply, Status)
+    return Refusal(reply[0]) if isinstance(reply, list) else _status(reply)
+
+
+def _status(reply: bytes) -> Status:
+    return _expanded(wire.decode_record(reply, Status))
+
+
+def _expanded(status: Status) -> Status:
+    status.results[:] = [result and expanded(result) for result in status.results]
+    return status

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,12 +13,12 @@ from rewardq import limits
 from rewardq.checks import Check
 from rewardq.results import Result
 from rewardq.settings import Settings
+from rewardq.store import large_checks
 from rewardq.store.connection import Link
-from rewardq.store.records import SMALL_CHECK_BYTES, NewTask, Slice, Task, Worker, encode_result, token
+from rewardq.store.records import DEAD_AFTER_SECONDS, SMALL_CHECK_BYTES, NewTask, Slice, Task, Worker, token
+from rewardq.store.stored_results import encode_result
 
 RETRIES = 3
-DEAD_AFTER_SECONDS = 10
-"""A worker that is silent for this long loses its leases."""
 
 Entry = tuple[int, int]
 """A slice's place in its task, and an index in that slice's group."""
@@ -28,6 +29,15 @@ class Lease(NamedTuple):
     token: str | None
     """None for a task that has not started."""
     worker: str
+
+
+class NotClaimed(Enum):
+    GONE = b"gone"
+    """It was scored, cancelled or has expired."""
+    TAKEN = b"taken"
+    OTHER_FORMAT = b"format"
+    PASSED_ON = b"passed"
+    """This worker keeps failing at its workload, and another worker has been sent it."""
 
 
 class Claim(Struct, frozen=True):
@@ -64,14 +74,18 @@ class Interruption(Struct, frozen=True, kw_only=True):
     """It counts towards `RETRIES`."""
     longer: bool = False
     """The next run gets twice the wall limit."""
+    worker_fault: bool = False
+    """The worker may be the cause. Another worker gets the task if one can take it, even if there is a `result`."""
 
 
-class Beat(Struct, frozen=True):
+class HeartbeatReply(Struct, frozen=True):
     own: list[Lease]
     unwanted: list[str]
     """Tokens of running tasks that were cancelled, replaced, expired or given to another worker."""
     orphans: list[Lease]
     resent: list[str]
+    failing: dict[str, str]
+    """The workloads at which this worker keeps failing, each with the latest reason."""
 
 
 class WorkerStore:
@@ -81,17 +95,15 @@ class WorkerStore:
         self.link = link
         self._keep = round(settings.keep_mb * limits.MIB)
 
-    def claim(self, lease: Lease, pid: int) -> Claim | str:
-        """Lease a task, or say why not: it is `gone`, `taken`, or of another `format`."""
+    def claim(self, lease: Lease, pid: int) -> Claim | NotClaimed:
         request = {**_identify(lease), "pid": pid, "small_check": SMALL_CHECK_BYTES}
         reply = self.link.script("claim", request)
         if isinstance(reply, bytes):
-            return reply.decode()
+            return NotClaimed(reply)
         return Claim(msgspec.json.decode(reply[0], type=Task), reply[1], reply[2])
 
     def fetch_check(self, digest: str, length: int) -> bytes | None:
-        body: bytes | None = self.link.command("HGET", f"rewardq:check:{digest}", "body", size=length)
-        return body
+        return large_checks.fetch(self.link, digest, length)
 
     def finish(
         self,
@@ -107,7 +119,7 @@ class WorkerStore:
             {"group": each.group, "generation": each.generation, "indexes": [], "results": []} for each in task.slices
         ]
         for entries, result in scored:
-            blobs.append(encode_result(result))
+            blobs.append(encode_result(result, compact=task.compact))
             for place, index in entries:
                 slices[place]["indexes"].append(index)
                 slices[place]["results"].append(len(blobs) + 1)
@@ -121,7 +133,7 @@ class WorkerStore:
             "incidents": incidents,
             "keep": self._keep,
         }
-        self.link.script("finish", request, blobs, size=sum(map(len, blobs)))
+        self.link.script("finish", request, blobs)
 
     def recover(self, lease: Lease, why: Interruption) -> tuple[Task, Result | None] | None:
         """Queue an interrupted task again, or end it. Returns it with its result, if any; None if the lease is over."""
@@ -132,6 +144,7 @@ class WorkerStore:
             "final": why.result is not None,
             "attempt": why.attempt,
             "longer": why.longer,
+            "worker_fault": why.worker_fault,
             "retries": RETRIES,
             "verdict": result.verdict,
             **({"detail": why.detail} if why.detail else {}),
@@ -139,7 +152,9 @@ class WorkerStore:
         reply = self.link.script("recover", request, [encode_result(result)])
         return reply and (msgspec.json.decode(reply[0], type=Task), result if reply[1] else None)
 
-    def beat(self, worker: Worker, running: Iterable[Lease], counts: Mapping[str, float], *, leaving: bool) -> Beat:
+    def heartbeat(
+        self, worker: Worker, running: Iterable[Lease], counts: Mapping[str, float], *, leaving: bool
+    ) -> HeartbeatReply:
         request = {
             "worker": worker.id,
             "description": msgspec.json.encode(worker).decode(),
@@ -147,9 +162,16 @@ class WorkerStore:
             "counts": counts,
             "leaving": leaving,
             "dead_after": DEAD_AFTER_SECONDS * 1000,
+            "keep": self._keep,
         }
-        own, unwanted, orphans, resent = self.link.script("worker_heartbeat", request)
-        return Beat(_leases(own), _texts(unwanted), _leases(orphans), _texts(resent))
+        own, unwanted, orphans, resent, failing = self.link.script("worker_heartbeat", request)
+        return HeartbeatReply(
+            _leases(own),
+            _texts(unwanted),
+            _leases(orphans),
+            _texts(resent),
+            {workload.decode(): detail.decode() for workload, detail in failing},
+        )
 
 
 def _identify(lease: Lease) -> dict[str, str]:
@@ -168,6 +190,7 @@ def _deferred_task(task: Task, entries: Sequence[Entry], check: Check) -> NewTas
         time_limit=float(check.time_limit),
         wall_limit=float(check.wall_limit),
         slices=slices,
+        workload=check.workload,
     )
 
 

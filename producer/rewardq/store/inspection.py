@@ -1,8 +1,7 @@
-"""An operator's side of the store. It only reads, and no one call holds Redis for long however much is stored."""
+"""The store as operators see it. It only reads, and no one call holds Redis for long however much is stored."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -11,10 +10,9 @@ import msgspec
 
 from rewardq import limits, wire
 from rewardq.checks import Check
-from rewardq.errors import InvalidInput, Unavailable, UnknownGroup
-from rewardq.results import Result
+from rewardq.errors import InvalidInput, UnknownGroup
+from rewardq.store import large_checks
 from rewardq.store.connection import Link
-from rewardq.store.for_worker import DEAD_AFTER_SECONDS
 from rewardq.store.inspection_records import (
     Entry,
     GroupPage,
@@ -23,10 +21,10 @@ from rewardq.store.inspection_records import (
     QueueState,
     RecentIncident,
     Running,
-    Server,
     WorkerState,
 )
-from rewardq.store.records import FORMAT
+from rewardq.store.records import DEAD_AFTER_SECONDS, FORMAT, glob_literal
+from rewardq.store.stored_results import decode_result
 
 PAGE_ENTRIES = 256
 _SORTED_GROUPS = 1000
@@ -57,6 +55,9 @@ class Inspector:
             open_groups=open_groups,
             open_bytes=round(sum(size for name, size in totals.items() if name.startswith("open:"))),
             kept_bytes=round(totals.get("kept", 0)),
+            result_bytes=round(
+                sum(size for name, size in totals.items() if name.startswith(("ungathered:", "gathered")))
+            ),
             counters=_numbers(counters),
         )
 
@@ -85,26 +86,11 @@ class Inspector:
 
     def check(self, entry: Entry, *, most_bytes: int = limits.CHECK_BYTES) -> Check | int | None:
         """The entry's check; or its length, if that is over `most_bytes`; or None if it is no longer kept."""
-        key = f"rewardq:check:{entry.check_digest}"
-        length: int = self.link.command("HSTRLEN", key, "body")
+        length = large_checks.stored_length(self.link, entry.check_digest or "")
         if length > most_bytes:
             return length
-        body = self.link.command("HGET", key, "body", size=length)
+        body = large_checks.fetch(self.link, entry.check_digest or "", length)
         return wire.decode_check(body) if body else None
-
-    def server(self) -> Server | None:
-        """None if Redis answers but will not say, as under an ACL that forbids INFO."""
-        try:
-            info = self.link.command("INFO")
-        except Unavailable:
-            self.link.command("PING")
-            return None
-        return Server(
-            version=str(info.get("redis_version", "0")),
-            policy=info.get("maxmemory_policy", "noeviction"),
-            used_bytes=info.get("used_memory", 0),
-            max_bytes=info.get("maxmemory", 0),
-        )
 
     def _scan(self, namespace: str | None, pattern: str, *, scored: bool) -> Iterator[GroupSummary]:
         request = {"namespace": _literal(namespace or "") or "*", "group": pattern, "most": _SORTED_GROUPS}
@@ -171,7 +157,7 @@ def _entry(
     return Entry(
         index=index,
         state="scored" if result else "running" if task else "waiting" if digest else "not submitted",
-        result=wire.decode_record(result[1:], Result) if result else None,
+        result=decode_result(result) if result else None,
         running=None if result else task,
         check_digest=digest.decode() if digest else None,
         text_bytes=length,
@@ -192,5 +178,4 @@ def _name(text: str) -> str:
 
 
 def _literal(text: str) -> str:
-    """`text` as a part of a glob that matches only itself."""
-    return re.sub(r"[][*?\\]", r"\\\g<0>", _name(text))
+    return glob_literal(_name(text))

@@ -7,7 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from rewardq.results import Result
-from rewardq.store.for_worker import DEAD_AFTER_SECONDS, Incident
+from rewardq.store.for_worker import Incident
+from rewardq.store.records import DEAD_AFTER_SECONDS
 
 STUCK_AFTER_SECONDS = 10.0
 
@@ -34,6 +35,7 @@ class WorkerState(Struct, frozen=True, kw_only=True):
     version: str = "unknown"
     queues: tuple[str, ...] = ()
     slots: int = 0
+    python: str = ""
     sandbox: str = ""
     languages: dict[str, str] = {}
     custom: tuple[str, ...] = ()
@@ -88,6 +90,7 @@ class Overview(Struct, frozen=True, kw_only=True):
     open_groups: int
     open_bytes: int
     kept_bytes: int
+    result_bytes: int
     counters: dict[str, float]
     """The samples that `workers.runtime.telemetry` describes."""
 
@@ -121,13 +124,3 @@ class GroupPage(GroupSummary, frozen=True, kw_only=True):
     def next_start(self) -> int | None:
         following = self.entries[-1].index + 1 if self.entries else self.size
         return following if following < self.size else None
-
-
-class Server(Struct, frozen=True, kw_only=True):
-    """What Redis says of itself."""
-
-    version: str
-    policy: str
-    used_bytes: int
-    max_bytes: int
-    """0 for no limit."""

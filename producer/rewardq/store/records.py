@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import random
+import re
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from rewardq import wire
 from rewardq.checks.base import Execution
 from rewardq.results import Result, Verdict
 
@@ -16,12 +16,15 @@ FORMAT = 1
 QUEUE_OF = {Execution.BATCHED: "math", Execution.ALONE: "code", Execution.SANDBOXED: "code"}
 QUEUES = tuple(dict.fromkeys(QUEUE_OF.values()))
 """In the order in which workers serve them: a batch takes milliseconds, where a program takes seconds."""
+DEAD_AFTER_SECONDS = 10
+"""A worker that is silent for this long loses its leases, and a client loses the work of its `score` calls."""
 SMALL_CHECK_BYTES = 64 * 1024
 """A check up to this size travels with every submission and claim; a larger one is sent only when it is missing."""
 FAILURES = frozenset(
     {Verdict.TIME_LIMIT, Verdict.MEMORY_LIMIT, Verdict.OUTPUT_LIMIT, Verdict.BAD_CHECK, Verdict.UNSCORED}
 )
 """The abnormal ends: they are logged, and their text is kept longest."""
+DELETED = Result.unscored("The group was deleted.")
 
 # Not the module's own generator, which trainers seed; and not os.urandom, which would hand the GIL to another thread.
 _RANDOM = random.Random()
@@ -47,12 +50,15 @@ class NewTask(Struct, frozen=True, kw_only=True, omit_defaults=True):
     wall_limit: float
     slices: list[Slice] | list[tuple[int, list[int]]]
     """On submission the generations are not known yet, so each slice is a part's place in the request and indexes."""
+    workload: str
+    compact: bool = False
+    """Its client can read results whose skipped tests are stored as runs."""
     weight: float | None = None
     """For a batch, how full it is, from 0 to 1. The scripts merge waiting batches until they reach 1."""
 
 
 class Task(Struct, frozen=True, kw_only=True):
-    """What one Celery message asks for. Its soft and hard limits lie just past `wall_limit * patience`."""
+    """What one Celery message asks for. Its soft and hard limits lie just past `wall_limit * wall_factor`."""
 
     id: str
     namespace: str
@@ -60,7 +66,7 @@ class Task(Struct, frozen=True, kw_only=True):
     kind: str
     time_limit: float
     wall_limit: float
-    patience: int
+    wall_factor: int = field(name="patience")
     slices: list[Slice]
     attempts: int
     """How many runs of it have died."""
@@ -69,6 +75,7 @@ class Task(Struct, frozen=True, kw_only=True):
     worker: str | None = None
     pid: int | None = None
     lease: str | None = None
+    compact: bool = False
 
 
 class Status(Struct, frozen=True, array_like=True):
@@ -79,7 +86,18 @@ class Status(Struct, frozen=True, array_like=True):
     queue: str
     size: int
     results: list[Result | None]
-    """One for each entry, or none at all when only a finished group's were asked for."""
+    """All of a scored group's, if they were few and small enough to send along; or one page of them; or none."""
+    generation: str = ""
+    """Changes when the id is given to other content. It is empty in news that a released client's script sent."""
+    done: int = 0
+    replaced: bool = False
+    """This generation took the place of another."""
+    deleted: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it holds a result for every entry."""
+        return self.done == self.size == len(self.results)
 
 
 class Worker(Struct, frozen=True, kw_only=True):
@@ -99,14 +117,19 @@ class Worker(Struct, frozen=True, kw_only=True):
     custom: list[str]
     problems: list[str]
     """What it cannot do, each with the remedy."""
+    python: str = ""
+    direct_queue: str = ""
+    """The Celery queue on which it takes tasks that other workers hand over."""
 
 
 def token() -> str:
     return _RANDOM.randbytes(10).hex()
 
 
-def encode_result(result: Result) -> bytes:
-    """The result, after a byte that tells the scripts what they need to know of it."""
-    verdict = result.verdict
-    mark = b"." if verdict not in FAILURES else b"u" if verdict is Verdict.UNSCORED else b"f"
-    return mark + wire.encode_record(result)
+def glob_literal(text: str) -> str:
+    """`text` as a part of a Redis glob that matches only itself."""
+    return re.sub(r"[][*?\\]", r"\\\g<0>", text)
+
+
+def direct_queue_of(worker_id: str) -> str:
+    return f"rewardq:direct:{worker_id}"

@@ -1,4 +1,4 @@
-"""Kombu's Redis transport, made to outlive a full Redis, a restart and a malformed message.
+"""Kombu's Redis transport, made to survive a full Redis, a restart and a malformed message.
 
 Kombu's own bookkeeping of unacknowledged messages is off. Leases do that job sooner, and its writes are what make a
 worker exit when Redis is full or comes back.
@@ -21,7 +21,7 @@ from kombu.transport import TRANSPORT_ALIASES, redis
 from msgspec import Meta, Struct
 
 from rewardq.store.address import Address
-from rewardq.store.records import FORMAT, QUEUES
+from rewardq.store.records import FORMAT, QUEUES, direct_queue_of
 
 if TYPE_CHECKING:
     from celery import Celery
@@ -57,7 +57,7 @@ class _Message(Struct, rename="kebab"):
     properties: _Properties
 
 
-def _fault_in(message: Any) -> str | None:
+def _why_invalid(message: Any) -> str | None:
     headers = message.get("headers") if isinstance(message, dict) else None
     if isinstance(headers, dict) and headers.get("format", FORMAT) != FORMAT:
         return f"it has format version {headers['format']!a:.20}, not this worker's {FORMAT}; upgrade to one version"
@@ -68,8 +68,8 @@ def _fault_in(message: Any) -> str | None:
     return None
 
 
-class _Hardy:
-    """For both of kombu's Redis channels."""
+class _TolerantChannel:
+    """A mixin for kombu's Redis channels that survives a full Redis and a message that is not JSON."""
 
     do_restore = False  # at shutdown; the rescuer sends again whatever was not claimed
     ResponseError: type[Exception]
@@ -98,12 +98,12 @@ class _Hardy:
             return True
 
 
-class _Screening:
-    """For both of kombu's Redis transports."""
+class _ValidatingTransport:
+    """A mixin for kombu's Redis transports that drops messages of the wrong shape."""
 
     def _deliver(self, message: Any, queue: Any) -> None:
-        if queue in QUEUES:
-            if fault := _fault_in(message):
+        if queue in QUEUES or str(queue).startswith(direct_queue_of("")):
+            if fault := _why_invalid(message):
                 log.error("dropped a message from the %s queue: %s", queue, fault)
                 return
             # A doubled message would otherwise share its tag, and one acknowledgement would count for both.
@@ -111,13 +111,13 @@ class _Screening:
         super()._deliver(message, queue)  # type: ignore[misc]
 
 
-class Transport(_Screening, redis.Transport):
-    class Channel(_Hardy, redis.Channel):
+class Transport(_ValidatingTransport, redis.Transport):
+    class Channel(_TolerantChannel, redis.Channel):
         pass
 
 
-class SentinelTransport(_Screening, redis.SentinelTransport):
-    class Channel(_Hardy, redis.SentinelChannel):
+class SentinelTransport(_ValidatingTransport, redis.SentinelTransport):
+    class Channel(_TolerantChannel, redis.SentinelChannel):
         pass
 
 
@@ -147,6 +147,11 @@ class Consumer(consumer.Consumer):
         if (now := time.monotonic()) >= self._flush_due:
             self._flush_due = now + _EVENT_SECONDS
             self.hub.call_later(2 * _EVENT_SECONDS, self._flush_events)  # type: ignore[attr-defined]
+
+
+def queue_named(name: str) -> kombu.Queue:
+    """It is never declared: the store's scripts push to its list directly."""
+    return kombu.Queue(name, kombu.Exchange(name), routing_key=name, no_declare=True)
 
 
 def configure(app: Celery, address: Address) -> None:

@@ -15,13 +15,13 @@ for _, slice in ipairs(request.slices) do
 end
 
 if leased then
+  if task.follows_fault then call('HDEL', faults_key(task.worker), workload_of(task)) end
   end_lease(task)
   call('HDEL', TASKS, task.id)
-  for _, follower in ipairs(request.tasks) do new_task(follower, task.namespace) end
+  for _, deferred in ipairs(request.tasks) do new_task(deferred, task.namespace) end
   for sample, amount in pairs(request.counts) do count(sample, amount) end
   for _, incident in ipairs(request.incidents) do record_incident(incident) end
   release(task.queue)
 end
-trim_kept(request.keep)
-deliver()
-keep_written_keys()
+trim_kept(budget(request.keep, SCORED_SHARE))
+commit()

@@ -1,6 +1,9 @@
 -- Deal with a task that did not finish: queue it again or, if request.final or its attempts are used up, give its
 -- entries the marked result in ARGV[2]. Without request.lease, the task must not have started.
+-- With request.worker_fault it goes to another worker if one can take it, even if request.final.
 -- Returns the task as JSON and 1 if it was given up; or nil if that lease has ended.
+
+local LONGEST_FACTOR = 64
 
 write_even_when_full()
 
@@ -15,18 +18,27 @@ end
 local worker = task.worker
 if task.lease then end_lease(task) end
 call('ZREM', sent_key(task.queue), task.id)
-if request.attempt then task.attempts = task.attempts + 1 end
-if request.longer then task.patience = math.min(task.patience * 2, 64) end
+if request.attempt or (request.longer and task.patience == LONGEST_FACTOR) then task.attempts = task.attempts + 1 end
+if request.longer then task.patience = math.min(task.patience * 2, LONGEST_FACTOR) end
 
-local final = request.final or task.attempts > request.retries
+local target
+if request.worker_fault and worker then
+  record_fault(worker, task, request.detail)
+  if request.final then task.refused_by, task.refusals = with_word(task.refused_by, worker), (task.refusals or 0) + 1 end
+  target = task.attempts <= request.retries and other_worker(task, worker, request.final)
+end
+
+local final = not target and (request.final or task.attempts > request.retries)
 if final then
   call('HDEL', TASKS, task.id)
-  local written = 0
+  local ended = 0
   for _, slice in ipairs(task.slices) do
     local key = group_key(task.namespace, slice.group)
-    written = written + write_results(key, slice.generation, slice.indexes, function() return ARGV[2] end)
+    ended = ended + write_results(key, slice.generation, slice.indexes, function() return ARGV[2] end)
   end
-  count('verdicts:' .. task.kind .. ':' .. request.verdict, written)
+  count('verdicts:' .. task.kind .. ':' .. request.verdict, ended)
+elseif target then
+  send(task, target)
 else
   enqueue(task, true)
 end
@@ -39,6 +51,5 @@ if request.detail then
   })
 end
 release(task.queue)
-deliver()
-keep_written_keys()
+commit()
 return { cjson.encode(task), final and 1 or 0 }

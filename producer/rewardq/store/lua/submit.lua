@@ -1,83 +1,91 @@
 -- Record parts of groups, and make the planned tasks for the entries that need scoring.
--- Returns, for each part, its group's status or {why it was refused}; or nothing when Redis is full.
+-- Returns, for each part, its group's status or {why it was refused}; or nil when Redis is full.
 
-local ENTRY_OVERHEAD, FINGERPRINT = 300, 16
+local ENTRY_OVERHEAD, FINGERPRINT = 400, 16
+-- An `unscored` result has only a sentence in it, so a longer one need not be read to see its mark.
+local LONGEST_UNSCORED = 16 * 1024
+
+for _, queue in ipairs(QUEUES) do call('LLEN', queue) end -- fails before any write if another program has the key
 
 local full = redis.pcall('SET', NOTHING, 1).err
 write_even_when_full()
+note_maxmemory()
 if full then
+  trim_gathered(total('gathered') / 2, 2 * RANK)
   trim_kept(total('kept') / 2)
+  trim_stalled(request.namespace, 0)
+  commit()
   return false
+end
+
+local open, uploads = 'open:' .. request.namespace, reserved_uploads()
+
+-- Why the namespace has no room for a new group that needs an upload of `bytes`, or nil if it has room. The budgets may
+-- be passed by one group or upload, so that one of any size is scored in the end.
+local function lack_of_room(bytes)
+  local maxmemory = total('maxmemory')
+  if maxmemory > 0 and bytes > maxmemory * (1 - 2 * SCORED_SHARE) then return 'too_large' end
+  local ungathered, reserved = total('ungathered:' .. request.namespace), 0
+  for _, each in pairs(uploads) do reserved = reserved + each end
+  local together = budget(math.huge, NAMESPACE_SHARE)
+  if ungathered > math.min(request.max_results, together) then return 'ungathered' end
+  local room = math.max(0, math.min(request.max_pending, together - ungathered) - bytes)
+  trim_stalled(request.namespace, room - reserved)
+  if total(open) + reserved > room then return together - ungathered < request.max_pending and 'full' or 'overloaded' end
 end
 
 local function entry_at(part, i)
   return part.check .. string.sub(ARGV[part.at], (i - 1) * FINGERPRINT + 1, i * FINGERPRINT)
 end
 
--- Which of a part's entries to score, given that its group exists; nil if the group has other content.
+-- Which of a part's entries to score, given that its group exists, and which of those have an `unscored` result to
+-- replace; nil if the group has other content.
 local function to_score(key, part, indexes)
-  if tonumber(call('HGET', key, 'size')) ~= part.size then return nil end
-  local entries, results = on_entries('HMGET', key, 'e', indexes), on_entries('HMGET', key, 'r', indexes)
-  local fresh, reopened = {}, {}
+  local size, failed = unpack(call('HMGET', key, 'size', 'failed'))
+  if tonumber(size) ~= part.size then return nil end
+  local entries, fresh, reopened = on_entries('HMGET', key, 'e', indexes), {}, {}
   for i, index in ipairs(indexes) do
     if entries[i] and entries[i] ~= entry_at(part, i) then return nil end
-    if results[i] and not part.restoring and string.sub(results[i], 1, 1) == UNSCORED then
+    local length = call('HSTRLEN', key, 'r' .. index)
+    local may_reopen = failed and not part.restoring and length > 0 and length <= LONGEST_UNSCORED
+    if may_reopen and string.sub(call('HGET', key, 'r' .. index), 1, 1) == UNSCORED then
       fresh[#fresh + 1], reopened[#reopened + 1] = index, index
-    elseif not entries[i] and not results[i] then
+    elseif not entries[i] and length == 0 then
       fresh[#fresh + 1] = index
     end
   end
   return fresh, reopened
 end
 
--- Count the group among its check's users. Returns the bytes that this adds: the first user pays for the check.
-local function use_check(key, digest)
-  local checks = call('HGET', key, 'checks')
-  if checks and string.find(checks, digest, 1, true) then return checks, 0 end
-  local check, body = check_key(digest), request.checks[digest]
-  if body then call('HSETNX', check, 'body', ARGV[body]) end
-  local first = call('HINCRBY', check, 'users', 1) == 1
-  return with_word(checks, digest), first and call('HSTRLEN', check, 'body') or 0
+local function create(key, part, replacing)
+  if replacing then
+    call('HINCRBY', check_key(part.check), 'users', 1) -- the group that is replaced may be its only user
+    delete_group(key)
+    call('HINCRBY', check_key(part.check), 'users', -1)
+    call('HSET', key, 'replaced', 1)
+  else
+    unlist_text(key) -- a group of this id may have expired since the last sweep
+    unlist_results(key)
+  end
+  call('HSET', key, 'format', FORMAT, 'generation', part.generation, 'size', part.size, 'submitted', 0, 'done', 0,
+    'queue', part.queue, 'created', now)
+  if part.owned then call('HSET', key, 'owner', request.client) end
+  if part.anonymous then call('HSET', key, 'anonymous', 1) end
 end
 
-local function submit(part)
-  local key, indexes = group_key(request.namespace, part.group), range(part.start, part.count)
-  local format, generation, revision, watchers = unpack(call('HMGET', key, 'format', 'generation', 'revision', 'watchers'))
-  local fresh, reopened
-  if generation then
-    if tonumber(format) ~= FORMAT then return { 'format' } end
-    fresh, reopened = to_score(key, part, indexes)
-    if not fresh and not part.replace then return { 'conflict' } end
-    if fresh and #fresh == 0 then return watch(key) end
+local function store_entries(key, part, fresh, revision, watchers)
+  local checks, submitted = unpack(call('HMGET', key, 'checks', 'submitted'))
+  local bytes = unlist_text(key)
+  if not has_word(checks, part.check) then
+    local body = request.checks[part.check]
+    if body then call('HSETNX', check_key(part.check), 'body', ARGV[body]) end
+    checks, bytes = with_word(checks, part.check), bytes + use_check(key, part.check, part.check_bytes)
   end
-  local pending = 'open:' .. request.namespace
-  if not fresh and not part.restoring and total(pending) > request.max_pending then return { 'overloaded' } end
-  if not request.checks[part.check] and call('HEXISTS', check_key(part.check), 'body') == 0 then return { 'check' } end
-
-  if not fresh then
-    if generation then
-      call('HINCRBY', check_key(part.check), 'users', 1) -- the group that is replaced may be its only user
-      drop_text(key)
-      call('UNLINK', key)
-      call('HINCRBY', check_key(part.check), 'users', -1)
-    else
-      unlist(key) -- a group of this id may have expired since the last sweep
-    end
-    fresh, reopened, generation = indexes, {}, part.generation
-    call('HSET', key, 'format', FORMAT, 'generation', generation, 'size', part.size, 'done', 0,
-      'queue', part.queue, 'created', now)
-  end
-  if #reopened > 0 then
-    on_entries('HDEL', key, 'r', reopened)
-    call('HINCRBY', key, 'done', -#reopened)
-  end
-
-  local checks, bytes = use_check(key, part.check)
   local fields = {
     'revision', math.max(now, (tonumber(revision) or 0) + 1), 'retention', request.retention,
     'checks', checks, 'watchers', with_word(watchers, request.client),
   }
-  part.generation, part.fresh = generation, {}
+  part.fresh = {}
   for _, index in ipairs(fresh) do
     local i, n = index - part.start + 1, #fields
     local text = ARGV[part.at + i]
@@ -86,12 +94,57 @@ local function submit(part)
     part.fresh[index] = true
   end
   hset(key, fields)
-  if #fresh < part.size or #reopened > 0 then bytes = bytes + unlist(key) end
-  call('HSET', LEDGER, key, bytes)
-  call('ZADD', OPEN, now + request.retention, key)
-  add_bytes(pending, bytes)
+  if submitted then call('HINCRBY', key, 'submitted', #fresh) end
+  list_as_open(key, bytes, now + request.retention)
   renew(key, request.retention, checks)
-  return status(key, false)
+end
+
+local function refusal(part, exists)
+  local missing = not request.checks[part.check] and not check_length(part.check)
+  -- The part that completes a group makes room, a restored group had room before, and an upload has reserved it.
+  local admitted = exists or part.restoring or uploads[part.check]
+  local reason = not admitted and lack_of_room(missing and part.check_bytes or 0)
+  if reason or not missing then return reason end
+  reserve_upload(part.check, part.check_bytes)
+  uploads[part.check] = part.check_bytes
+  return 'check'
+end
+
+local function submit(part)
+  local key, indexes = group_key(request.namespace, part.group), range(part.start, part.count)
+  local format, generation, revision, watchers, replaced, submitted =
+    unpack(call('HMGET', key, 'format', 'generation', 'revision', 'watchers', 'replaced', 'submitted'))
+  local fresh, reopened
+  if generation then
+    if tonumber(format) ~= FORMAT then return { 'format' } end
+    fresh, reopened = to_score(key, part, indexes)
+    -- A part of a group that has been replaced must not come back into the group that took its place.
+    if fresh and #fresh > 0 and part.restoring and replaced and generation ~= part.generation then fresh = nil end
+    if not fresh and not part.replace then return { 'conflict' } end
+    if not part.owned then call('HDEL', key, 'owner') end
+    if fresh and #fresh == 0 then return watch(key) end
+  end
+  local reason = refusal(part, fresh)
+  if reason then return { reason } end
+  if uploads[part.check] then
+    uploads[part.check] = nil
+    call('HDEL', uploads_key(request.namespace), part.check)
+  end
+
+  local replacing = generation and not fresh
+  if fresh then
+    part.generation = generation
+    if #reopened > 0 then
+      on_entries('HDEL', key, 'r', reopened)
+      call('HINCRBY', key, 'done', -#reopened)
+      if submitted then call('HINCRBY', key, 'submitted', -#reopened) end
+    end
+  else
+    create(key, part, replacing)
+  end
+  store_entries(key, part, fresh or indexes, revision, watchers)
+  if replacing then notify(key, watchers) end
+  return status(key)
 end
 
 local outcomes = {}
@@ -112,6 +165,7 @@ for _, task in ipairs(request.tasks) do
   if #slices > 0 then new_task(task, request.namespace) end
 end
 
+call('SET', alive_key(request.client), 1, 'PX', request.dead_after)
 for _, queue in ipairs(QUEUES) do release(queue) end
-keep_shared_keys(request.retention)
+commit_and_renew(request.retention)
 return outcomes

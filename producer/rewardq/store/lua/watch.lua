@@ -17,5 +17,5 @@ for i, id in ipairs(request.groups) do
     end
   end
 end
-keep_shared_keys(request.retention)
+commit_and_renew(request.retention)
 return outcomes

@@ -1,8 +1,10 @@
--- A worker's heartbeat. Once a second, whichever worker beats also sweeps up after everyone.
--- Returns the worker's own leases as {task, lease}, those of request.running that are no longer wanted, the leases of
--- dead workers as {task, lease, worker}, and the ids of tasks whose message was lost and has been sent again.
+-- A worker's heartbeat. Once a second, one worker's heartbeat also sweeps up after everyone.
+-- Returns the worker's own leases as {task, lease, worker}, those of request.running that are no longer wanted, the leases
+-- of dead workers, the ids of tasks whose message was lost and has been sent again, and {workload, detail} for each
+-- workload at which this worker keeps failing.
 
-local SWEEP_EVERY, RESEND_AFTER, SWEEP_AT_MOST, FOREIGN_SENDS = 1000, 2000, 5000, 3
+local SWEEP_EVERY, RESEND_AFTER, FOREIGN_SENDS, FAULT_LIFETIME = 1000, 2000, 3, 300000
+local may_expire = 2000
 
 write_even_when_full()
 
@@ -15,11 +17,12 @@ end
 local function forget_worker(worker)
   call('ZREM', HEARTBEATS, worker)
   call('HDEL', WORKERS, worker)
+  call('DEL', faults_key(worker), direct_key(worker))
 end
 
 local function leases_of_the_dead()
   local orphans = {}
-  if now < total('grace_until') then return orphans end
+  if after_outage() then return orphans end
   for _, worker in ipairs(call('ZRANGEBYSCORE', HEARTBEATS, '-inf', now - request.dead_after)) do
     local leases = leases_of(worker)
     if #leases == 0 then forget_worker(worker) end
@@ -28,19 +31,29 @@ local function leases_of_the_dead()
   return orphans
 end
 
+local messages = {}
+
+local function is_in_broker(task)
+  local queue = task.target and direct_key(task.target) or task.queue
+  messages[queue] = messages[queue] or table.concat(call('LRANGE', queue, 0, 999))
+  return string.find(messages[queue], '"' .. task.id .. '-', 1, true)
+end
+
 -- Send again whatever left the broker a while ago and was not claimed. If it was only slow, the double does no harm.
 local function resend_lost(queue, resent)
   local overdue = call('ZRANGEBYSCORE', sent_key(queue), '-inf', now - RESEND_AFTER)
-  if #overdue == 0 then return end
-  local messages = table.concat(call('LRANGE', queue, 0, 999))
   for _, id in ipairs(overdue) do
     local task = load_task(id)
     -- A task of another format that no worker takes would otherwise hold its place in the window for good.
     if not task or (task.format ~= FORMAT and task.sends >= FOREIGN_SENDS) then
       call('ZREM', sent_key(queue), id)
       call('HDEL', TASKS, id)
-    elseif string.find(messages, '"' .. id .. '-', 1, true) then
+    elseif is_in_broker(task) then
       call('ZADD', sent_key(queue), now, id)
+      if task.target then -- which is busy, while another worker may be idle
+        local other, load = other_worker(task, task.target)
+        if load < 1 then send(task, other) end
+      end
     else
       send(task)
       count('interruptions:message_lost', 1)
@@ -49,19 +62,39 @@ local function resend_lost(queue, resent)
   end
 end
 
-local function forget_expired(list, first_score)
-  for _, key in ipairs(call('ZRANGEBYSCORE', list, first_score, first_score + now, 'LIMIT', 0, SWEEP_AT_MOST)) do
-    if call('EXISTS', key) == 0 then
-      unlist(key)
-      call('ZREM', list, key) -- in case Redis has evicted the ledger
+-- Take the groups that have expired out of a list and its account. The others' scores are brought up to date.
+local function forget_expired(zset, ranks, unlist_from_account)
+  for rank = 0, ranks - 1 do
+    for _, key in ipairs(call('ZRANGEBYSCORE', zset, rank * RANK, rank * RANK + now, 'LIMIT', 0, may_expire)) do
+      local left = call('PTTL', key)
+      if left < 0 then
+        unlist_from_account(key)
+        call('ZREM', zset, key) -- in case Redis has evicted the ledger
+        if zset == OPEN then call('ZREM', stalled_key((namespace_and_id(key))), key) end
+      else
+        call('ZADD', zset, rank * RANK + now + left + 1, key)
+      end
+      may_expire = may_expire - 1
     end
   end
 end
 
--- When nobody has beaten for a while, it was probably Redis that was away: let the others reconnect first.
-if now - total('last_beat') > request.dead_after / 4 then
-  call('HSET', TOTALS, 'grace_until', now + request.dead_after / 2)
+local function failing_workloads()
+  local key, failing = faults_key(request.worker), {}
+  local flat = call('HGETALL', key)
+  for i = 1, #flat, 2 do
+    local fault = cjson.decode(flat[i + 1])
+    if now - fault.time > FAULT_LIFETIME then
+      call('HDEL', key, flat[i])
+    elseif fault.count >= FAILING_AFTER then
+      failing[#failing + 1] = { flat[i], fault.detail }
+    end
+  end
+  return failing
 end
+
+-- When all workers have been silent for a while, it was probably Redis that was away: let the others reconnect first.
+if now - total('last_beat') > OUTAGE_SILENCE then call('HSET', TOTALS, 'grace_until', now + request.dead_after / 2) end
 call('HSET', TOTALS, 'last_beat', now)
 
 local own = leases_of(request.worker)
@@ -90,9 +123,12 @@ if math.abs(now - total('last_sweep')) >= SWEEP_EVERY then
     resend_lost(queue, resent)
     release(queue)
   end
-  forget_expired(OPEN, 0)
-  forget_expired(KEPT, 0)
-  forget_expired(KEPT, FAILURES_LAST)
+  forget_expired(OPEN, 1, unlist_text)
+  forget_expired(KEPT, 2, unlist_text)
+  forget_expired(UNGATHERED, 1, unlist_results)
+  forget_expired(GATHERED, 3, unlist_results)
+  note_maxmemory()
+  trim_kept(budget(request.keep, SCORED_SHARE))
 end
-keep_shared_keys()
-return { own, unwanted, orphans, resent }
+commit_and_renew()
+return { own, unwanted, orphans, resent, failing_workloads() }

@@ -13,13 +13,13 @@ def command(url: RunningUrlOption = None, as_json: JsonOption = False) -> None:
 
     Exit status: 0 no problem (there may be warnings), 1 some problem.
     """
-    from rewardq.cli.commands.doctor import findings as diagnosis
+    from rewardq.cli.commands.doctor import findings
 
     settings = settings_for(url)
-    findings = diagnosis.examine(inspector_for(settings), settings)
-    healthy = all(finding.level != "problem" for finding in findings)
+    found = findings.examine(inspector_for(settings), settings)
+    healthy = all(finding.level != "problem" for finding in found)
     if as_json:
-        print_json({"healthy": healthy, "findings": findings})
+        print_json({"healthy": healthy, "findings": found})
     else:
-        diagnosis.show(findings)
+        findings.show(found)
     raise typer.Exit(not healthy)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib.metadata
-import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -17,9 +16,10 @@ from rewardq.display import phrases
 from rewardq.errors import RewardqError, Unavailable
 from rewardq.local import identity, programs
 from rewardq.settings import Settings
-from rewardq.store.connection import OLDEST_REDIS
+from rewardq.store.connection import Link, Server
 from rewardq.store.inspection import Inspector
-from rewardq.store.inspection_records import Overview, Server, WorkerState
+from rewardq.store.inspection_records import Overview, WorkerState
+from rewardq.store.permissions import require_celery_permissions
 from rewardq.store.records import QUEUE_OF
 
 Level = Literal["ok", "warning", "problem"]
@@ -41,10 +41,10 @@ def examine(store: Inspector, settings: Settings) -> list[Finding]:
     findings: list[Finding] = []
     served = False
     try:
-        findings += _server(store, store.server())
+        findings += _server(store.link, store.link.server())
         overview = store.overview()
     except Unavailable as error:
-        if settings.url or identity.running_cluster(settings) or findings:
+        if settings.url or identity.running_cluster(settings) or findings or error.lasting:
             findings.append(Finding("problem", "Redis", *_sentences(error)))
         else:
             findings.append(_no_cluster_yet())
@@ -80,18 +80,16 @@ def _no_cluster_yet() -> Finding:
     return Finding("ok", "Redis", f"No URL is set and no cluster runs; a client will start a local one with {binary}.")
 
 
-def _server(store: Inspector, server: Server | None) -> Iterator[Finding]:
-    where = store.link.address
+def _server(link: Link, server: Server | None) -> Iterator[Finding]:
+    where = link.address
+    link.require_usable(server)
+    require_celery_permissions(where)
     if server is None:
         yield Finding(
             "warning", "Redis", f"{where} answers, but refuses INFO.", "Check by hand that it evicts nothing."
         )
         return
-    if tuple(map(int, re.findall(r"\d+", server.version))) < OLDEST_REDIS:
-        oldest = ".".join(map(str, OLDEST_REDIS))
-        yield Finding("problem", "Redis", f"{where} is version {server.version}.", f"Use {oldest} or later.")
-    else:
-        yield Finding("ok", "Redis", f"{where} answers, and is version {server.version}.")
+    yield Finding("ok", "Redis", f"{where} answers, and is version {server.version}.")
     if server.policy == "noeviction":
         yield Finding("ok", "eviction", "maxmemory-policy is noeviction.")
     else:
@@ -126,6 +124,8 @@ def _workers(overview: Overview) -> Iterator[Finding]:
             yield Finding("problem", "workers", detail, "Install one version everywhere.")
     for abilities, names in phrases.workers_by(live, _abilities):
         yield Finding("ok", "workers", f"{names}: {abilities}.")
+    if mixed := phrases.mixed_pythons(live):
+        yield Finding("warning", "workers", mixed, "Run one version of Python on every worker.")
     for problem, names in phrases.workers_by(live, lambda worker: worker.problems):
         # A missing compiler matters only to those who use it; without a sandbox no program can be scored.
         grave = all(worker.sandbox == "none" for worker in live if problem in worker.problems)
@@ -133,8 +133,8 @@ def _workers(overview: Overview) -> Iterator[Finding]:
     coders = [worker for worker in live if QUEUE_OF[Custom.execution] in worker.queues]
     every = {name for worker in coders for name in worker.custom}
     for name, names in phrases.workers_by(coders, lambda worker: sorted(every.difference(worker.custom))):
-        detail = f"{names}: no custom check {name!r}, which others have, so some completions will be unscored."
-        yield Finding("problem", "workers", detail, "Start every code worker with the same REWARDQ_CUSTOM.")
+        detail = f"{names}: no custom check {name!r}, which others have, so it hands those completions to them."
+        yield Finding("warning", "workers", detail, "Start every code worker with the same REWARDQ_CUSTOM.")
     for worker in overview.workers:
         if not worker.alive:
             silence, held = phrases.duration(worker.silent_seconds), phrases.counted(worker.running, "task")
@@ -145,8 +145,8 @@ def _workers(overview: Overview) -> Iterator[Finding]:
 def _abilities(worker: WorkerState) -> list[str]:
     confined = [f"sandbox {worker.sandbox}"] if worker.sandbox not in ("", "none", "off") else []
     custom = [f"custom checks {', '.join(worker.custom)}"] if worker.custom else []
-    tools = [tool for tool in worker.languages.values() if not tool.startswith("missing")]
-    known = [*confined, *tools, *custom]
+    python = [f"Python {worker.python}"] if worker.python else []
+    known = dict.fromkeys([*confined, *python, *worker.languages.values(), *custom])
     return ["; ".join(known)] if known else []
 
 
@@ -157,7 +157,7 @@ def _this_machine(settings: Settings) -> list[Finding]:
         return [Finding("problem", "this machine", *_sentences(error))]
 
 
-def _sentences(error: Exception) -> tuple[str, str]:
-    """Our errors say what was wrong and, after a semicolon, what to do."""
-    wrong, _, remedy = str(error).partition("; ")
-    return f"{wrong[:1].upper()}{wrong[1:]}.", remedy and f"{remedy[:1].upper()}{remedy[1:]}."
+def _sentences(error: RewardqError) -> tuple[str, str]:
+    """What was wrong and what to do, each as a sentence."""
+    problem, remedy = (text and f"{text[:1].upper()}{text[1:]}." for text in (error.problem, error.remedy))
+    return problem, remedy

@@ -24,7 +24,7 @@ def command(
 
     This is the local cluster that `rewardq.connect()` joins when it is given no URL.
     """
-    from rewardq.cli.commands.up.cluster import stand
+    from rewardq.cli.commands.up.cluster import run
 
     with suppress(KeyboardInterrupt), sigterm_as_ctrl_c():
-        stand(Settings.from_environment(), address, port)
+        run(Settings.from_environment(), address, port)

@@ -1,4 +1,4 @@
-"""`rewardq up`: be a member of the local cluster, keep a Flower beside it, and show what both say.
+"""`rewardq up`: join the local cluster, keep a Flower running beside it, and show their logs.
 
 However this process ends, the kernel kills Flower and tells the cluster's supervisor, which clears the rest away.
 """
@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import errno
 import os
-import re
 import secrets
 import socket
 import subprocess
@@ -15,7 +14,11 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import msgspec
+from msgspec.structs import replace
+
 from rewardq.display.escaping import plain
+from rewardq.display.flower import Serving
 from rewardq.errors import Unavailable
 from rewardq.local import identity, programs
 from rewardq.local.membership import Membership
@@ -26,13 +29,10 @@ _USUAL_PORT = 5555
 _POLL_SECONDS = 0.2
 _RESTART_SECONDS = 1.0
 _EARLIER_LOG_BYTES = 8192
-# What workers/flower prints when it starts: how to log in, then where it is.
-_UNSAID = "as in FLOWER_PASSWORD"
-_SERVING = re.compile(r"rewardq: Flower is at (\S+:(\d+)/\S*|\S+), watching .*")
 
 
-def stand(settings: Settings, host: str, port: int | None) -> None:
-    """Until it is interrupted."""
+def run(settings: Settings, host: str, port: int | None) -> None:
+    """Run the local cluster and Flower until Ctrl-C."""
     membership = Membership(settings)
     with ExitStack() as stack:
         stack.callback(membership.leave)
@@ -42,14 +42,14 @@ def stand(settings: Settings, host: str, port: int | None) -> None:
         stack.callback(flower.stop)
         worker_log = _Log(membership.folder / identity.WORKER_LOG, _EARLIER_LOG_BYTES)
         while not flower.url:
-            flower.tend()
+            flower.poll()
             time.sleep(_POLL_SECONDS)
         _say(_welcome(settings, address, flower))
         while True:
             membership.join()  # starts the cluster again if its supervisor was killed
             for line in worker_log.new_lines():
                 _say(f"worker | {line}")
-            flower.tend()
+            flower.poll()
             time.sleep(_POLL_SECONDS)
 
 
@@ -76,15 +76,20 @@ class _Flower:
         self._folder, self._host = folder, host
         self._port, self._port_is_fixed = _USUAL_PORT if port is None else port, bool(port)
         self._log = _Log(folder / f"flower-{os.getpid()}.log", 0)
+        self._ready_file = folder / f"flower-{os.getpid()}.json"
+        self._is_serving = False
         self._process: subprocess.Popen[bytes] | None = None
         self._started = -_RESTART_SECONDS
         self.url = self.login = ""
 
-    def tend(self) -> None:
-        """Pass on what it has said, and start it if it is not running. Raises if it has never managed to serve."""
+    def poll(self) -> None:
+        """Show its new log lines, and start it if it is not running. Raises if it has never managed to serve."""
         exited = self._process is not None and self._process.poll() is not None
-        for line in self._log.new_lines():
-            self._hear(line)
+        if self._is_serving:
+            for line in self._log.new_lines():
+                _say(f"flower | {line}")
+        else:
+            self._read_ready_file()
         if exited:
             self._process = None
             if self.url:
@@ -103,7 +108,10 @@ class _Flower:
         if not (self._port_is_fixed or _is_free(self._host, self._port)):
             self._port = 0
         self._started = time.monotonic()
-        arguments = (f"--address={self._host}", f"--port={self._port}", "--logging=warning")
+        self._is_serving = False
+        self._ready_file.unlink(missing_ok=True)
+        place = (f"--address={self._host}", f"--port={self._port}")
+        arguments = (*place, f"--ready-file={self._ready_file}", "--logging=warning")
         with self._log.path.open("ab") as log:
             self._process = subprocess.Popen(
                 programs.celery_command("--quiet", "flower", *arguments),
@@ -116,15 +124,16 @@ class _Flower:
                 preexec_fn=programs.die_with_parent,
             )
 
-    def _hear(self, line: str) -> None:
-        if serving := _SERVING.fullmatch(line):
-            if self.url:
-                _say(f"Flower is back, at {serving[1]}")
-            self.url, self._port = serving[1], int(serving[2] or self._port)
-        elif line.startswith("rewardq: To "):
-            self.login = line.removeprefix("rewardq: ").replace(_UNSAID, self._password or _UNSAID)
-        elif self.url:
-            _say(f"flower | {line}")
+    def _read_ready_file(self) -> None:
+        try:
+            serving = msgspec.json.decode(self._ready_file.read_bytes(), type=Serving)
+        except (FileNotFoundError, msgspec.DecodeError):  # it is not written yet, or not all of it
+            return
+        if self.url:
+            _say(f"Flower is back, at {serving.url}")
+        self._log.new_lines()  # what it printed on starting says the same
+        self._is_serving, self.url, self._port = True, serving.url, serving.port or self._port
+        self.login = str(replace(serving.login, password=self._password or serving.login.password))
 
 
 class _Log:

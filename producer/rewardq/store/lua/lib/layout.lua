@@ -1,13 +1,22 @@
---[[ The keys. Every script is FORMAT and QUEUES from records.py, this file, groups.lua and tasks.lua, then its own file.
+--[[ The keys. A script is FORMAT and QUEUES from records.py, then the files of this folder, then its own file.
 
-All but the last start with "rewardq:". Times are milliseconds on Redis's clock. Every key expires.
+All keys but the last start with "rewardq:". Times are milliseconds on Redis's clock. Every key expires.
 
-group:NS:ID       hash  format, generation, revision, size, done, queue, created, retention, watchers, checks, failed;
+group:NS:ID       hash  format, generation, revision, size, submitted, done, queue, created, retention, watchers,
+                        checks, failed, replaced, anonymous, owner; pays:DIGEST (see checks.lua);
                         for entry I: eI (check digest and text fingerprint), tI (text), rI (mark and result)
-check:DIGEST      hash  body; users (how many groups still keep their text)
+check:DIGEST      hash  body, or for a large check chunks, cI and, once all chunks are there, length;
+                        users (how many groups still keep their text); last and uI (see checks.lua)
+split:NS:ID       hash  member -> final reward, for a group that several trainer processes score
+
+totals            hash  the byte accounts of accounts.lua; slots:QUEUE, maxmemory, last_beat, last_sweep, grace_until
+ledger            hash  group key -> the bytes of its text and checks
 open, kept        zset  group keys by expiry: those being scored, and those scored whose text is kept
-ledger            hash  group key -> the bytes that it counts for
-totals            hash  open:NS and kept (bytes); slots:QUEUE; last_beat, last_sweep, grace_until
+result_ledger     hash  group key -> the bytes of its results
+ungathered        zset  group keys by expiry: those with results that no caller has had yet
+gathered          zset  the other groups with results, in the order in which they may be deleted
+stalled:NS        zset  open groups that have scored all that was submitted, and wait for another part
+uploads:NS        hash  check digest -> the bytes reserved for its upload, and until when
 
 tasks             hash  task id -> JSON: see new_task in tasks.lua
 lanes:QUEUE       zset  namespaces with a backlog, by the worker time that they have had
@@ -16,29 +25,41 @@ sent:QUEUE        zset  the window: task ids with a message in the broker, by wh
 leases:WORKER     hash  task id -> lease token
 
 workers           hash  worker id -> JSON that describes it
-heartbeats        zset  worker ids by their last beat
-client:ID         text  set by a client's pulse; if it has gone, so may the client's groups
-inbox:ID          list  finished groups, for a client that waits for them
+heartbeats        zset  worker ids by their last heartbeat
+faults:WORKER     hash  workload -> JSON for the worker's latest failures at it: see workers.lua
+direct:WORKER     list  Celery's queue for the tasks that are handed to this worker
+client:ID         text  set by a client's heartbeat; if it has gone, the client's groups may have gone too
+alive:ID          text  expires a few seconds after the client dies
+inbox:ID          list  news of groups, for a client that watches them
 counters          hash  metric sample -> value
 incidents         list  JSON for the latest abnormal ends, newest first
 QUEUE             list  Celery's queue of that name
+
+Released clients run their own scripts on these keys, so a key or field never changes its meaning, and the newer ones
+may be missing. The scripts use only the commands that ops/redis/acl.conf has always granted.
 ]]
 
 local HOUR = 3600000
 
 local P = 'rewardq:'
-local OPEN, KEPT, LEDGER, TOTALS = P .. 'open', P .. 'kept', P .. 'ledger', P .. 'totals'
+local TOTALS, LEDGER, OPEN, KEPT = P .. 'totals', P .. 'ledger', P .. 'open', P .. 'kept'
+local RESULT_LEDGER, UNGATHERED, GATHERED = P .. 'result_ledger', P .. 'ungathered', P .. 'gathered'
 local TASKS, WORKERS, HEARTBEATS = P .. 'tasks', P .. 'workers', P .. 'heartbeats'
 local COUNTERS, INCIDENTS, NOTHING = P .. 'counters', P .. 'incidents', P .. 'nothing'
 
 local function group_key(namespace, id) return P .. 'group:' .. namespace .. ':' .. id end
 local function namespace_and_id(key) return string.match(key, '^' .. P .. 'group:([^:]*):(.*)$') end
 local function check_key(digest) return P .. 'check:' .. digest end
+local function stalled_key(namespace) return P .. 'stalled:' .. namespace end
+local function uploads_key(namespace) return P .. 'uploads:' .. namespace end
 local function lanes_key(queue) return P .. 'lanes:' .. queue end
 local function backlog_key(queue, namespace) return P .. 'backlog:' .. queue .. ':' .. namespace end
 local function sent_key(queue) return P .. 'sent:' .. queue end
 local function leases_key(worker) return P .. 'leases:' .. worker end
+local function faults_key(worker) return P .. 'faults:' .. worker end
+local function direct_key(worker) return P .. 'direct:' .. worker end
 local function client_key(client) return P .. 'client:' .. client end
+local function alive_key(client) return P .. 'alive:' .. client end
 local function inbox_key(client) return P .. 'inbox:' .. client end
 
 local call = redis.call
@@ -51,20 +72,20 @@ local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 local function write_even_when_full() call('DEL', NOTHING) end
 
 -- unpack() takes at most 8,000 values.
-local CHUNK = 4000
+local UNPACK_AT_MOST = 4000
 
 local function hset(key, pairs_)
-  for first = 1, #pairs_, CHUNK do
-    call('HSET', key, unpack(pairs_, first, math.min(first + CHUNK - 1, #pairs_)))
+  for first = 1, #pairs_, UNPACK_AT_MOST do
+    call('HSET', key, unpack(pairs_, first, math.min(first + UNPACK_AT_MOST - 1, #pairs_)))
   end
 end
 
 -- Run HMGET or HDEL on the fields LETTER .. index, and return what HMGET found.
 local function on_entries(command, key, letter, indexes)
   local found = {}
-  for first = 1, #indexes, CHUNK do
+  for first = 1, #indexes, UNPACK_AT_MOST do
     local fields = {}
-    for i = first, math.min(first + CHUNK - 1, #indexes) do fields[#fields + 1] = letter .. indexes[i] end
+    for i = first, math.min(first + UNPACK_AT_MOST - 1, #indexes) do fields[#fields + 1] = letter .. indexes[i] end
     local reply = call(command, key, unpack(fields))
     if command == 'HMGET' then
       for i = 1, #fields do found[first + i - 1] = reply[i] end
@@ -73,10 +94,19 @@ local function on_entries(command, key, letter, indexes)
   return found
 end
 
-local function range(first, count)
+local function range(first, length)
   local indexes = {}
-  for i = 1, count do indexes[i] = first + i - 1 end
+  for i = 1, length do indexes[i] = first + i - 1 end
   return indexes
+end
+
+local function words(text) return string.gmatch(text or '', '%S+') end
+
+local function has_word(text, word) return text and string.find(text, word, 1, true) end
+
+local function with_word(text, word)
+  if not text then return word end
+  return has_word(text, word) and text or text .. ' ' .. word
 end
 
 local function keep_at_least(key, lifetime)
@@ -84,7 +114,7 @@ local function keep_at_least(key, lifetime)
 end
 
 -- The keys that groups share expire together, after the last group. A write to one may create it, so it is made through
--- shared(), and the script ends with keep_written_keys() or keep_shared_keys().
+-- shared(), and commit() then sets its expiry.
 local written = {}
 
 local function shared(key)
@@ -92,38 +122,10 @@ local function shared(key)
   return key
 end
 
-local function keep_written_keys(lifetime)
-  lifetime = math.max(lifetime or 0, HOUR, call('PTTL', TOTALS))
-  for key in pairs(written) do call('PEXPIRE', key, lifetime) end
-end
-
-local function keep_shared_keys(lifetime)
-  call('HSETNX', TOTALS, 'last_sweep', 0)
-  for _, key in ipairs({ TOTALS, OPEN, KEPT, LEDGER, TASKS, WORKERS, HEARTBEATS, COUNTERS, INCIDENTS }) do shared(key) end
-  for _, queue in ipairs(QUEUES) do
-    for _, key in ipairs({ queue, sent_key(queue), lanes_key(queue) }) do shared(key) end
-    for _, namespace in ipairs(call('ZRANGE', lanes_key(queue), 0, -1)) do shared(backlog_key(queue, namespace)) end
-  end
-  keep_written_keys(lifetime)
-end
-
-local function total(name) return tonumber(call('HGET', TOTALS, name)) or 0 end
-
 local function count(sample, amount) call('HINCRBYFLOAT', shared(COUNTERS), sample, amount) end
 
 local function record_incident(incident)
   incident.time = now
   call('LPUSH', shared(INCIDENTS), cjson.encode(incident))
   call('LTRIM', INCIDENTS, 0, 199)
-end
-
--- How many slots serve each queue, on the workers that have beaten within `silence`.
-local function live_slots(silence)
-  local slots = {}
-  for _, queue in ipairs(QUEUES) do slots[queue] = 0 end
-  for _, id in ipairs(call('ZRANGEBYSCORE', HEARTBEATS, now - silence, '+inf')) do
-    local worker = cjson.decode(call('HGET', WORKERS, id) or '{"queues":[]}')
-    for _, queue in ipairs(worker.queues) do slots[queue] = (slots[queue] or 0) + worker.slots end
-  end
-  return slots
 end

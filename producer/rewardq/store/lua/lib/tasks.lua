@@ -19,8 +19,9 @@ local function enqueue(task, at_front)
   end
 end
 
--- `task` has id, queue, kind, time_limit, wall_limit and slices: [{group, generation, check, indexes}].
--- A new batch has a weight: the share of a full one that it is. A leased task has worker, pid, lease and started.
+-- `task` is a records.NewTask, whose slices are {group, generation, check, indexes}. A leased task also has worker, pid,
+-- lease and started. One that was handed to a worker has that as its target, and may have refused_by and refusals.
+-- `patience` is the factor by which its wall limit has been raised.
 local function new_task(task, namespace)
   task.format, task.namespace, task.created = FORMAT, namespace, now
   task.attempts, task.sends, task.patience = 0, 0, 1
@@ -30,7 +31,7 @@ end
 -- The indexes of a slice that still need a result.
 local function unscored_indexes(task, slice)
   local key, indexes = group_key(task.namespace, slice.group), {}
-  if call('HGET', key, 'generation') == slice.generation then
+  if is_current(key, slice.generation) then
     local results = on_entries('HMGET', key, 'r', slice.indexes)
     for i, index in ipairs(slice.indexes) do
       if not results[i] then indexes[#indexes + 1] = index end
@@ -59,11 +60,12 @@ local function describe(task)
 end
 
 -- Push a message in Celery's protocol 2 as kombu's Redis transport would, but atomically with the records.
-local function send(task)
-  task.sends = task.sends + 1
+-- With a `target`, the message goes to that worker alone.
+local function send(task, target)
+  task.sends, task.target = task.sends + 1, target
   save_task(task)
   local id, wall = task.id .. '-' .. task.sends, task.wall_limit * task.patience
-  call('LPUSH', shared(task.queue), cjson.encode({
+  call('LPUSH', shared(target and direct_key(target) or task.queue), cjson.encode({
     body = '[["' .. task.id .. '"],{},{}]',
     ['content-type'] = 'application/json',
     ['content-encoding'] = 'utf-8',
@@ -76,7 +78,7 @@ local function send(task)
   call('ZADD', shared(sent_key(task.queue)), now, task.id)
 end
 
--- Let a batch take in those behind it, up to a full one. So the busier the workers, the larger the batches, however
+-- Merge the batches behind this one into it, up to a full one. So the busier the workers, the larger the batches, however
 -- small the submissions and however many clients make them.
 local function absorb_followers(task, backlog)
   while task.weight and task.weight < 1 do
@@ -98,7 +100,7 @@ end
 local function release(queue)
   local lanes = lanes_key(queue)
   local room = 2 + math.floor(total('slots:' .. queue) / 4) - call('ZCARD', sent_key(queue))
-  local may_drop = 1000 -- bounds the script's time after a large cancellation
+  local may_drop = 500 -- bounds the script's time after a large cancellation
   while room > 0 do
     local namespace = call('ZRANGE', lanes, 0, 0)[1]
     if not namespace then return end
