@@ -60,11 +60,13 @@ def choice(random: Random, size: int = 8) -> tuple[Check, list[str]]:
     ]
 
 
-def stdio(random: Random, size: int = 8, tests: int = 3, faults: tuple[str, ...] = ()) -> tuple[Stdio, list[str]]:
-    """Sum some numbers. About one program in four starts with one of `faults`."""
+def stdio(
+    random: Random, size: int = 8, tests: int = 3, faults: tuple[str, ...] = (), padding: int = 0
+) -> tuple[Stdio, list[str]]:
+    """Sum some numbers. About one program in four starts with one of `faults`. Inputs are padded to `padding`."""
     cases = [[random.randrange(1000) for _ in range(10)] for _ in range(tests)]
     check = Stdio(
-        inputs=[" ".join(map(str, case)) + "\n" for case in cases],
+        inputs=[" ".join(map(str, case)).ljust(padding) + "\n" for case in cases],
         outputs=[f"{sum(case)}\n" for case in cases],
         time_limit=0.3,
     )

@@ -42,9 +42,11 @@ def self_test() -> Iterator[dict[str, str]]:
     try:
         judges.set_up(Settings.from_environment())
     except RewardqError as error:
-        yield _finding("problem", "custom checks", f"A worker would refuse to start: {error}", "Mend REWARDQ_CUSTOM.")
+        yield _finding("problem", "custom checks", f"A worker would refuse to start: {error}", "Fix REWARDQ_CUSTOM.")
     yield _trial("math", Math(gold="1/2"), r"\boxed{0.5}")
     confinement = sandbox.self_test()
+    for warning in confinement.warnings:
+        yield _finding("warning", "host", warning)
     if confinement.mode == "none":
         yield _finding("problem", "sandbox", confinement.reason, confinement.remedy)
         return

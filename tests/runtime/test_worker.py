@@ -114,7 +114,7 @@ def test_celery_s_own_pool_is_replaced_and_its_time_limits_say_that_they_do_noth
     reply = subprocess.check_output(
         [*command, "time_limit", "rewardq.code", "1", "2"], env=clean_environment(REWARDQ_URL=redis_server.url)
     )
-    assert "cannot be set" in json.loads(reply)["node@host"]["error"]
+    assert "cannot be set" in json.loads(reply)[0]["node@host"]["error"]
 
 
 @pytest.mark.parametrize(

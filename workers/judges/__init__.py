@@ -7,12 +7,14 @@ set_up(settings)                      optional: runs once, before the pool forks
 from __future__ import annotations
 
 import importlib
+from functools import partial
 
 from rewardq.checks import KINDS, Check
+from rewardq.checks.base import Execution
 from rewardq.results import Result
 from rewardq.settings import Settings
 from workers.grading import BadCheck, Deferred
-from workers.sandbox import NoSandbox
+from workers.sandbox import NoSandbox, rule_out_host
 
 __all__ = ["judge", "judge_now", "set_up"]
 
@@ -28,8 +30,9 @@ def set_up(settings: Settings, *kinds: str) -> None:
 
 def judge(check: Check, completion: str) -> Result | Deferred:
     """Raises `RunnerLost` if something outside ended a sandboxed run. Whatever is raised, nothing is left running."""
+    run = partial(_MODULES[check.kind].judge, check, completion)
     try:
-        outcome: Result | Deferred = _MODULES[check.kind].judge(check, completion)
+        outcome: Result | Deferred = rule_out_host(run) if check.execution is Execution.SANDBOXED else run()
     except BadCheck as error:
         return Result.bad_check(str(error))
     except NoSandbox as error:

@@ -183,5 +183,5 @@ def _abilities(queues: list[str]) -> dict[str, Any]:
         elif confinement.mode == "off":
             found["problems"].append("REWARDQ_SANDBOX=off: programs run unconfined. Unset it unless you trust them.")
         found["languages"], problems = languages.survey()
-        found["problems"] += problems
+        found["problems"] += [*confinement.warnings, *problems]
     return found

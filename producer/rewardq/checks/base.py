@@ -51,8 +51,6 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     execution: ClassVar[Execution] = Execution.ALONE
     deterministic: ClassVar[bool] = True
     """Equal completions get equal results, so they are scored once and `bad_check` is not worth a retry."""
-    gold_judged_first: ClassVar[bool] = False
-    """A `bad_check` does not depend on the completion, so one such result speaks for a whole group."""
     needs_solution: ClassVar[bool] = False
     """Only a reference solution can show `rewardq audit` that the check can be passed."""
 
