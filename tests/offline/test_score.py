@@ -214,6 +214,6 @@ def test_csv_holds_lists_and_fields_as_text(rewardq):
     ]
     run = rewardq("score", rewardq.save("in.csv", lines), "-o", "out.jsonl", status=2)
     assert [line["rewards"] for line in rewardq.load("out.jsonl")] == [[1, 0], [1, 0], []]
-    assert "in.csv, row 4: `completions` is a list as numpy prints it" in run.stderr
+    assert "in.csv, line 4: `completions` is a list as numpy prints it" in run.stderr
     rewardq("score", rewardq.save("in.tsv", ["gold\toutput", "1\t"]), *SAMPLE_COLUMNS[2:], "-o", "out.jsonl")
     assert rewardq.load("out.jsonl")[0]["results"][0]["verdict"] == "no_answer"

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rewardq import InvalidInput
-from rewardq.tables import json_rows, json_size
+from rewardq.tables import csv_rows, json_rows, json_size
 from rewardq.tables.reading import Inputs
 
 ROWS = [{"id": "é∑😀", "text": "a\u2028b\x85c\r\n"}, {"id": "b", "text": ""}]
@@ -142,6 +142,7 @@ def test_surrogates_are_read_raw_or_escaped(read):
         (FORMS["arrow stream"][:-20], "damaged or cut short"),
         (FORMS["zstd in parts"][:-3], "rows.*[Tt]runcated"),
         (b"id,gold,id\n1,2,3", "`id` twice"),
+        (b'id,text\n1,a\n2,"cut\nshort', "line 3: the row is not valid CSV"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
     ids=lambda value: str(value)[:24],
@@ -151,10 +152,13 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(read, content, mes
         read(content)
 
 
-@pytest.mark.parametrize("content", [b'{"id": "' + b"x" * 200 + b'"}\n', b"[\n" + b"{},\n" * 50 + b"{}]"])
+@pytest.mark.parametrize(
+    "content", [b'{"id": "' + b"x" * 200 + b'"}\n', b"[\n" + b"{},\n" * 50 + b"{}]", b"a,b\n" + b"," * 200]
+)
 def test_text_past_the_limit_is_refused(read, monkeypatch, content):
     for name in ("ROW_BYTES", "DOCUMENT_BYTES", "_PIECE"):
         monkeypatch.setattr(json_rows, name, 100)
+    monkeypatch.setattr(csv_rows, "CELL_LENGTH", 100)
     with pytest.raises(InvalidInput, match="past the limit"):
         read(content)
 
@@ -198,11 +202,11 @@ def test_csv_cells_stay_the_text_that_was_written(read, delimiter, encoding, wra
 
 
 def test_a_bad_csv_row_spoils_only_itself(read):
-    rows = read(b'\nid, gold\n1\na,"x\ny"\n\nb,caf\xe9\nc,1,2\nd,4\ne')
+    rows = read(b'\nid, gold\n1\na, "x\ny"\n \nb,caf\xe9\nc,1,2\nd,4\ne')
     assert [row.value["id"] if not row.error else row.error[:15] for row in rows] == [
         *("the row has 1 c", "a", "the text is not", "the row has 3 c", "d", "the row has 1 c")
     ]
-    assert [row.place for row in rows] == [f"row {number}" for number in range(2, 8)]
+    assert [row.place for row in rows] == [f"line {number}" for number in (3, 4, 7, 8, 9, 10)]
 
 
 def test_bad_text_in_parquet_spoils_only_its_row(read):

@@ -1,4 +1,4 @@
-"""Arrow files and streams, zstd, and what the readers built on pyarrow share. It needs the `parquet` extra."""
+"""Read Arrow files, Arrow streams and zstd, and turn batches into rows. Importing this needs the `parquet` extra."""
 
 from __future__ import annotations
 
@@ -12,23 +12,11 @@ from rewardq.tables.rows import InputRow
 
 try:
     import pyarrow as pa
-    import pyarrow.csv as pc
     import pyarrow.parquet as pq
 except ImportError:
-    raise InvalidInput("Parquet, Arrow, CSV and zstd files need pyarrow: pip install 'rewardq[parquet]'") from None
+    raise InvalidInput("Parquet, Arrow and zstd files need pyarrow: pip install 'rewardq[parquet]'") from None
 
-__all__ = [
-    "BATCH_ROWS",
-    "batch_size",
-    "file_batches",
-    "open_zstd",
-    "pa",
-    "pc",
-    "pq",
-    "rows",
-    "stream_batches",
-    "values",
-]
+__all__ = ["BATCH_ROWS", "batch_size", "file_batches", "open_zstd", "pa", "pq", "rows", "stream_batches"]
 
 BATCH_ROWS = 256
 _BATCH_BYTES = 4 * limits.MIB
@@ -63,7 +51,7 @@ def rows(file: str, batches: Iterable[tuple[Any, float | None]]) -> Iterator[tup
         for batch, share in batches:
             batch.validate()
             size = batch.nbytes // max(batch.num_rows, 1)
-            for value in values(batch):
+            for value in _values(batch):
                 number += 1
                 if isinstance(value, Exception):
                     yield InputRow(file, f"row {number}", error=f"a value cannot be read: {value}"), share
@@ -75,7 +63,7 @@ def rows(file: str, batches: Iterable[tuple[Any, float | None]]) -> Iterator[tup
         raise InvalidInput(f"{file} is damaged or cut short: {error}") from None
 
 
-def values(batch: Any) -> Iterator[dict[str, Any] | Exception]:
+def _values(batch: Any) -> Iterator[dict[str, Any] | Exception]:
     """Each row of the batch, or why it cannot be read: text that is not UTF-8, or a date that Python cannot hold."""
     step = batch_size(batch.num_rows, batch.nbytes)
     for start in range(0, batch.num_rows, step):

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from rewardq.errors import InvalidInput
-from rewardq.tables import json_rows
+from rewardq.tables import csv_rows, json_rows
 from rewardq.tables.folders import shards_in
 from rewardq.tables.rows import InputRow
 
@@ -124,12 +124,10 @@ def _text_rows(name: str, head: bytes, stream: IO[bytes]) -> Iterator[InputRow]:
     encoding = json.detect_encoding(head)
     if not head.decode(encoding, "ignore").lstrip().startswith(("{", "[")):  # JSONL in a pipe is not kept waiting
         head, stream = _peek(cast(io.BufferedIOBase, stream), _HEADER_BYTES)
-        first, second, *_ = [*filter(None, head.decode(encoding, "replace").splitlines()), "", ""]
+        first, second, *_ = [*filter(str.strip, head.decode(encoding, "replace").splitlines()), "", ""]
         delimiter = max(_DELIMITERS, key=first.count)
         is_json = first.lstrip().startswith(("{", "[")) or second.lstrip().startswith('{"')
         if not is_json and (delimiter in first or name.lower().endswith((".csv", ".tsv"))):
-            from rewardq.tables import csv_rows
-
             return csv_rows.read(name, stream, encoding, first, delimiter)
     return json_rows.read(name, stream, encoding)
 
