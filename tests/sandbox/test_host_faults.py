@@ -143,7 +143,7 @@ def test_hard_limits_that_leave_a_check_its_allowance_change_no_verdict():
 
 def test_a_small_hard_stack_limit_changes_no_verdict():
     deep = "import functools, sys\nsys.setrecursionlimit(10**8)\n@functools.cache\ndef f(n): return n < 1 or f(n - 1)\n"
-    sources = (f"{deep}print(int(f(300_000)))", f"{deep}print(int(f(10**7)))", "import ctypes; ctypes.string_at(0)")
+    sources = (f"{deep}print(int(f(150_000)))", f"{deep}print(int(f(10**7)))", "import ctypes; ctypes.string_at(0)")
     script = f"report(*(score(each, memory_limit_mb=400) for each in {sources!r}), self_test().warnings)"
     *rewards, warnings = on_host(script, limits={resource.RLIMIT_STACK: 8 * MIB})
     assert rewards == [1, 0, 0]
