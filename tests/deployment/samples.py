@@ -26,5 +26,5 @@ def assert_scores(url, *, compiled=False):
 
 
 def workers_at(url):
-    with closing(Link(Address.parse(url), timeout=30)) as link:
+    with closing(Link(Address.parse(url))) as link:
         return Inspector(link).workers()

@@ -81,7 +81,7 @@ def test_the_acl_is_enough_and_grants_no_command_that_is_not_used(started):
 
     # redis-py announces its name and version, and carries on when it may not.
     assert [entry for entry in server.admin.acl_log(128) if not entry["object"].startswith("client")] == []
-    scripts = "".join(path.read_text() for path in (ROOT / "producer/rewardq/store/lua").iterdir())
+    scripts = "".join(path.read_text() for path in (ROOT / "producer/rewardq/store/lua").rglob("*.lua"))
     first_arguments = " ".join(re.findall(r"\b(?:call|on_entries)\(([^,)]*)", scripts))
     in_scripts = {name.lower() for name in re.findall(r"'([A-Z]+)'", first_arguments)}
     seen = {name.removeprefix("cmdstat_") for name in server.admin.info("commandstats")}

@@ -24,12 +24,12 @@ _PRELUDE = """
 import json, os, sys
 from rewardq import Asserts, Stdio
 from workers.judges import judge
-from workers.sandbox import NoSandbox, rule_out_host, self_test
+from workers.sandbox import NoSandbox, self_test
 
 def score(source, check=None, **fields):
     '''The reward, or why the host would not give one.'''
     try:
-        result = rule_out_host(lambda: judge(check or Stdio(**{"inputs": [""], "outputs": ["1"], **fields}), source))
+        result = judge(check or Stdio(**{"inputs": [""], "outputs": ["1"], **fields}), source)
     except NoSandbox as error:
         return str(error)
     return result.detail if result.reward is None else result.reward

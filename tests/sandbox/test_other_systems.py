@@ -35,10 +35,10 @@ sys.modules["pyseccomp"] = None
 
 import rewardq, workers.celery, workers.standalone
 from workers.judges import judge
-from workers.sandbox import NoSandbox, rule_out_host, self_test
+from workers.sandbox import NoSandbox, self_test
 print(self_test().reason)
 try:
-    print(rule_out_host(lambda: judge(rewardq.Stdio(inputs=[""], outputs=["1"]), "print(1)")).detail)
+    print(judge(rewardq.Stdio(inputs=[""], outputs=["1"]), "print(1)").detail)
 except NoSandbox as error:
     print(error)
 """

@@ -53,7 +53,7 @@ def rule_out_host(judge: Callable[[], T]) -> T:
         if fault := shortage_before or current_fault():
             raise NoSandbox(fault)
         if _too_low:
-            raise HostLimitTooLow(f"{_too_low[0]} Raise it, or lower the check's limits.")
+            raise HostLimitTooLow(f"{_too_low[0]} Raise it, or run code workers on another host.")
 
     try:
         result = judge()

@@ -25,8 +25,9 @@ def main() -> None:
 def _run_command() -> None:
     if not (find_spec("typer") and find_spec("rich")):
         raise RewardqError(
-            "only the client library is installed, and the commands need Typer and Rich; run `pip install typer rich`,"
-            " or install all of rewardq with `pip install .` at the root of its repository"
+            "only the client library is installed, and the commands need Typer and Rich",
+            remedy="run `pip install typer rich`, or install all of rewardq with `pip install .`"
+            " at the root of its repository",
         )
     import typer
 

@@ -30,7 +30,9 @@ class Membership:
 
     def __init__(self, settings: Settings) -> None:
         if sys.platform != "linux":
-            raise Unavailable("the local cluster needs Linux; set REWARDQ_URL to a Redis that Linux workers serve")
+            raise Unavailable(
+                "the local cluster needs Linux", remedy="set REWARDQ_URL to a Redis that Linux workers serve"
+            )
         self.folder = identity.folder_for(settings)
         self._name = f"\0{self.folder.name}"
         self._environment = programs.environment(settings)

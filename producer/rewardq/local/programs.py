@@ -33,7 +33,8 @@ def server_binary() -> str:
     except Exception:  # not installed on this platform, or without a binary for it
         oldest = ".".join(map(str, OLDEST_REDIS))
         raise Unavailable(
-            f"PATH has no redis-server or valkey-server of version {oldest} or later; install one, or set REWARDQ_URL"
+            f"PATH has no redis-server or valkey-server of version {oldest} or later",
+            remedy="install one, or set REWARDQ_URL",
         ) from None
 
 
@@ -54,8 +55,9 @@ def environment(settings: Settings) -> dict[str, str]:
     """
     if not ((_our_workers() / "__init__.py").exists() and find_spec("celery")):
         raise Unavailable(
-            "only rewardq's client is installed, so no worker can run here; set REWARDQ_URL to a Redis that workers"
-            " serve, or install all of rewardq with `pip install .` at the root of its repository"
+            "only rewardq's client is installed, so no worker can run here",
+            remedy="set REWARDQ_URL to a Redis that workers serve, or install all of rewardq with `pip install .`"
+            " at the root of its repository",
         )
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("CELERY_", "FLOWER_"))}
     python_path = _folders(variables.get("PYTHONPATH", ""))
