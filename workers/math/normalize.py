@@ -97,7 +97,7 @@ _REWRITES = [
     )
 ]
 _WRAPPER = re.compile(r"\\(?:text[a-z]{0,6}|math(?:rm|bf)|mbox) ?\{([^{}]{0,200})\}|\\[ ,;!]|\\q?quad|~")
-_SPACED_THOUSANDS = re.compile(r"(?<![\d.^_/])(?<!\d )(?<!frac )[1-9]\d{0,2}(?:\\? \d{3}){1,12}(?![\d/]| \d)")
+_SPACED_THOUSANDS = re.compile(r"[1-9](?<![\d.^_/].)(?<!\d .)(?<!frac .)\d{0,2}(?:\\? \d{3}){1,12}(?![\d/]| \d)")
 
 
 def normalize(text: str) -> str:

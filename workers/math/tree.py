@@ -18,8 +18,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 
 from msgspec import Struct
@@ -113,28 +112,33 @@ def rewrite(node: Node, rule: Callable[[Node], Node]) -> Node:
     return rule(replace(node, args=tuple(rewrite(arg, rule) for arg in node.args)) if node.args else node)
 
 
-def form(node: Node) -> Hashable:
+def form(node: Node) -> str:
     """A key that is equal for trees that differ only in the order and grouping of their terms, factors and signs."""
+    if node.op == "symbol":
+        return repr(node.name)
     if node.op == "add" and node.name != "mixed":
-        return "add", _unordered(map(form, terms(node)))
+        return f"add({' '.join(sorted(map(form, terms(node))))})"
     if node.op not in ("mul", "div", "neg", "number"):
-        return node.op, node.name, node.value, node.unit, tuple(map(form, node.args))
-    sides: dict[bool, list[Hashable]] = {True: [], False: []}
-    negative, pending = False, [(node, True)]
+        # A clock's value is its time, and a unit's nouns say nothing of its form.
+        fields = node.name, node.value.numerator, node.unit and node.unit.factors
+        return f"{node.op}{fields}({' '.join(map(form, node.args))})"
+    above: list[str] = []
+    below: list[str] = []
+    negative, pending = False, [(node, above)]
     while pending:
-        part, on_top = pending.pop()
-        negative ^= part.op == "neg" or (part.op == "number" and part.value < 0)
-        if part.op in ("mul", "neg", "div"):
-            pending += [(arg, on_top != (part.op == "div" and index == 1)) for index, arg in enumerate(part.args)]
-        elif part.op != "number":
-            sides[on_top].append(form(part))
-        elif abs(part.value) != 1:
-            sides[on_top].append((abs(part.value), part.name))
-    return "mul", negative, _unordered(sides[True]), _unordered(sides[False])
-
-
-def _unordered(items: Iterable[Hashable]) -> Hashable:
-    return frozenset(Counter(items).items())
+        part, side = pending.pop()
+        if part.op == "number":
+            top, bottom = part.value.as_integer_ratio()
+            negative ^= top < 0
+            side += [f"{abs(top):x}/{bottom:x}{part.name == 'scientific'}"] if abs(top) != bottom else []
+        elif part.op == "div":
+            pending += [(part.args[0], side), (part.args[1], below if side is above else above)]
+        elif part.op in ("mul", "neg"):
+            negative ^= part.op == "neg"
+            pending += [(arg, side) for arg in part.args]
+        else:
+            side.append(form(part))
+    return f"{'-' * negative}({' '.join(sorted(above))})/({' '.join(sorted(below))})"
 
 
 def terms(node: Node) -> list[Node]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 
 def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -70,6 +72,7 @@ SYNONYMS = aliases(
 )
 
 
+@lru_cache(maxsize=4096)
 def unit_named(word: str) -> str | None:
     """The usual symbol of a unit, however it is spelled."""
     if len(word) <= 2 or word in _ALL_UNITS:

@@ -99,6 +99,8 @@ def is_roughly(first: Reading, second: Reading) -> bool:
 
 def _are_alike(gold: Node, answer: Node) -> bool:
     """Whether both are the same kind of mathematics in the same variables, so that notation explains no difference."""
+    if gold.op == answer.op == "number":
+        return True
     if gold.op != answer.op and not STRUCTURES.isdisjoint((gold.op, answer.op)):
         return False
     return not has_words(gold) and variables(gold) == variables(answer)

@@ -28,6 +28,14 @@ def is_asked_quantity(node: Node) -> bool:
     )
 
 
+def are_definitions(gold: Node, answer: Node) -> bool:
+    """Whether each gives a name a value that holds neither name, so that rearranging cannot make them equal."""
+    names = gold.args[0], answer.args[0]
+    if not gold.name == answer.name == "=" or any(name.op not in ("symbol", "apply") for name in names):
+        return False
+    return (variables(gold.args[1]) | variables(answer.args[1])).isdisjoint(name.name for name in names)
+
+
 def same_relation(gold: Node, answer: Node, scalars: Scalars) -> bool:
     gold, answer = _ascending(gold), _ascending(answer)
     if gold.name != answer.name or any(side.op in STRUCTURES for side in gold.args + answer.args):

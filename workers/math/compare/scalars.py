@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -12,7 +13,7 @@ from workers.math.compare.rounding import is_rounding
 from workers.math.evaluate.arithmetic import PRECISIONS, Budget, TooLarge, Undefined, Value
 from workers.math.evaluate.evaluator import Evaluator, NeedsAlgebra
 from workers.math.evaluate.oversized import same_huge
-from workers.math.tree import Node, call, number, rewrite, variables, walk
+from workers.math.tree import Node, call, form, number, rewrite, variables, walk
 
 Point = Callable[[str], Fraction]
 Algebra = Callable[[Node, Node], bool]
@@ -28,20 +29,22 @@ _STEPPED = frozenset({"floor", "ceil", "mod"})
 _COUNTING = frozenset({"factorial", "factorial2", "gamma", "binomial", "gcd", "lcm"})
 _CONTINUOUS_NAMES = frozenset({"x", "y", "z", "t", "theta", "alpha"})
 _GUARD_BITS = 128
-_NEAR_MISS = Fraction(1, 20)
+_NEAR_MISS = 0.05
+"""A decimal that is wrong by less than this share may only be rounded in another way."""
 
 
-@lru_cache(maxsize=4096)
 def _draw(name: str, seed: int) -> int:
     # Not `hash`, which differs between processes.
     return int.from_bytes(blake2b(f"{seed}:{name}".encode(errors="replace"), digest_size=4).digest(), "big")
 
 
+@lru_cache(maxsize=4096)
 def _real_at(seed: int, low: int, high: int, name: str) -> Fraction:
     return low + Fraction((high - low) * (_draw(name, seed) % 10_006 + 1), 10_007)
 
 
-def _whole_at(seed: int, names: set[str], name: str) -> Fraction:
+@lru_cache(maxsize=4096)
+def _whole_at(seed: int, names: frozenset[str], name: str) -> Fraction:
     if name not in names:
         return _real_at(seed, 0, seed, name)
     return Fraction(seed if len(names) == 1 else 1 + _draw(name, seed) % min(seed + 6, 40))
@@ -108,6 +111,8 @@ class Scalars:
                 return self._same_constant(gold, answer, rounded)
             except Undefined:
                 return False
+        if form(gold) == form(answer):
+            return True
         points, every = _points(parts, names)
         agreed = 0
         off_reals: list[bool] = []
@@ -154,10 +159,11 @@ class Scalars:
             self.approximation = "within the tolerance"
             return True
         with suppress(OverflowError):
-            ours, theirs = f"{float(left):.12g}", f"{float(right):.12g}"
+            expected, given = float(left), float(right)
+            ours, theirs = f"{expected:.12g}", f"{given:.12g}"
+            is_near = self._tolerance is None and math.isclose(expected, given, rel_tol=_NEAR_MISS)
+            self.in_doubt |= is_near and _has_decimal(gold, answer)
             self.difference = f"it is {theirs}, not {ours}" if ours != theirs else "they differ slightly"
-        if self._tolerance is None and _has_decimal(gold, answer) and abs(left - right) <= _NEAR_MISS * abs(left):
-            self.in_doubt = True
         return False
 
     def _at(self, gold: Node, answer: Node, point: Point, tries: int) -> tuple[Evaluator, bool, tuple[Value, Value]]:
@@ -200,7 +206,7 @@ def _points(parts: list[Node], names: set[str]) -> tuple[Iterator[Point], bool]:
     counting = bool(functions & _COUNTING) or any(_counts(part) for part in parts)
     whole = names if counting else names - _CONTINUOUS_NAMES if functions & _STEPPED else set()
     if whole:
-        return (partial(_whole_at, seed, whole) for seed in _WHOLE_NUMBERS), True
+        return (partial(_whole_at, seed, frozenset(whole)) for seed in _WHOLE_NUMBERS), True
     if functions & (_KINKED | _STEPPED):
         return iter(POINTS + _SIGNED_POINTS), True
     # Several variables are taken as positive, as lengths and masses are. One alone must also agree below zero.

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from workers.math.compare.intervals import describes_region, same_region
 from workers.math.compare.quantities import magnitudes
-from workers.math.compare.relations import is_asked_quantity, is_name, same_relation
+from workers.math.compare.relations import are_definitions, is_asked_quantity, is_name, same_relation
 from workers.math.compare.scalars import Scalars
 from workers.math.compare.shapes import (
     MARKS,
@@ -106,7 +106,8 @@ class Comparison(Scalars):
         return False
 
     def _equal_statements(self, gold: Node, answer: Node) -> bool:
-        if gold.op == answer.op == "relation" and same_relation(gold, answer, self):
+        are_relations = gold.op == answer.op == "relation"
+        if are_relations and not are_definitions(gold, answer) and same_relation(gold, answer, self):
             return True
         for gold_name, gold_value in self._stated(gold, is_gold=True):
             for name, value in self._stated(answer, is_gold=False):

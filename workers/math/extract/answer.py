@@ -34,7 +34,6 @@ _PLEASANTRY = re.compile(
     r"|\W*(?:Let me know|Hope|Feel free|Good luck|Thank|Happy)|希望|如果?[你您有还]|[-*_\W]*$)"
 )
 _CHOICE_OR_FORMULA = re.compile(r"[\\$=]|\*\*|(?<![\w'])(?!I )[A-J]\b(?! [a-z])")
-_ALSO = re.compile(r"\b(?:could|might|may) also be\b")
 _DIGITS = re.compile(r"-?\d+(?:\.\d+)?|\.$")
 _NUMBER_LINE = re.compile(r"\s{1,4}(?:[-*] )?(-?[\d./]{1,40}) ?(?:\r?\n|$)")
 _RETRACTION = re.compile(
@@ -158,7 +157,7 @@ def _closing(text: str, place: Place) -> Found:
         text = text[: text.rfind(run[-1])].rstrip("-* ")
         run.append(closing_sentence(text))
     listed = len(set(run)) == 3 and len({_DIGITS.sub("0", sentence) for sentence in run}) == 1
-    offered = len(run) > 1 and _ALSO.search(run[0])
+    offered = " also be" in run[0]
     return Found(run[0], place, is_prose=True, guesses=tuple(run[1:] if listed else run[1:2] if offered else ()))
 
 

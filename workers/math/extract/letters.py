@@ -96,6 +96,8 @@ def gold_letters(gold: str | list[str]) -> str | None:
 
 def plain(text: str) -> str:
     """The start of the text on one line, without markup."""
+    if len(text) == 1 and text.isascii():
+        return text.strip()
     return " ".join(_MARKUP.sub(" ", normalize(" ".join(text.split())[:_MAX_LENGTH])).split())
 
 

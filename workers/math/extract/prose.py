@@ -129,7 +129,7 @@ def stated_value(sentence: str) -> str | None:
     for clause in dict.fromkeys((head, sentence)):
         pieces = _pieces(clause)
         if spans := _values(pieces):
-            if _WORKING.search(clause) and not _introduced(pieces, spans):
+            if not _introduced(pieces, spans) and _WORKING.search(clause):
                 continue
             hedged = any(word in _HEDGES for word in sentence[len(clause) :].lower().split())
             return sentence if hedged else _chosen(pieces, spans) or sentence

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 
 from workers.math.tree import Node, Unreadable, is_integer, negated, number
 
 MAX_DIGITS = 20_000
 _MAX_EXPONENT = 5000
+_MAX_CACHED_LENGTH = 4
 
 _REPEATING = re.compile(
     r"""(?<![\d.])(\d{0,20})\.(\d{0,20})(?:
@@ -24,6 +26,10 @@ _PERIOD = re.compile(r"(\d*?)(?:(\d)\2{2,}|(\d{2,}?)\3+)")
 
 
 def numeral(text: str) -> Node:
+    return (_cached_numeral if len(text) <= _MAX_CACHED_LENGTH else _numeral)(text)
+
+
+def _numeral(text: str) -> Node:
     mantissa, marked, exponent = text.lower().partition("e")
     whole, _, decimals = mantissa.partition(".")
     if len(mantissa) > MAX_DIGITS or len(exponent) > 6 or abs(int(exponent or 0)) > _MAX_EXPONENT:
@@ -34,6 +40,9 @@ def numeral(text: str) -> Node:
         return number(digits)
     step = Fraction(10) ** (int(exponent or 0) - len(decimals))
     return Node("number", name="scientific" if marked else "", value=digits * step, step=step)
+
+
+_cached_numeral = lru_cache(maxsize=4096)(_numeral)
 
 
 def product(factors: list[Node]) -> Node:

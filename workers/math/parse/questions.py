@@ -19,6 +19,8 @@ _NEW_QUESTION = re.compile(r"^\W{0,4}(?:Question|Problem|Q|User|Human)\b ?\d{0,4
 # A box in a prompt shows the format, or is the answer to a worked example.
 _EXAMPLE_BOX = re.compile(r"\\boxed ?\{(?:[^{}]|\{[^{}]{0,80}\}){0,80}\}")
 _DELIMITER = re.compile(r"(?<!\\)(?:\$\$?|\\[()\[\]])|\\(?:begin|end)\{(?:equation|align|gather|eqnarray)\*?\}")
+_HAS_MATH = re.compile(r"[^A-Za-z\s.,:;?']")
+_PROSE = re.compile(r"[^\\]{0,40}\b[a-z]{2,} [a-z]{2,}\b")
 _BREAK = re.compile(r"[=&?？\n]|\\\\|\\q?quad|\\text ?\{[^{}]{0,80}\}|[.,:;] |[，。：；]")
 
 
@@ -47,13 +49,14 @@ def _distinct(text: str) -> tuple[Node, ...]:
 
 
 def _formulas(piece: str) -> Iterator[Node]:
-    """The piece if it is one formula, else the formulas between its words, else what can be read of each."""
-    if tree := _formula(piece):
+    """The piece if it is one formula, or else each formula between its words, split further if it does not parse."""
+    if not _HAS_MATH.search(piece):
+        return
+    if not _PROSE.match(piece) and (tree := _formula(piece)):
         yield tree
         return
     for run in (run for line in reversed(piece.splitlines()) for run in formulas_in(line)):
-        trees = [_formula(run)] if _formula(run) else map(_formula, _BREAK.split(run))
-        yield from filter(None, trees)
+        yield from [tree] if (tree := _formula(run)) else filter(None, map(_formula, _BREAK.split(run)))
 
 
 def _formula(text: str) -> Node | None:

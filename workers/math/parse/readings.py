@@ -53,7 +53,7 @@ _CLOCK = re.compile(r"([01]?[0-9]|2[0-4])(?: ?: ?([0-5][0-9]))? ?(?:([AaPp])\.? 
 _BASE = re.compile(
     r"\(?(-?[0-9A-F]{1,200}(?:\.[0-9A-F]{1,40})?)\)? ?(?:_ ?\{? ?\(?|\(?(?:in )?base[ -])([0-9]{1,2})\)? ?\}?"
 )
-_ORDINAL = re.compile(r"(?:(?<=1)st|(?<=2)nd|(?<=3)rd|(?<=\d)th)\b(?![_^])")
+_ORDINAL = re.compile(r"(?:st(?<=1st)|nd(?<=2nd)|rd(?<=3rd)|th(?<=\dth))\b(?![_^])")
 _GROUPED = re.compile(r"(?<![\d.])(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)")
 _POWER = r"(?:\^\{?-?[123]\}?)?"
 _BARE_UNIT = re.compile(
@@ -91,7 +91,9 @@ def _read(text: str, is_gold: bool) -> Reading:
     if len(text) > MAX_LENGTH:
         return Reading(text, problem=f"is longer than {MAX_LENGTH:,} characters")
     in_dollars = "$" in text and _DOLLARS.fullmatch(text)
-    text = _FILLER.sub(r"\1", _ORDINAL.sub("", normalize(text)))
+    text = _ORDINAL.sub("", normalize(text))
+    if filler := _FILLER.match(text):
+        text = (filler[1] or "") + text[filler.end() :]
     try:
         tokens = tokenize(text)
     except Unreadable as error:
@@ -112,7 +114,8 @@ def _read(text: str, is_gold: bool) -> Reading:
             trees.append(_with_both_signs(parse(tokens[:] if variant == text else tokenize(variant))))
         except Unreadable as error:
             problem = problem or str(error)
-    trees += _other_readings(text, tokens, is_gold)
+    if any(token.kind in ("letter", "word") for token in tokens):
+        trees += _other_readings(text, tokens, is_gold)
     if in_dollars:
         trees = [Node("unit", (tree,), unit=Unit((("$", 1),))) if tree.op == "number" else tree for tree in trees]
     if not trees and len(tokens) > 1 and all(token.kind in ("word", "letter", "upright") for token in tokens):

@@ -61,7 +61,7 @@ _LAYOUT = words(
 _TEXT = words("text textrm textbf textit textsf texttt textnormal textup mbox hbox mathrm operatorname emph unit si")
 _STYLES = words("mathbb mathbf mathit mathsf mathtt mathcal boldsymbol bm pmb boxed fbox framebox underline")
 _TOKEN = re.compile(
-    r"""(?P<skip>\ |(?<=\})\.(?=[)\]])|\\\ |~(?!=)|\\(?:left|right)\ ?\.
+    r"""(?P<simple>[\^_(),+\-=/](?![=/<]))|(?P<skip>\ |(?<=\})\.(?=[)\]])|\\\ |~(?!=)|\\(?:left|right)\ ?\.
         |\\(?:hspace|color|textcolor|phantom)\{[^{}]{0,20}\}|\\$)
     |(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+(?![A-Za-z^.]))?)
     |(?P<reals>\\math(?:bb|bf)\ ?(?:\{\ ?R\ ?\}|R)|\\R\b)
@@ -97,10 +97,12 @@ def tokenize(text: str) -> list[Token]:
         if len(tokens) > MAX_TOKENS:
             raise Unreadable(f"has more than {MAX_TOKENS:,} tokens")
         kind, piece = match.lastgroup, match[0]
-        as_text = bool(braces) and braces[-1][1]
         if kind == "skip":
             continue
-        if kind == "number":
+        as_text = bool(braces) and braces[-1][1]
+        if kind == "simple":
+            tokens.append(_OPERATORS[piece])
+        elif kind == "number":
             tokens.append(Token("number", piece))
         elif kind in ("letters", "foreign"):
             tokens += _letters(match, tokens[-1].kind if tokens else "", as_text)
@@ -161,12 +163,12 @@ def _command(name: str) -> list[Token]:
 def _letters(match: re.Match[str], previous: str, as_text: bool) -> list[Token]:
     """Tell a name, a word or a unit from a product of variables."""
     run = match[0]
-    before = match.string[max(match.start() - 1, 0) : match.start()]
-    after = match.string[match.end() : match.end() + 1]
     if run == "U" and previous in (")", "]", "\\}"):
         return [_COMMANDS["cup"]]
     if len(run) == 1 and run.isascii():
         return [Token("upright" if as_text else "letter", run)]
+    before = match.string[max(match.start() - 1, 0) : match.start()]
+    after = match.string[match.end() : match.end() + 1]
     # "5 min" is a time, but "2 min(a, b)" a function, and "2mg" a product.
     is_unit = (previous in _ENDS_VALUE or (previous == "/" and run not in _NAMES)) and unit_named(run) is not None
     if is_unit and run in _NAMES:
