@@ -1,7 +1,9 @@
 """Nothing in the reasoning is paid, and the reasoning never hides the answer."""
 
+from unittest import mock
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rewardq.reasoning import UnfinishedReasoning, after_reasoning, opens_reasoning, without_end_tokens
@@ -35,28 +37,33 @@ ANSWERS = [
     *("<|begin_of_box|>11<|end_of_box|>", "<answer>11</answer>"),
 ]
 
+seeded = settings(derandomize=True, deadline=None)
 formats = st.sampled_from([*FORMATS, BARE_CHANNELS])
 drafts = st.lists(st.sampled_from(DRAFTS), max_size=6).map(lambda parts: "Well. " + " ".join(parts))
 endings = st.lists(st.sampled_from(END_TOKENS), max_size=6).map("".join)
 
 
+@seeded
 @given(formats, drafts, st.sampled_from(ANSWERS), endings, st.booleans(), st.booleans())
 def test_the_answer_is_what_follows_the_reasoning(marks, draft, answer, ending, opened, thinking):
     opened = opened or (marks == BARE_CHANNELS and not thinking)
     assert after_reasoning(marks[0] * opened + draft + marks[1] + answer + ending, thinking) == answer
 
 
+@seeded
 @given(formats, drafts, endings, st.booleans())
 def test_unfinished_reasoning_has_no_answer(marks, draft, ending, thinking):
     with pytest.raises(UnfinishedReasoning):
         after_reasoning(("" if thinking else marks[0]) + draft + ending, thinking)
 
 
+@seeded
 @given(formats, drafts, endings)
 def test_finished_reasoning_alone_is_an_empty_answer(marks, draft, ending):
     assert after_reasoning(without_end_tokens(marks[0] + draft + marks[1] + ending), False) == ""
 
 
+@seeded
 @given(
     formats,
     st.sampled_from([mark for marks in FORMATS for mark in marks]),
@@ -71,6 +78,7 @@ def test_a_mark_in_a_code_block_is_code(marks, mark, block, draft):
         after_reasoning(f"{marks[0]}Try\n{program}\nor 9", False)
 
 
+@seeded
 @given(st.lists(st.sampled_from([*sum(FORMATS, BARE_CHANNELS), *END_TOKENS, *DRAFTS, "'"])).map("".join), st.booleans())
 def test_any_text_gives_a_part_of_itself_or_is_unfinished(text, thinking):
     try:
@@ -106,6 +114,7 @@ def test_text_that_only_looks_like_reasoning_is_kept(text):
         ("<think>9</think>10<think>9</think>11<think>9", "11"),
         ("<think>9</think>10</think>11", "11"),
         ("<think>9</think>```python\n# </think>\nx = 1", "```python\n# </think>\nx = 1"),
+        ("I am to use <reasoning> tags. 9?</think>11", "11"),
         ("<|channel|>final<|message|>11<|return|>", "11"),
         ("final11", "11"),
         ("analysis we add.assistantcommentary to=python 9assistantfinal11", "11"),
@@ -122,6 +131,31 @@ def test_a_reply_drafted_inside_the_reasoning_does_not_end_it(thinking):
     with pytest.raises(UnfinishedReasoning):
         after_reasoning(draft, thinking)
     assert after_reasoning(draft + "</think>11", thinking) == "11"
+
+
+@pytest.mark.parametrize("thinking", [False, True])
+@pytest.mark.parametrize("opens", ["[THINK]", "analysis", "<|channel|>analysis<|message|>"])
+def test_nor_does_a_drafted_think_tag_end_another_models_reasoning(opens, thinking):
+    with pytest.raises(UnfinishedReasoning):
+        after_reasoning(f"{opens}I will write <think>Add.</think><answer>9</answer>", thinking)
+
+
+@seeded
+@given(
+    st.sampled_from(["<think>", "Well", ""]),
+    st.lists(st.sampled_from([*sum(FORMATS, ()), *["</think>"] * 6, "1", "2", "'", " "])).map("".join),
+    st.booleans(),
+)
+def test_skipping_to_the_last_think_tag_changes_nothing(start, rest, thinking):
+    def read():
+        try:
+            return after_reasoning(start + rest, thinking)
+        except UnfinishedReasoning:
+            return None
+
+    with mock.patch("rewardq.reasoning._skippable", return_value=0):
+        expected = read()
+    assert read() == expected
 
 
 @pytest.mark.parametrize(("opens", "closes"), FORMATS)

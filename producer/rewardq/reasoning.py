@@ -44,6 +44,7 @@ _FIRST_BARE_CHANNEL = re.compile(
     re.DOTALL,
 )
 _BARE_CHANNELS = _pattern({"gpt_oss": ("(?:analysis|commentary)", "final")}, "assistant")
+_ALL_FORMATS = {group.partition("_")[2] for _, pattern in _MARKS for group in pattern.groupindex}
 _FENCES = {character: re.compile(f"({character * 3}{character}*)(\\w?)") for character in "`~"}
 _RESPONSE_START = re.compile(r"\s*(?:<\|START_(?:RESPONSE|TEXT)\|>|<\|open\|>response<\|sep\|>)")
 _END_TOKEN = re.compile(
@@ -57,7 +58,7 @@ _MOST_MARKS = 2000
 """A completion with more marks than this is stuck in a loop. From there on it counts as unfinished reasoning."""
 _MOST_FENCES = 10_000
 _FENCES_AHEAD = 64
-_OPENED_BY_PROMPT = "prompt"
+_QUOTES = frozenset("\"'`")
 
 
 class UnfinishedReasoning(Exception):
@@ -83,46 +84,47 @@ def after_reasoning(completion: str, thinking: bool) -> str:
 
     Raises `UnfinishedReasoning` if there is no such text because the reasoning never ends.
     """
-    outside, finished, _ = split_reasoning(completion, thinking)
-    for text in reversed(outside):
-        if start := _RESPONSE_START.match(text):
-            text = text[start.end() :]
-        if answer := without_end_tokens(text):
-            return answer
-    if not finished:
-        raise UnfinishedReasoning("the reasoning never ends with </think> or a like mark")
-    return ""
+    if (skip := _skippable(completion)) and (answer := _last_text(_split(completion, False, skip))):
+        return answer
+    parts = split_reasoning(completion, thinking)
+    if (answer := _last_text(parts)) or parts.finished:
+        return answer
+    raise UnfinishedReasoning("the reasoning never ends with </think> or a similar mark")
 
 
 def split_reasoning(completion: str, thinking: bool) -> Parts:
     """Cut the reasoning out of a completion. A closing mark with no opening one makes all before it reasoning."""
-    marks = _find_marks(completion, thinking)
-    if not marks:
+    return _split(completion, thinking, 0)
+
+
+def _split(completion: str, thinking: bool, skip: int) -> Parts:
+    found = _find_marks(completion, thinking, skip)
+    if not found:
         return Parts(["", ""], False, []) if thinking else Parts([completion], True, [])
     blocks = _CodeBlocks(completion)
-    outside = [""] if thinking else []
-    open_format = _OPENED_BY_PROMPT if thinking else None
-    kept, drafted = [], None
+    outside, marks = [""] if thinking else [], []
+    closers = set(_ALL_FORMATS) if thinking else set()  # the formats that can close the reasoning, while it is open
     start, indent = 0, len(completion) - len(completion.lstrip())
-    for mark in marks[:_MOST_MARKS]:
+    for mark in found[:_MOST_MARKS]:
         action, _, name = str(mark.lastgroup).partition("_")
-        may_end_reasoning = action == "close" and bool(open_format or not outside)
+        may_end_reasoning = action == "close" and bool(closers or not outside)
         if _is_quoted(mark) or blocks.contain(mark.start(), must_close=may_end_reasoning):
             continue
-        kept.append(Mark(mark[0], action == "open"))
-        if action == "open":
-            if open_format is None:
-                outside.append(completion[start : mark.start()])
-                open_format = name
-            elif name == "reasoning" and mark.start() > indent:
-                drafted = name  # a model that is asked for `<reasoning>` drafts it inside its own reasoning
-        elif open_format in (None, name) or (open_format == _OPENED_BY_PROMPT and name != drafted):
-            if open_format is None:
-                outside = [""]
-            open_format, start = None, mark.end()
-            blocks.restart_at(start)
-    finished = open_format is None and len(marks) <= _MOST_MARKS
-    return Parts([*outside, completion[start:] if finished else ""], finished, kept)
+        marks.append(Mark(mark[0], action == "open"))
+        if action == "close":
+            if not closers or name in closers:
+                outside = outside if closers else [""]
+                closers, start = set(), mark.end()
+                blocks.restart_at(start)
+        elif mark.start() <= indent:
+            outside, closers = [""], {name}
+        elif not closers:
+            outside.append(completion[start : mark.start()])
+            closers = {name, "think"}  # a prompt may have opened <think>, and this mark be only a mention
+        elif name == "reasoning" and closers == _ALL_FORMATS:
+            closers.remove(name)  # the model drafts its reply inside the reasoning that the prompt opened
+    finished = not closers and len(found) <= _MOST_MARKS
+    return Parts([*outside, completion[start:] if finished else ""], finished, marks)
 
 
 def opens_reasoning(prompt: str) -> bool:
@@ -152,11 +154,34 @@ def without_end_tokens(text: str) -> str:
     return text[:end]
 
 
-def _find_marks(text: str, thinking: bool) -> list[re.Match[str]]:
+def _last_text(parts: Parts) -> str:
+    for text in reversed(parts.outside):
+        if start := _RESPONSE_START.match(text):
+            text = text[start.end() :]
+        if answer := without_end_tokens(text):
+            return answer
+    return ""
+
+
+def _skippable(completion: str) -> int:
+    """Where the last `</think>` is, if it surely ends reasoning, or else 0. Marks before it need not be read."""
+    position = completion.rfind("</think>") if "<" in completion else -1
+    if (
+        position <= 0
+        or any(_find_fences(completion))
+        or not _QUOTES.isdisjoint(completion[position - 1 : position + 9])
+    ):
+        return 0
+    beginning = completion[:_LONGEST_TOKEN].lstrip()
+    is_prose = beginning[:1].isupper()  # no other format's opening mark starts with a capital
+    return position if is_prose or beginning.startswith("<think>") else 0
+
+
+def _find_marks(text: str, thinking: bool, skip: int) -> list[re.Match[str]]:
     marks: list[re.Match[str]] = []
     for characters, pattern in _MARKS:
         if all(map(text.__contains__, characters)):
-            marks += islice(pattern.finditer(text), _MOST_MARKS + 1)
+            marks += islice(pattern.finditer(text, skip), _MOST_MARKS + 1)
     if first := _FIRST_BARE_CHANNEL.match(text):
         marks.append(first)
     if first or (thinking and not marks):
@@ -167,7 +192,7 @@ def _find_marks(text: str, thinking: bool) -> list[re.Match[str]]:
 def _is_quoted(mark: re.Match[str]) -> bool:
     """Whether the mark starts or ends a string literal or a span of inline code, as in `s.split("</think>")`."""
     text, (start, end) = mark.string, mark.span()
-    for quote in {text[start - 1 : start], text[end : end + 1]} & {'"', "'", "`"}:
+    for quote in {text[start - 1 : start], text[end : end + 1]} & _QUOTES:
         before = text[max(0, start - _LONGEST_QUOTE) : start].rpartition("\n")[2]
         after = text[end : end + _LONGEST_QUOTE].partition("\n")[0]
         if before.count(quote) % 2 and quote in after and not (before.endswith("```") or after.startswith("```")):

@@ -5,7 +5,7 @@ import sys
 
 import httpx
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rewardq.gateway.value_limit import value_counter
@@ -115,6 +115,7 @@ def count(value):
 texts = st.text('\\"[{,:a')
 
 
+@settings(derandomize=True, deadline=None)
 @given(
     st.recursive(texts | st.none(), lambda inner: st.lists(inner) | st.dictionaries(texts, inner)), st.integers(1, 9)
 )

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from rewardq.trainers import Ungraded, loop
+from tests.datasets.mixes import MIXES
 from tests.trainers.pages import blocks
 from tests.trainers.samples import DOUBLES, DOUBLING_JSON, NUMBER, REWARDS, UNGRADED, group_of
 
@@ -56,6 +57,13 @@ def test_the_workflow_grades_a_datasets_own_row_and_reports_verdicts(explore):
     assert (right.reward, right.metrics["rewardq/verdict/correct"]) == (1, 1)
     assert (silent.reward, silent.metrics["rewardq/verdict/no_answer"]) == (0, 1)
     assert right.metrics["rewardq/latency_seconds"] > 0
+
+
+@pytest.mark.parametrize("mix", MIXES)
+def test_the_workflow_grades_each_mix_with_no_option(explore, mix):
+    config = WORKFLOW.replace("answer: boxed", "{}").replace("response_key: answer", "response_key: none")
+    for row, *responses in MIXES[mix]:
+        assert [one.reward for one in explore(config, row, responses)] == [1, 0], row
 
 
 def test_the_workflow_sees_reasoning_that_the_template_opened(explore):

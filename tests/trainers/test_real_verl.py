@@ -8,6 +8,7 @@ import pytest
 
 import rewardq
 from rewardq.trainers import Ungraded, loop
+from tests.datasets.mixes import MIXES
 from tests.trainers.pages import save_files
 from tests.trainers.samples import DOUBLES, DOUBLING_JSON, NUMBER, REWARDS, UNGRADED, group_of
 from tests.trainers.verl_actors import ASYNC_FUNCTION, FUNCTION, MANAGER, OVERLONG, PAGE, ROUTES, batch, config, rewards
@@ -104,6 +105,14 @@ def test_the_manager_raises_when_the_rest_of_the_group_never_comes():
 def test_a_bad_gold_makes_the_manager_wait_for_nobody():
     (output,) = score(MANAGER, [("math", "4", "")], **first_of_a_group())
     assert (output["reward_score"], output["reward_extra_info"]["verdict"]) == (0, "bad_check")
+
+
+def test_the_manager_grades_each_mix_with_no_option():
+    cases = [case for cases in MIXES.values() for case in cases if "reward_model" in case.row]
+    pairs = [(case.row, text) for case in cases for text in (case.right, case.wrong)]
+    rows = [(row["data_source"], text, row["reward_model"]["ground_truth"]) for row, text in pairs]
+    outputs = score(MANAGER[:3], rows, extra_info=[row["extra_info"] for row, _ in pairs])
+    assert rewards(outputs) == [1, 0] * len(cases)
 
 
 def test_the_manager_sees_reasoning_that_the_template_opened():

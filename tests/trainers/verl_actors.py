@@ -26,11 +26,11 @@ def batch(tokenizer, rows, prompt="?", **columns):
     responses = tokenizer(texts, padding=True, padding_side="right", return_tensors="pt")
     prompts = tokenizer([prompt] * len(rows), padding="max_length", max_length=48, return_tensors="pt")
     mask = torch.cat([prompts["attention_mask"], responses["attention_mask"]], dim=1)
-    columns |= {
+    columns = {
         "data_source": [source for source, _, _ in rows],
         "reward_model": [{"style": "rule", "ground_truth": truth} for _, _, truth in rows],
         "extra_info": [{} for _ in rows],
-    }
+    } | columns
     tensors = {"prompts": prompts["input_ids"], "responses": responses["input_ids"], "attention_mask": mask}
     return DataProto.from_dict(tensors, {name: np.array(values, dtype=object) for name, values in columns.items()})
 

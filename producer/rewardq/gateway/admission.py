@@ -14,8 +14,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rewardq import limits
-from rewardq.gateway.value_limit import MOST_VALUES, value_counter
 from rewardq.gateway.messages import error_response
+from rewardq.gateway.value_limit import MOST_VALUES, value_counter
 
 PAGE_FILES = "/static"
 """Where the API page's script and style sheet are served."""
