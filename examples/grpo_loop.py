@@ -74,7 +74,9 @@ def main() -> None:
                 rollouts[client.submit(check, rollout.completions)] = rollout  # returns at once
 
             started = time.monotonic()
-            groups = client.gather(list(rollouts), timeout=60)  # only the last group can still be at work
+            groups = client.gather(
+                list(rollouts), timeout=60
+            )  # only the last group may still be waiting for its rewards
             metrics = loop.metrics(groups, seconds=time.monotonic() - started)
             for group in groups:
                 log.write(group, rollouts[group.id].completions, step=step, prompt=rollouts[group.id].question)

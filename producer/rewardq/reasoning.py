@@ -30,7 +30,7 @@ def _pattern(formats: dict[str, tuple[str, str]], first_character: str = "") -> 
     return re.compile(f"{first_character}(?:{'|'.join(marks)})")
 
 
-# Each pattern is searched for only in a text that has all the characters before it, which are far quicker to find.
+# Each pattern comes with characters that all its marks have. Looking for those first is far quicker than a search.
 _MARKS = (
     ("<>", _pattern(_FORMATS, "<")),
     ("[KH", _pattern({"mistral": (r"THINK\]", r"/THINK\]")}, r"\[")),
@@ -137,6 +137,11 @@ def opens_reasoning(prompt: str) -> bool:
     )
 
 
+def is_mark_token(token: str) -> bool:
+    """Whether a tokenizer's token is a reasoning mark, or ends the marks that are made of several tokens."""
+    return token in ("<|message|>", "<|sep|>") or bool(_find_marks(token, False, 0))
+
+
 def without_end_tokens(text: str) -> str:
     """`text` without the end tokens, pad tokens and white space at its end."""
     end = len(text)
@@ -180,7 +185,7 @@ def _skippable(completion: str) -> int:
 def _find_marks(text: str, thinking: bool, skip: int) -> list[re.Match[str]]:
     marks: list[re.Match[str]] = []
     for characters, pattern in _MARKS:
-        if all(map(text.__contains__, characters)):
+        if characters[0] in text and all(map(text.__contains__, characters)):
             marks += islice(pattern.finditer(text, skip), _MOST_MARKS + 1)
     if first := _FIRST_BARE_CHANNEL.match(text):
         marks.append(first)

@@ -61,6 +61,7 @@ def test_on_workers_that_have_it(scorer, redis_server, start_worker):
     by_label = trl.reward(gold="gold", **options)
     assert by_label(completions=["red", "2/4"], gold=["blue", "0.5"], data_source=["logic__graph", "math"]) == [-1, 1]
     assert trl.reward(**options)(completions=["x"], dataset=[["ifeval"]], ground_truth=[["x"]]) == [1]
+    assert trl.reward(gold="ground_truth", **options)(completions=["y"], dataset=["ifeval"], ground_truth=["x"]) == [-1]
     assert "REWARDQ_CUSTOM" not in os.environ
 
 

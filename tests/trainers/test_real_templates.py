@@ -90,9 +90,19 @@ def train(tokenizer, completions, url, folder):
         ("qwen3", "<think>", "</think>", [], True),
         ("gptoss", "<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>", [], True),
         ("qwen2_5", "[THINK]", "[/THINK]", ["[THINK]", "[/THINK]"], False),
+        ("qwen2_5", "<|open|>think<|sep|>", "<|close|>think<|sep|>", ["<|open|>", "<|close|>", "<|sep|>"], False),
         ("gemma4", "<|channel>thought\n", "<channel|>", ["<|channel>", "<channel|>"], False),
     ],
-    ids=["opened by the template", "special marks", "parsed", "opened by the model", "gpt-oss", "Magistral", "Gemma"],
+    ids=[
+        "opened by the template",
+        "special marks",
+        "parsed",
+        "opened by the model",
+        "gpt-oss",
+        "Magistral",
+        "Kimi",
+        "Gemma",
+    ],
 )
 def test_with_no_option_only_the_answer_is_paid(tokenizer, url, tmp_path, template, opens, closes, special, parsed):
     from trl.chat_template_utils import add_response_schema

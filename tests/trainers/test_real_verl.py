@@ -8,9 +8,10 @@ import pytest
 
 import rewardq
 from rewardq.trainers import Ungraded, loop
+from rewardq.trainers.verl import RewardManager
 from tests.datasets.mixes import MIXES
 from tests.trainers.pages import save_files
-from tests.trainers.samples import DOUBLES, DOUBLING_JSON, NUMBER, REWARDS, UNGRADED, group_of
+from tests.trainers.samples import DOUBLES, DOUBLING_JSON, MODEL, NUMBER, REWARDS, UNGRADED, group_of
 from tests.trainers.verl_actors import ASYNC_FUNCTION, FUNCTION, MANAGER, OVERLONG, PAGE, ROUTES, batch, config, rewards
 
 pytestmark = pytest.mark.trainers
@@ -119,6 +120,16 @@ def test_the_manager_sees_reasoning_that_the_template_opened():
     rows = [("math", text, "4") for text in (r"Maybe \boxed{4}", r"Yes.</think>\boxed{4}")]
     assert rewards(score(MANAGER, rows, prompt="<|im_start|>assistant\n<think>\n")) == [0, 1]
     assert rewards(score(MANAGER, rows, prompt="<think>\n\n</think>\n\n")) == [1, 1]
+
+
+def test_the_manager_keeps_marks_that_are_special_tokens():
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    tokenizer.add_tokens(["[THINK]", "[/THINK]"], special_tokens=True)
+    manager = RewardManager(config(MANAGER), tokenizer)
+    rows = [("math", text, "4") for text in (r"[THINK]\boxed{4}", r"[THINK]a[/THINK]\boxed{4}")]
+    assert rewards([asyncio.run(manager.run_single(batch(tokenizer, [row]))) for row in rows]) == [0, 1]
 
 
 def test_the_managers_overlong_penalty_is_that_of_verls_dapo_manager():

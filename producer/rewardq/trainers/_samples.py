@@ -100,11 +100,11 @@ def read_problem(
 
 
 def _row_with_source(row: Mapping[str, Any], label: Any) -> Mapping[str, Any] | None:
-    """A row that names its source, which `routes` and `fallback` go by: the label itself, or the label in its row."""
+    """A row that names its source, which `routes` and `fallback` go by: the label's row, or the label itself."""
     if row.get("data_source") is not None:
         return {**row, "reward_model": {"ground_truth": label}}
-    value = labels.decoded(label)
-    return value if isinstance(value, Mapping) and hasattr(format_of(value), "source") else None
+    rows = (row, labels.decoded(label))
+    return next((one for one in rows if isinstance(one, Mapping) and hasattr(format_of(one), "source")), None)
 
 
 def _prefill(messages: Any) -> str:

@@ -64,10 +64,8 @@ class Reward:
         trainer = TrainerView(kwargs)
         problems = {first: self._problem(rows[first], first, trainer) for first in dict.fromkeys(firsts)}
         groups = self._groups(rows, firsts, trainer)
-        samples = []
-        for first, completion, ids, group in zip(
-            firsts, completions, _token_ids(kwargs, len(rows)), groups, strict=True
-        ):
+        samples, token_ids = [], _token_ids(kwargs, len(rows))
+        for first, completion, ids, group in zip(firsts, completions, token_ids, groups, strict=True):
             problem = problems[first]
             if reads_reasoning(problem.check):
                 completion = trainer.with_reasoning_marks(completion, ids, expects_thinking(problem.check))
@@ -127,14 +125,9 @@ class Reward:
 
     def _fingerprint(self, row: dict[str, Any]) -> str:
         """A hash that is equal on every rank, and tells apart a step's reward functions and an evaluation's batches."""
-        facts = [
-            self.__name__,
-            self._gold,
-            self._options.check_fields,
-            self._options.scoring_mode,
-            self._options.reward_range,
-            row.get("prompt"),
-        ]
+        options = self._options
+        scale = [options.scoring_mode, options.reward_range, options.shape]
+        facts = [self.__name__, self._gold, options.check_fields, scale, row.get("prompt")]
         text = json.dumps(facts, sort_keys=True, default=lambda value: type(value).__name__)
         return f"{zlib.crc32(text.encode()):08x}"
 

@@ -14,7 +14,7 @@ from rewardq.completions import reads_reasoning
 from rewardq.datasets.routes import add_route
 from rewardq.errors import InvalidInput
 from rewardq.results import Verdict
-from rewardq.trainers._decoding import PROMPT_ENDING, hides_reasoning_marks
+from rewardq.trainers._decoding import hides_reasoning_marks
 from rewardq.trainers._metrics import PeriodicLog, warn_once
 from rewardq.trainers._options import NAMES, Options
 from rewardq.trainers._samples import Sample, SplitGroup, read_problem
@@ -24,6 +24,8 @@ from rewardq.trainers._shaping import OverlongPenalty
 __all__ = ["RewardManager", "add_route", "compute_score", "compute_score_async"]
 
 _FOR_OTHER_SCORERS = {"reward_router_address", "reward_model_tokenizer", "sandbox_fusion_url", "concurrent_semaphore"}
+_PROMPT_ENDING = 32
+"""This many of a prompt's last tokens show whether it opens the reasoning."""
 _PRED_LENGTH = 200
 """verl puts each extra in a numpy array, where every string takes the room of the longest."""
 
@@ -88,7 +90,7 @@ class RewardManager:
         if prompt is None:
             return None
         prompt = prompt[item.batch["attention_mask"][: len(prompt)] != 0]  # verl pads prompts on either side
-        return str(self._tokenizer.decode(prompt[-PROMPT_ENDING:], skip_special_tokens=False))
+        return str(self._tokenizer.decode(prompt[-_PROMPT_ENDING:], skip_special_tokens=False))
 
     def _group(self, row: Mapping[str, Any]) -> SplitGroup | None:
         if row.get("uid") is None or self._group_size == 1:
