@@ -13,11 +13,11 @@ from msgspec import Struct
 
 from rewardq.limits import MIB
 from rewardq.shortening import clipped
-from workers.code.build import precompiled
+from workers.code.build import large_stack, precompiled
 from workers.code.build.cache import built_once, key_of
 from workers.code.build.native import NativeProgram
 from workers.code.build.toolchain import Compiler, NoToolchain, Toolchain, toolchain_for
-from workers.sandbox import Box, Limits
+from workers.sandbox import Box, Limits, stack_limit_is_low
 
 SOLUTION_LIMITS = Limits(cpu_seconds=10, memory_bytes=1024 * MIB, output_bytes=128 * MIB, scratch_bytes=256 * MIB)
 JUDGE_LIMITS = Limits(cpu_seconds=60, memory_bytes=2048 * MIB, output_bytes=128 * MIB, scratch_bytes=256 * MIB)
@@ -102,6 +102,9 @@ def _build_twice_if_suspect(toolchain: Toolchain, unit: Unit, limits: Limits) ->
 
 def _build(toolchain: Toolchain, unit: Unit, limits: Limits, header: Path | None) -> bytes:
     objects = {f".{index}.o": content for index, content in enumerate(unit.objects)}
+    moves_stack = unit.makes == "program" and stack_limit_is_low()
+    if moves_stack:
+        objects[".stack.o"] = _large_stack_object(toolchain)
     files: dict[str, str | bytes] = {**unit.headers, **objects, unit.name: unit.source}
     # The problem's headers are searched last, so that none can stand in for one of the system's.
     arguments = ["-fmax-errors=3", "-idirafter", ".", *(f"-D{macro}" for macro in unit.macros)]
@@ -110,6 +113,7 @@ def _build(toolchain: Toolchain, unit: Unit, limits: Limits, header: Path | None
     if unit.makes == "program":
         rpaths = (f"-Wl,-rpath,{folder}" for folder in toolchain.runtime)
         arguments += ["-s", *rpaths, *toolchain.compiler.libraries]
+        arguments += [large_stack.LINKER_FLAG] if moves_stack else []
     else:
         arguments += ["-c"] if unit.makes == "object" else ["-r", "-nostdlib"]
     with toolchain.box(*([str(header.parent)] if header else [])) as box:
@@ -122,6 +126,12 @@ def _build(toolchain: Toolchain, unit: Unit, limits: Limits, header: Path | None
         return built
     opening = [f"the compiler {run.outcome.detail}"] if run.outcome.exceeded or not message.strip() else []
     raise DoesNotCompile("\n".join([*opening, *_first_lines(message)]))
+
+
+@cache
+def _large_stack_object(toolchain: Toolchain) -> bytes:
+    unit = Unit(name=f"stack{toolchain.compiler.suffix}", source=large_stack.SOURCE, makes="object")
+    return _build(toolchain, unit, JUDGE_LIMITS, None)
 
 
 def _first_lines(message: str) -> list[str]:
