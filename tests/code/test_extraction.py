@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from workers.code import extract as extraction
 from workers.code.languages import python
-from workers.code.python.program import defines
+from workers.code.python.source import defines
 
 extract = partial(extraction.extract, tags=python.SUPPORT.fences)
 
@@ -54,7 +54,6 @@ def test_the_last_block_after_the_reasoning_is_taken(completion, code):
 def test_an_example_of_use_is_passed_over():
     completion = "```python\ndef f(): pass\n```\nUse it so:\n```python\nprint(f())\n```"
     assert extract(completion, suitable=defines(["f"])).text == "def f(): pass\n"
-    assert extract(completion, join=True).text == "def f(): pass\n\nprint(f())\n"
 
 
 @pytest.mark.parametrize("piece", ["`", "```\n", "``` ", "```a ", "~~~ ", "<think>", "</think>", "<answer>", " ", "\n"])

@@ -14,6 +14,7 @@ from rewardq.reasoning import UnfinishedReasoning, after_reasoning
 _FENCE = re.compile(r"(`{3,20}|~{3,20})[ \t]{0,8}([^\s`~\"'()]{0,40})(?:[ \t][^\n`]{0,200})?$", re.MULTILINE)
 _MARKS = re.compile(r"```+|~~~+")
 _MOST_FENCES = 10_000
+_MOST_OTHER_BLOCKS = 50
 _ANSWER_MARKS = (
     *((f"<{tag}>", f"</{tag}>") for tag in ("answer", "ANSWER", "solution", "SOLUTION")),
     ("<|begin_of_box|>", "<|end_of_box|>"),
@@ -25,6 +26,9 @@ class Code(NamedTuple):
     text: str
     fenced: bool
     """False for a whole text, which is an answer only if it turns out to compile."""
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    """The answer's other blocks in the same language."""
 
 
 class _Block(NamedTuple):
@@ -38,11 +42,12 @@ def extract(
     *,
     thinking: bool = False,
     suitable: Callable[[str], object] = bool,
-    join: bool = False,
+    keep: Callable[[list[str]], list[str]] = list,
 ) -> Code | None:
     """The last suitable fenced block after the reasoning, or else the whole text. None if there is neither.
 
     Blocks with one of `tags` go before untagged ones. Where none is `suitable`, the last is taken all the same.
+    `keep` may drop or merge blocks before the choice is made.
     """
     try:
         answer = _within_answer_tags(after_reasoning(completion.replace("\r\n", "\n").removeprefix("\ufeff"), thinking))
@@ -50,14 +55,14 @@ def extract(
         return None
     fenced = list(_blocks(answer))
     blocks = [block for block in fenced if block.text.strip()]
-    tagged = [block.text for block in blocks if block.tag in tags]
-    untagged = [block.text for block in blocks if not block.tag]
+    tagged = keep([block.text for block in blocks if block.tag in tags])
+    untagged = keep([block.text for block in blocks if not block.tag])
     if not (tagged or untagged):
         return Code(answer, fenced=False) if answer.strip() and not fenced else None
-    if join:
-        return Code("\n".join(tagged or untagged), fenced=True)
-    best = next((text for text in (*reversed(tagged), *reversed(untagged)) if suitable(text)), None)
-    return Code(best or (tagged or untagged)[-1], fenced=True)
+    places = [(texts, index) for texts in (tagged, untagged) for index in reversed(range(len(texts)))]
+    texts, index = next((place for place in places if suitable(place[0][place[1]])), places[0])
+    before, after = texts[:index][-_MOST_OTHER_BLOCKS:], texts[index + 1 :][:_MOST_OTHER_BLOCKS]
+    return Code(texts[index], True, tuple(before), tuple(after))
 
 
 def _within_answer_tags(text: str) -> str:

@@ -1,13 +1,11 @@
-"""Judge a program by tests written in Python. Test and solution each run in a confined process of their own."""
+"""Judge a program by tests written in Python. By default, test and solution each run in a process of their own."""
 
 from __future__ import annotations
 
-import builtins
 import marshal
 import os
-import re
-import textwrap
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -15,15 +13,17 @@ from rewardq.checks import Asserts
 from rewardq.limits import MIB
 from rewardq.results import Result, Verdict
 from rewardq.shortening import clipped
-from workers.code.attempts import KEPT_OUTPUT_BYTES, Attempt, count_tests, run_tests
-from workers.code.extract import extract
+from workers.code.attempts import KEPT_OUTPUT_BYTES, Attempt, count_tests
 from workers.code.languages import python
 from workers.code.program import NO_PROGRAM, Failure, Submission
-from workers.code.python import preload, prompt
-from workers.code.python.confined import solution, tester
+from workers.code.python import prompt
+from workers.code.python.confined import descriptors as fd
+from workers.code.python.confined.asserts import one_process, plan, solution, tester
 from workers.code.python.confined.program import OUT_OF_MEMORY
-from workers.code.python.profiles import PYTEST, profile_for
-from workers.code.python.program import PythonProgram, defines
+from workers.code.python.profiles import profile_for, tier_beside
+from workers.code.python.program import PythonProgram
+from workers.code.python.source import defines
+from workers.code.python.suite import Suite, suite_of
 from workers.code.scorers.numbered import scorer_for
 from workers.grading import BadCheck
 from workers.sandbox import Box, Function, Limits, MemoryFile, Outcome, wait
@@ -31,116 +31,117 @@ from workers.sandbox import Box, Function, Limits, MemoryFile, Outcome, wait
 # The test has its own work to do, such as starting pytest, and it is not the solution's to pay for.
 _TESTER_SECONDS = 3.0
 _TESTER_BYTES = 256 * MIB
-_CALLED = re.compile(r"(?<![\w.])([A-Za-z_]\w{0,100})\(")
-_PYTEST_TEST = re.compile(r"\bdef test")
-_TOP_LEVEL_TEST = re.compile(r"^(?:def (test\w*)|class (Test\w*|\w+(?=\(unittest)))", re.MULTILINE)
-_RUNS_TESTS = re.compile(r"unittest\.main\(|\bglobals\(|TextTestRunner|^(?:assert|check)\b", re.MULTILINE)
 _VERDICTS = {
-    tester.PASSED: Verdict.CORRECT,
-    tester.FAILED: Verdict.WRONG,
-    tester.RAISED: Verdict.RUNTIME_ERROR,
-    tester.SOLUTION_GARBLED: Verdict.RUNTIME_ERROR,
+    plan.PASSED: Verdict.CORRECT,
+    plan.FAILED: Verdict.WRONG,
+    plan.RAISED: Verdict.RUNTIME_ERROR,
+    plan.SOLUTION_GARBLED: Verdict.RUNTIME_ERROR,
     OUT_OF_MEMORY: Verdict.MEMORY_LIMIT,
 }
+_EXITED = Failure(Verdict.RUNTIME_ERROR, "exited before the test was over")
 
 
 def judge(check: Asserts, completion: str) -> Result:
-    scorer = scorer_for(check, _count(check))
-    wanted = check.entry_points or set(_CALLED.findall(check.tests[0][:10_000])) - vars(builtins).keys()
-    code = extract(
-        completion, python.SUPPORT.fences, thinking=check.thinking, suitable=defines(wanted), join=check.fences == "all"
-    )
+    scorer = scorer_for(check, count_tests(len(check.tests), len(check.tests)))
+    suite = suite_of(check)
+    run_test = _run_in_one_process if check.isolation == "shared" else _run_in_two_processes
+    return _submission(check, suite, completion).run(check, scorer, partial(run_test, suite))
+
+
+def _submission(check: Asserts, suite: Suite, completion: str) -> Submission[PythonProgram]:
+    takes_all = check.fences == "all"
+    code = python.find_code(check, completion, defines(suite.wanted), join_indented=takes_all)
     if code is None:
-        return Submission(NO_PROGRAM).run(check, scorer, lambda *_: Attempt(verdict=Verdict.NO_ANSWER))
-    helpers = prompt.helpers(check.prompt, check.entry_points) if check.prompt else ""
-    words = set(re.findall(r"\w+", "\n".join([check.setup, *check.tests])))
-    if classes := preload.definitions(check.preload, words):
-        classes = preload.imports(check.preload, words) + classes
-    helpers = "\n".join([classes, check.prelude, helpers])
-    readings = prompt.readings(check.prompt, code.text, check.entry_points, wanted) if check.prompt else ()
-    framework = "pytest" if all(map(_only_defines_tests, check.tests)) else check.framework
-    tester_profile = PYTEST if framework == "pytest" else profile_for(helpers, check.setup, *check.tests)
-    with (
-        closing(PythonProgram(code, check.preload, check.prelude, readings=readings)) as program,
-        Box(program.profile()) as solution_box,
-        Box(tester_profile) as tester_box,
-    ):
-
-        def run_test(index: int, limits: Limits) -> Attempt:
-            sources = map(_tidy, (helpers, check.setup, check.tests[index]))
-            with MemoryFile(marshal.dumps((*sources, tuple(check.entry_points), framework))) as test:
-                try:
-                    return _run(program, solution_box, test, tester_box, limits)
-                except BadCheck as fault:
-                    raise BadCheck(f"Test {index + 1} {fault}.") from None
-
-        return run_tests(check, scorer, run_test, code.text)
+        return Submission(NO_PROGRAM)
+    readings = prompt.readings(check.prompt, code.text, check.entry_points, suite.wanted) if check.prompt else ()
+    program = PythonProgram(
+        code, check.preload, check.prelude, readings=readings, wanted=suite.wanted, takes_all_blocks=takes_all
+    )
+    return Submission(program, "\n".join([*code.before, code.text, *code.after]) if takes_all else code.text)
 
 
-def _count(check: Asserts) -> int:
-    for number, test in enumerate(check.tests, 1):
-        if not test.strip() or (check.framework == "pytest" and not _PYTEST_TEST.search(test)):
-            raise BadCheck(f"Test {number} tests nothing.")
-    return count_tests(len(check.tests), len(check.tests))
+class _TestFiles(ExitStack):
+    """The plan that a test's process reads, and the report that it writes."""
+
+    def __init__(self, suite: Suite, index: int) -> None:
+        super().__init__()
+        self._number = index + 1
+        self._token = os.urandom(16)
+        self._report = self.enter_context(MemoryFile())
+        test = self.enter_context(MemoryFile(marshal.dumps((self._token, suite.plan, suite.tests[index].plan))))
+        self.descriptors = {fd.TEST: test.fileno(), fd.REPORT: self._report.fileno()}
+
+    def verdict(self, outcome: Outcome) -> tuple[Verdict, str] | None:
+        """None unless the test ended the process itself, which it proves with the token. Raises `BadCheck`."""
+        report = self._report.head(2000)
+        if outcome.exceeded or not report.startswith(self._token):
+            return None
+        said = clipped(report.removeprefix(self._token).decode(errors="replace"), 600)
+        if outcome.status == plan.BAD_TEST:
+            raise BadCheck(f"Test {self._number} {said}.")
+        return (_VERDICTS[outcome.status], said) if outcome.status in _VERDICTS else None
 
 
-def _only_defines_tests(source: str) -> bool:
-    """Run plainly, such a module would execute no test, and every program would pass."""
-    names = [function or cls for function, cls in _TOP_LEVEL_TEST.findall(source)]
-    unused = all(len(re.findall(rf"\b{name}\b", source)) == 1 for name in names[:20])
-    return bool(names and _PYTEST_TEST.search(source)) and unused and not _RUNS_TESTS.search(source)
+def _run_in_one_process(suite: Suite, program: PythonProgram, index: int, limits: Limits) -> Attempt:
+    profile = profile_for(max(program.tier, suite.tier), asserts=True, pytest=suite.tests[index].needs_pytest)
+    with _TestFiles(suite, index) as files, Box(profile) as box:
+        run = box.run(program.function(one_process.__name__), limits, extra=fd.in_order(files.descriptors))
+        ending = files.verdict(run.outcome) or _solution_failure(program, run.outcome, run.stderr)
+    return Attempt.of(*ending, run.outcome, run.stdout)
 
 
-def _tidy(source: str) -> str:
-    source = source.replace("\r\n", "\n")
-    return textwrap.dedent(source) if source.lstrip("\n")[:1] in (" ", "\t") else source
-
-
-def _run(program: PythonProgram, solution_box: Box, test: MemoryFile, tester_box: Box, limits: Limits) -> Attempt:
+def _run_in_two_processes(suite: Suite, program: PythonProgram, index: int, limits: Limits) -> Attempt:
     tester_limits = replace(
         limits,
         cpu_seconds=limits.cpu_seconds + _TESTER_SECONDS,
         wall_seconds=limits.wall + _TESTER_SECONDS,
         memory_bytes=limits.memory_bytes + _TESTER_BYTES,
     )
-    with MemoryFile() as stdin, MemoryFile() as stdout, MemoryFile() as stderr, MemoryFile() as report:
+    solution_profile = profile_for(tier_beside(program.tier, suite.tier), asserts=True)
+    needs_pytest = suite.tests[index].needs_pytest
+    tester_profile = profile_for(tier_beside(suite.tier, program.tier), asserts=True, pytest=needs_pytest)
+    with (
+        _TestFiles(suite, index) as files,
+        MemoryFile() as stdin,
+        MemoryFile() as stdout,
+        MemoryFile() as stderr,
+        Box(solution_profile) as solution_box,
+        Box(tester_profile) as tester_box,
+    ):
         with ExitStack() as ends:  # closed at once, so that each process sees the other's exit
-            asks, answers, null = os.pipe(), os.pipe(), os.open(os.devnull, os.O_RDWR)
-            for fd in (*asks, *answers, null):
-                ends.callback(os.close, fd)
+            requests, answers, null = os.pipe(), os.pipe(), os.open(os.devnull, os.O_RDWR)
+            for end in (*requests, *answers, null):
+                ends.callback(os.close, end)
             streams = (stdin.fileno(), stdout.fileno(), stderr.fileno())
-            solving = solution_box.start(program.function(solution.__name__), limits, (*streams, asks[0], answers[1]))
-            command = Function(tester.__name__, "main")
-            testing = tester_box.start(
-                command, tester_limits, (null, null, null, answers[0], asks[1], test.fileno(), report.fileno())
-            )
+            pipes = fd.in_order({fd.FROM_TESTS: requests[0], fd.TO_TESTS: answers[1]})
+            solving = solution_box.start(program.function(solution.__name__), limits, (*streams, *pipes))
+            others = fd.in_order({fd.FROM_SOLUTION: answers[0], fd.TO_SOLUTION: requests[1], **files.descriptors})
+            testing = tester_box.start(Function(tester.__name__, "main"), tester_limits, (null, null, null, *others))
         wait(solving, testing, first=True)
         if solving.outcome and solving.outcome.exceeded:
             testing.stop()
-        elif testing.outcome and testing.outcome.status != tester.SOLUTION_GONE:
+        elif testing.outcome and testing.outcome.status != plan.SOLUTION_GONE:
             solving.stop()
         wait(solving, testing)
-        solution_box.empty()
-        tester_box.empty()
-        assert solving.outcome
-        assert testing.outcome
-        said = clipped(report.tail(2000).decode(errors="replace"), 600)
-        verdict, detail = _verdict(program, solving.outcome, stderr.tail(2000), testing.outcome, said)
+        solved, tested = solving.outcome, testing.outcome
+        assert solved
+        assert tested
+        ending = files.verdict(tested)
+        if solved.exceeded or tested.status == plan.SOLUTION_GONE:
+            ending = _solution_failure(program, solved, stderr.tail(2000))
+        verdict, detail = ending or (
+            tested.verdict or Verdict.RUNTIME_ERROR,
+            f"with what the program returned, the test {tested.detail}",
+        )
         return Attempt(
             verdict=verdict,
             detail=detail,
-            cpu_seconds=solving.outcome.cpu_seconds + testing.outcome.cpu_seconds,
-            wall_seconds=solving.outcome.wall_seconds + testing.outcome.cpu_seconds,
+            cpu_seconds=solved.cpu_seconds + tested.cpu_seconds,
+            wall_seconds=solved.wall_seconds + tested.cpu_seconds,
             output=stdout.head(KEPT_OUTPUT_BYTES),
         )
 
 
-def _verdict(program: PythonProgram, solved: Outcome, stderr: bytes, tested: Outcome, said: str) -> tuple[Verdict, str]:
-    if tested.status == tester.BAD_TEST:
-        raise BadCheck(said)
-    if solved.exceeded or tested.status == tester.SOLUTION_GONE:
-        failure = program.failure(solved, stderr) or Failure(Verdict.RUNTIME_ERROR, "exited before the test was over")
-        return failure.verdict, failure.detail
-    if tested.exceeded or tested.status not in _VERDICTS:
-        return tested.verdict or Verdict.RUNTIME_ERROR, f"with what the program returned, the test {tested.detail}"
-    return _VERDICTS[tested.status], said
+def _solution_failure(program: PythonProgram, outcome: Outcome, stderr: bytes) -> tuple[Verdict, str]:
+    failure = program.failure(outcome, stderr) or _EXITED
+    return failure.verdict, failure.detail

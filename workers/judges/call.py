@@ -16,12 +16,12 @@ from rewardq.results import Result, Verdict
 from rewardq.shortening import clipped
 from workers.code.attempts import Attempt, count_tests
 from workers.code.checkers.compare import close
-from workers.code.extract import extract
 from workers.code.languages import python
 from workers.code.program import NO_PROGRAM, Submission
 from workers.code.python.confined import call
 from workers.code.python.confined.descriptors import ARGUMENTS, RESULT, in_order
-from workers.code.python.program import PythonProgram, defines
+from workers.code.python.program import PythonProgram
+from workers.code.python.source import defines
 from workers.code.scorers.numbered import scorer_for
 from workers.grading import BadCheck
 from workers.sandbox import Box, Limits, MemoryFile
@@ -35,7 +35,7 @@ def judge(check: Call, completion: str) -> Result:
     scorer = scorer_for(check, count_tests(len(check.inputs), len(check.outputs)))
     if not re.fullmatch(r"\w{1,200}", check.fn_name):
         raise BadCheck(f"`fn_name` is not a name: {check.fn_name!r:.60}.")
-    code = extract(completion, python.SUPPORT.fences, thinking=check.thinking, suitable=defines([check.fn_name]))
+    code = python.find_code(check, completion, defines([check.fn_name]))
     found = Submission(PythonProgram(code, check.preload, check.prelude), code.text) if code else Submission(NO_PROGRAM)
     return found.run(check, scorer, partial(_run_test, check))
 

@@ -37,7 +37,11 @@ _SPAWNING = ("fork", "vfork", "wait4", "waitid")
 _EXECUTING = ("execve", "execveat")
 _RUNNER_ONLY = ("recvmsg", "setpgid", "prctl", "landlock_restrict_self", "fchmodat")
 # These succeed and do nothing: yielding and syncing would stall without using CPU time.
-_IGNORED = ("sched_yield", "fsync", "fdatasync", "setrlimit")
+_IGNORED = ("sched_yield", "fsync", "fdatasync", "setrlimit", "flock")
+# File locks, which sqlite takes, do the same. A real one on a library could block a process of the host.
+_LOCKING = (fcntl.F_GETLK, fcntl.F_SETLK, fcntl.F_SETLKW)
+# `shutil.copy2` goes on if a file system has no extended attributes, but not if it is refused them.
+_LISTING_ATTRIBUTES = ("listxattr", "llistxattr", "flistxattr")
 # Their arguments lie in memory, where a filter cannot look. The C library falls back on the older call.
 _UNKNOWN = ("clone3", "openat2", "renameat2")
 # Older libseccomp lacks these names. Calls this new have one number on every architecture.
@@ -83,6 +87,8 @@ def _runner_rules() -> _Rules:
     yield allow, "mmap", _masked(3, mmap.MAP_ANONYMOUS, 0)
     yield from ((allow, "madvise", _equal(2, advice)) for advice in _MADVISE)
     yield from ((allow, "fcntl", _equal(1, request)) for request in _FCNTL)
+    yield from ((seccomp.ERRNO(0), "fcntl", _equal(1, request)) for request in _LOCKING)
+    yield from ((seccomp.ERRNO(errno.ENOTSUP), name) for name in _LISTING_ATTRIBUTES)
     yield from ((allow, "ioctl", _equal(1, request)) for request in _IOCTL)
     # asyncio needs a pair. Unlike a datagram socket, a connected stream cannot be aimed at another address.
     yield allow, "socketpair", _equal(0, socket.AF_UNIX), _masked(1, 0xF, socket.SOCK_STREAM)

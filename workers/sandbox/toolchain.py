@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import mimetypes
 import os
 import site
 import sys
@@ -54,7 +55,7 @@ def toolchain() -> Toolchain:
         python=python,
         library_path=os.environ.get("LD_LIBRARY_PATH", ""),
         import_path=_existing([stdlib, *extensions, *(path.parent for path in packages)]),
-        readable=_existing([*map(Path, _SYSTEM), *shared]),
+        readable=_existing([*map(Path, (*_SYSTEM, *mimetypes.knownfiles)), *shared]),
         hidden=_existing([Path(path).resolve() for path in hidden]),
     )
 

@@ -22,6 +22,8 @@ class Asserts(CodeCheck, frozen=True, kw_only=True, tag="asserts"):
     """With `pytest`, each of `tests` is a test module, and the program is the module `solution`."""
     fences: Literal["last", "all"] = "last"
     """`all` joins every Python block of the answer into one program."""
+    isolation: Literal["separate", "shared"] = "separate"
+    """`shared` runs tests and solution in one process, for suites that need it. A solution can then forge a pass."""
 
     def describe_test(self, place: int, test: TestResult) -> dict[str, str]:
         source = {"source": self.tests[place]} if self.framework == "plain" else {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import platform
 import re
+from collections.abc import Callable
 from contextlib import closing
 
 from rewardq.checks import CodeCheck
@@ -13,6 +14,7 @@ from workers.code.extract import Code, extract
 from workers.code.languages.base import BuildOptions
 from workers.code.program import NO_PROGRAM, Program, Submission
 from workers.code.python.program import PythonProgram
+from workers.code.python.source import is_interactive, is_signature
 from workers.sandbox import Box, Limits, NoSandbox
 
 _READS = re.compile(r"\b(?:input|stdin|open|read|fileinput)\b")
@@ -32,13 +34,33 @@ class _Python:
             raise NoSandbox(f"A trial Python program {run.outcome.detail} and printed {run.stdout[:200]!r}.")
 
     def submission(self, check: CodeCheck, completion: str, options: BuildOptions) -> Submission[Program]:
-        code = extract(completion, self.fences, thinking=check.thinking, suitable=_reads_and_writes)
+        code = find_code(check, completion, _reads_and_writes)
         if code is None:
             return Submission(NO_PROGRAM)
         return Submission(PythonProgram(code, check.preload, check.prelude), code.text)
 
     def problem_program(self, spec: ProblemProgram, role: str) -> Program:
         return PythonProgram(Code(spec.source, fenced=True), crash_status=CRASHED)
+
+
+def find_code(
+    check: CodeCheck, completion: str, suitable: Callable[[str], bool], *, join_indented: bool = False
+) -> Code | None:
+    """Transcripts and bare signatures are passed over. With `join_indented`, an indented block continues the last."""
+
+    def keep(blocks: list[str]) -> list[str]:
+        joined: list[list[str]] = []
+        for block in blocks:
+            if join_indented and joined and block.lstrip("\n")[0] in " \t":
+                joined[-1].append(block)
+            else:
+                joined.append([block])
+        blocks = ["\n".join(pieces) for pieces in joined]
+        # A block of abstract classes has no bodies either, but it is needed unless it defines what is being asked for.
+        kept = [block for block in blocks if not (is_interactive(block) or (suitable(block) and is_signature(block)))]
+        return kept or blocks
+
+    return extract(completion, SUPPORT.fences, thinking=check.thinking, suitable=suitable, keep=keep)
 
 
 def _reads_and_writes(text: str) -> bool:

@@ -25,7 +25,7 @@ _LEETCODE_ONLY = {
     **_APPS_ONLY,
     **{name: f"from sortedcontainers import {name}" for name in ("SortedDict", "SortedList", "SortedSet")},
     **{module: f"import {module}" for module in ("os", "sortedcontainers", "typing")},
-    "pd": "import pandas as pd",
+    "pd": "try: import pandas as pd\nexcept ImportError: pass",
     "commonprefix": "from os.path import commonprefix",
     "re_search": "from re import search as re_search",
 }
@@ -86,6 +86,11 @@ def definitions(preload: str, words: Set[str]) -> str:
     if preload != "leetcode":
         return ""
     return _LEETCODE_CLASSES + "".join(source for name, source in _LEETCODE_HELPERS.items() if name in words)
+
+
+def for_tests(preload: str, words: Set[str]) -> str:
+    """What tests written in Python get. Only LeetCode's use the preloaded names; the other datasets' are data."""
+    return imports(preload, words) + definitions(preload, words) if preload == "leetcode" else ""
 
 
 def recursion_limit(preload: str) -> int:

@@ -3,24 +3,17 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from workers.sandbox import Profile
+from workers.sandbox.settings import settings
 
-_SHIPPED = tuple(
-    f"workers.code.python.confined.{name}"
-    for name in (
-        *(
-            "descriptors",
-            "program",
-            "script",
-            "call",
-            "bridge.values",
-            "bridge.links",
-            "bridge.proxies",
-            "bridge.encoding",
-        ),
-        *("bridge.peer", "solution", "bridge.guard", "names", "tester", "warm_up"),
-    )
+_LOADING = ("descriptors", "other_blocks", "program")
+_FOR_PROGRAMS = (*_LOADING, "ordinary_calls", "script", "call", "warm_up")
+_FOR_ASSERTS = (
+    *(f"bridge.{name}" for name in ("frames", "values", "instances", "links", "proxies", "encoding", "peer", "guard")),
+    *(f"asserts.{name}" for name in ("plan", "names", "surroundings", "unpickling", "solution", "session")),
+    *(f"asserts.{name}" for name in ("tester", "one_process", "warm_up")),
 )
 # Every page that a runner holds makes each fork dearer, so a program gets the smallest runner that has its imports.
 _TIERS = (
@@ -28,14 +21,40 @@ _TIERS = (
     ("array", "copy", "datetime", "decimal", "fractions", "queue", "random", "statistics", "string", "threading"),
     ("dataclasses", "hashlib", "sortedcontainers", "unittest"),
     ("numpy",),
+    ("pandas",),
 )
-_PROFILES = [Profile(preload=sum(_TIERS[: index + 1], ()), ship=_SHIPPED) for index in range(len(_TIERS))]
+_PYTEST_TIER, _PANDAS_TIER = 2, 4
 _IMPORT = re.compile(r"(?:import|from)[ \t]([^\n;#]{1,200})")
 _WORD = re.compile(r"\w+")
 
-PYTEST = Profile(preload=_PROFILES[2].preload, ship=(*_SHIPPED, "workers.code.python.confined.under_pytest"))
+
+def _modules(*names: str) -> tuple[str, ...]:
+    return tuple(f"workers.code.python.confined.{name}" for name in names)
 
 
-def profile_for(*sources: str) -> Profile:
+PLANNER = Profile(ship=_modules(*_LOADING, "asserts.plan", "asserts.syntax", "asserts.planner"))
+
+
+def tier_of(*sources: str) -> int:
+    """The smallest runner that has imported what the sources import."""
     imported = {word for source in sources for line in _IMPORT.findall(source) for word in _WORD.findall(line)}
-    return _PROFILES[max((index for index, tier in enumerate(_TIERS) if imported.intersection(tier)), default=0)]
+    return max((index for index, tier in enumerate(_TIERS) if imported.intersection(tier)), default=0)
+
+
+def tier_beside(own: int, other: int) -> int:
+    """The tier for one side of a test. It needs pandas to receive data frames, even if it never imports it."""
+    return other if other == _PANDAS_TIER else own
+
+
+@cache
+def profile_for(tier: int, *, asserts: bool = False, pytest: bool = False) -> Profile:
+    """With `asserts`, a runner for either side of a test. All of those share one scratch folder."""
+    tier = max(tier, _PYTEST_TIER if pytest else 0)
+    preload: tuple[str, ...] = sum(_TIERS[: min(tier + 1, _PANDAS_TIER)], ())
+    ship: tuple[str, ...] = _FOR_PROGRAMS
+    if tier == _PANDAS_TIER:
+        preload += ("pyarrow",) if "pyarrow" in settings().packages else ()
+        ship += ("preload_pandas",)
+    ship += _FOR_ASSERTS if asserts else ()
+    ship += ("asserts.under_pytest",) if pytest else ()
+    return Profile(preload=preload, ship=_modules(*ship), shares_scratch=asserts)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import marshal
 import re
-import textwrap
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from rewardq.results import Verdict
@@ -14,12 +13,13 @@ from workers.code.program import Failure, last_line
 from workers.code.python import preload as preloads
 from workers.code.python.confined import program, script
 from workers.code.python.confined.descriptors import COMPILED, SOURCE, in_order
-from workers.code.python.profiles import profile_for
+from workers.code.python.profiles import profile_for, tier_of
+from workers.code.python.source import dedented, words_in
+from workers.grading import BadCheck
 from workers.sandbox import Function, MemoryFile, Outcome, Profile
 
-_WORD = re.compile(r"[A-Za-z_]\w*")
-_DEFINITION = re.compile(r"^[ \t]{0,16}(?:async def|def|class)[ \t]+(\w+)|^(\w+)[ \t]*=(?!=)", re.MULTILINE)
 _FINALIZERS = frozenset(("open", "fdopen", "io", "__del__", "finalize", "codecs"))
+_READS_OWN_FILE = re.compile(r"__file__|getsource|argv\[0\]")
 
 
 class PythonProgram:
@@ -32,20 +32,32 @@ class PythonProgram:
         prelude: str = "",
         *,
         readings: Sequence[tuple[str, str]] = (),
+        wanted: Collection[str] = (),
+        takes_all_blocks: bool = False,
         crash_status: int = 1,
     ) -> None:
-        """`readings` are (prelude, source) pairs, of which the first that compiles is run. By default the code is."""
-        self._crash_status = crash_status
+        """`readings` join the code to a prompt. `wanted` names what tests will ask for, in whichever block it is."""
         self._fenced = code.fenced
-        readings = readings or [("", textwrap.dedent(code.text) if code.text.lstrip("\n")[:1] in " \t" else code.text)]
-        text = "\n".join([prelude, *(part for reading in readings for part in reading)])
-        words = set(_WORD.findall(text))
-        imports = preloads.imports(preload, words)
-        self._profile = profile_for(imports, text)
+        self._crash_status = crash_status
+        readings = list(readings) or [("", dedented(code.text))]
+        text = "\n".join([prelude, *(part for reading in readings for part in reading), *code.before, *code.after])
+        words = words_in(text)
+        preloaded = preloads.imports(preload, words) + preloads.definitions(preload, words)
+        self.tier = tier_of(preloaded, text)
         self._finalize = not words.isdisjoint(_FINALIZERS)
-        given = (imports + preloads.definitions(preload, words), prelude)
-        source = (given, list(readings), preload != "none", preloads.recursion_limit(preload))
-        self._source = MemoryFile(marshal.dumps(source))
+        source = program.Source(
+            preload=preloaded,
+            prelude=dedented(prelude),
+            readings=readings,
+            blocks_before=tuple(map(dedented, code.before)),
+            blocks_after=tuple(map(dedented, code.after)),
+            wanted=tuple(wanted),
+            takes_all_blocks=takes_all_blocks,
+            may_be_function_body=preload != "none",
+            reads_own_file=bool(_READS_OWN_FILE.search(text)),
+            recursion_limit=preloads.recursion_limit(preload),
+        )
+        self._source = MemoryFile(marshal.dumps(tuple(source)))
         self._compiled = MemoryFile()
 
     def close(self) -> None:
@@ -53,7 +65,7 @@ class PythonProgram:
         self._compiled.close()
 
     def profile(self) -> Profile:
-        return self._profile
+        return profile_for(self.tier)
 
     def command(self, *argv: str) -> Function:
         """Run it as `python main.py ARGV` would."""
@@ -64,15 +76,14 @@ class PythonProgram:
         return Function(module, "main", args, in_order({SOURCE: self._source, COMPILED: self._compiled}))
 
     def failure(self, outcome: Outcome, stderr: bytes) -> Failure | None:
+        """Raises `BadCheck` if it was the prelude that failed."""
         if outcome.verdict is None:
             return None
-        if (report := self._compiled.head(2000)).startswith(program.REJECTED):
+        report = self._compiled.head(2000)
+        if report.startswith(program.BAD_PRELUDE):
+            raise BadCheck(f"`prelude` fails before the program has run: {last_line(report[1:])}.")
+        if report.startswith(program.REJECTED):
             return Failure.of_compiling(last_line(report[1:]), fenced=self._fenced)
         if outcome.status == program.OUT_OF_MEMORY and not outcome.exceeded:
             return Failure(Verdict.MEMORY_LIMIT, f"ran out of memory: {last_line(stderr)}")
         return Failure.of_run(outcome.verdict, outcome, stderr)
-
-
-def defines(names: Collection[str]) -> Callable[[str], bool]:
-    """A test of whether a piece of code defines one of `names`, and is not just an example that uses them."""
-    return lambda code: any((match[1] or match[2]) in names for match in _DEFINITION.finditer(code))

@@ -5,23 +5,24 @@ from __future__ import annotations
 import ast
 import re
 import textwrap
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import lru_cache
 
-from workers.code.python.program import defines
+from workers.code.python.source import defines
 from workers.grading import BadCheck
 
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 # Where a base model, having finished the function, goes on to something else.
 _NEXT_THING = re.compile(r"\n(?=[^\s#])")
 
 
 def readings(prompt: str, code: str, entry_points: Collection[str], wanted: Collection[str]) -> list[tuple[str, str]]:
-    """The (prelude, source) pairs that the code may mean, the likeliest first.
+    """The pairs of the prompt's code and a program that the code may mean, the likeliest first.
 
     A whole program still gets the prompt's imports and helpers, but not its empty entry point.
     """
     prompt = prompt if prompt.rstrip(" \t").endswith("\n") or code.startswith("\n") else f"{prompt}\n"
-    whole = (_without(prompt, entry_points, classes=True), textwrap.dedent(code))
+    whole = (_without(prompt, lambda node: node.name in entry_points), textwrap.dedent(code))
     body = ("", prompt + code)
     first = next((line for line in code.split("\n") if line.strip() and not line.lstrip().startswith("#")), "")
     if first[:1] not in " \t":
@@ -36,18 +37,38 @@ def readings(prompt: str, code: str, entry_points: Collection[str], wanted: Coll
 
 
 def helpers(prompt: str, entry_points: Collection[str]) -> str:
-    """The prompt's imports and functions, for the tests: they must not use a solution's versions of them."""
-    return _without(prompt, entry_points, classes=False)
+    """What the prompt gives in full, for the tests, which must not use a solution's versions of it."""
+    left_out: set[str] = set()
+
+    def is_the_solutions(node: _Definition) -> bool:
+        is_class = isinstance(node, ast.ClassDef)
+        parts = [node, *(member for member in node.body if is_class and isinstance(member, _Definition))]
+        extends_one = any(ast.unparse(base) in left_out for base in getattr(node, "bases", ()))
+        if extends_one or any(part.name in entry_points or _is_stub(part) for part in parts):
+            left_out.add(node.name)
+        return node.name in left_out
+
+    return _without(prompt, is_the_solutions)
 
 
-def _without(prompt: str, entry_points: Collection[str], *, classes: bool) -> str:
-    """The prompt's source, less its entry points and, unless asked for, its classes."""
+def _is_stub(node: _Definition) -> bool:
+    """Whether it is a function that the solution is to write."""
+    if isinstance(node, ast.ClassDef) or "abstract" in "".join(map(ast.unparse, node.decorator_list)):
+        return False
+    return all(
+        isinstance(statement, ast.Pass)
+        or (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))
+        or ast.unparse(statement).startswith("raise NotImplementedError")
+        for statement in node.body
+    )
+
+
+def _without(prompt: str, is_left_out: Callable[[_Definition], bool]) -> str:
+    """The prompt's source, less some of its functions and classes."""
     source, module = _parse(prompt)
     lines = source.split("\n")
     for node in module.body:
-        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)) and (
-            node.name in entry_points or (isinstance(node, ast.ClassDef) and not classes)
-        ):
+        if isinstance(node, _Definition) and is_left_out(node):
             start = min(part.lineno for part in (node, *node.decorator_list)) - 1
             lines[start : node.end_lineno] = [""] * len(lines[start : node.end_lineno])
     return "\n".join(lines).strip()

@@ -20,11 +20,10 @@ _dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(
 
 
 def main(name: str) -> int:
-    parts = load()
     arguments = marshal.loads(read(ARGUMENTS))
     namespace = new_module("solution")
     try:
-        for code in parts:
+        for code in load(namespace):
             exec(code, namespace)
         result = _dumps(_tree(_function(namespace, name)(*arguments))).encode("utf-8", "surrogatepass")
         os.pwrite(RESULT, result, 0)

@@ -3,39 +3,68 @@
 from __future__ import annotations
 
 import builtins
-import io
 import marshal
 import os
 import site
 import sys
 import warnings
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 from workers.code.python.confined.descriptors import COMPILED, SOURCE
+from workers.code.python.confined.other_blocks import supporting_code
 
-ACCEPTED, REJECTED = b"+", b"-"
-"""The first byte of the compiled file, which is written last."""
+ACCEPTED, REJECTED, BAD_PRELUDE = b"+", b"-", b"!"
+"""The first byte of the compiled file, which is written last. The program's code or a message follows."""
 OUT_OF_MEMORY = 251
 FILE_NAME = "main.py"
+COMPILE_ERRORS = (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError)
 
-_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
-_open = io.open
+
+class Source(NamedTuple):
+    """The content of the source file, marshalled as a plain tuple."""
+
+    preload: str
+    prelude: str
+    readings: list[tuple[str, str]]
+    """Pairs of a prompt's code and a program. The first pair that compiles is run."""
+    blocks_before: tuple[str, ...]
+    blocks_after: tuple[str, ...]
+    wanted: tuple[str, ...]
+    takes_all_blocks: bool
+    may_be_function_body: bool
+    reads_own_file: bool
+    recursion_limit: int
 
 
 def read(fd: int) -> bytes:
     return os.pread(fd, os.fstat(fd).st_size, 0)
 
 
-def load() -> tuple[CodeType, ...]:
-    """The program's parts, to run in order. Both files are closed first, so it cannot change its later runs."""
+def load(namespace: dict[str, Any]) -> list[CodeType]:
+    """Run the preloaded imports and the prelude, and return the program's parts, to run in order.
+
+    Both of its files are closed by then, so the program cannot change its later runs or blame the prelude.
+    """
     compiled = read(COMPILED)
     if compiled[:1] != ACCEPTED:
         compiled = _compile_and_keep()
-    os.closerange(SOURCE, COMPILED + 1)
-    parts, recursion_limit = marshal.loads(memoryview(compiled)[1:])
+    preload, prelude, parts, own_file, recursion_limit = marshal.loads(memoryview(compiled)[1:])
     sys.setrecursionlimit(recursion_limit)
-    return tuple(parts)
+    if own_file:
+        namespace["__file__"] = os.path.abspath(FILE_NAME)  # noqa: PTH100
+        with open(FILE_NAME, "w", errors="replace") as file:  # noqa: PTH123
+            file.write(own_file)
+    if preload:
+        exec(preload, namespace)
+    if prelude:
+        try:
+            exec(prelude, namespace)
+        except BaseException as error:
+            _refuse(BAD_PRELUDE, error)
+    os.close(SOURCE)
+    os.close(COMPILED)
+    return list(parts)
 
 
 def new_module(name: str) -> dict[str, Any]:
@@ -64,6 +93,7 @@ def describe(error: BaseException) -> str:
 
 
 def last_line(error: BaseException, file_name: str) -> int:
+    """The last line of that file that the error passed through, or 0."""
     line, trace = 0, error.__traceback__
     while trace:
         if trace.tb_frame.f_code.co_filename == file_name:
@@ -81,48 +111,70 @@ def flush(*streams: Any) -> None:
 
 
 def _compile_and_keep() -> bytes:
-    given, readings, in_function, recursion_limit = marshal.loads(read(SOURCE))
+    source = Source(*marshal.loads(read(SOURCE)))
+    sys.setrecursionlimit(source.recursion_limit)  # the compiler's limit on nesting follows it
+    try:
+        preload, prelude = _compile_given(source.preload), _compile_given(source.prelude)
+    except COMPILE_ERRORS as error:
+        _refuse(BAD_PRELUDE, error)
+    prompt, main, text = _first_that_compiles(source)
+    before: list[CodeType] = []
+    after: list[CodeType] = []
+    if source.blocks_before or source.blocks_after:
+        program = [code for code in (prelude, prompt, main) if code]
+        before, after = supporting_code(
+            program, source.blocks_before, source.blocks_after, source.wanted, source.takes_all_blocks
+        )
+    parts = [code for code in (prompt, *before, main, *after) if code]
+    compiled = marshal.dumps((preload, prelude, parts, text if source.reads_own_file else "", source.recursion_limit))
+    _keep(ACCEPTED, compiled)
+    return ACCEPTED + compiled
+
+
+def _first_that_compiles(source: Source) -> tuple[CodeType | None, CodeType, str]:
     errors = []
-    sys.setrecursionlimit(recursion_limit)  # the compiler's limit on nesting follows it
-    for prelude, source in readings:
+    for prompt, text in source.readings:
         try:
-            parts = [compile(text, "<prelude>", "exec", dont_inherit=True) for text in (*given, prelude) if text]
-            compiled = ACCEPTED + marshal.dumps(((*parts, _compile(source, in_function)), recursion_limit))
-            break
-        except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError) as error:
-            errors.append(describe(error))
-    else:
-        compiled = REJECTED + errors[0].encode(errors="replace")
-    os.pwrite(COMPILED, compiled[1:], 1)
-    os.pwrite(COMPILED, compiled[:1], 0)
-    if compiled[:1] == REJECTED:
-        os._exit(1)
-    return compiled
+            return _compile_given(prompt), _compile(text, source.may_be_function_body), text
+        except COMPILE_ERRORS as error:
+            errors.append(error)
+    return _refuse(REJECTED, errors[0])
 
 
-def _compile(source: str, in_function: bool) -> CodeType:
+def _keep(state: bytes, content: bytes) -> None:
+    os.ftruncate(COMPILED, 0)
+    os.pwrite(COMPILED, content, 1)
+    os.pwrite(COMPILED, state, 0)
+
+
+def _refuse(state: bytes, error: BaseException) -> NoReturn:
+    _keep(state, describe(error).encode(errors="replace"))
+    os._exit(1)
+
+
+def _compile_given(text: str) -> CodeType | None:
+    return compile(text, "<prelude>", "exec", dont_inherit=True) if text else None
+
+
+def _compile(source: str, may_be_function_body: bool) -> CodeType:
     try:
         return compile(source, FILE_NAME, "exec", dont_inherit=True)
-    except SyntaxError as error:
-        if not (in_function and ("'return' outside" in error.msg or "nonlocal" in error.msg)):
+    except SyntaxError:
+        if not may_be_function_body:
             raise
-    # APPS and LiveCodeBench run a script as the body of a function, and some programs rely on it.
+    # APPS and LiveCodeBench run a script as the body of a function, so some programs have `return` or `nonlocal` in it.
     import ast
 
     body = ast.parse(source, FILE_NAME).body
     module = ast.parse("def __script__(): pass\n__script__()")
     wrapper: Any = module.body[0]
-    wrapper.body = [statement for statement in body if not isinstance(statement, ast.ImportFrom)]
+    wrapper.body = [statement for statement in body if not isinstance(statement, ast.ImportFrom)] or wrapper.body
     module.body[:0] = [statement for statement in body if isinstance(statement, ast.ImportFrom)]
     return compile(module, FILE_NAME, "exec", dont_inherit=True)
 
 
-def _open_with_streams(file: Any, *args: Any, **options: Any) -> Any:
-    return _open(os.dup(_STREAMS[file]) if isinstance(file, str) and file in _STREAMS else file, *args, **options)
-
-
 def prepare_runner() -> None:
-    """Make the runner look as `python main.py` would, bar the limits that reject right programs."""
+    """Make the runner look as `python main.py` would, without the limits that reject right programs."""
     site.setquit()
     site.setcopyright()
     site.sethelper()
@@ -130,5 +182,3 @@ def prepare_runner() -> None:
     sys.argv[:] = [FILE_NAME]
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)
-    if not os.access("/dev/stdin", os.F_OK):  # it is a link into /proc, which a bubblewrap lacks
-        builtins.open = io.open = _open_with_streams

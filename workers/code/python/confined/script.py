@@ -12,12 +12,11 @@ from workers.code.python.confined.program import flush, load, new_module, report
 
 def main(argv: tuple[str, ...], finalize: bool, crash_status: int) -> int:
     """With `finalize`, the program may hold files of its own to flush, or objects with work to do as they go."""
-    parts = load()
     sys.argv += argv
     namespace = new_module("__main__")
     status = 0
     try:
-        for code in parts:
+        for code in load(namespace):
             exec(code, namespace)
     except SystemExit as request:
         status = _exit_status(request.code)

@@ -3,83 +3,88 @@
 from __future__ import annotations
 
 import builtins
-import re
 import sys
-from collections.abc import Collection
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from workers.code.python.confined.asserts.plan import SuitePlan, TestPlan
 from workers.code.python.confined.bridge.guard import Guard
 
-_ALIASES = {"np": "numpy", "numpy": "numpy", "pytest": "pytest"}
-_CONSTRUCTORS = frozenset(("list", "tuple", "set", "frozenset", "dict", "range", "str", "int", "float", "bytes"))
-# Tests often lean on the solution's import of these.
+_ALIASES = {"np": "numpy", "numpy": "numpy", "pd": "pandas", "pytest": "pytest"}
+# Tests often rely on the solution's import of these.
 _BORROWED = {"isclose": "math", "fabs": "math", "Counter": "collections", "deepcopy": "copy"}
 
 
 class Names(dict[str, Any]):
     """The `__builtins__` of a test: the real ones, then modules that it uses unimported, then the solution's."""
 
-    def __init__(self, guard: Guard, source: str, entry_points: Collection[str]) -> None:
+    def __init__(self, guard: Guard, suite: SuitePlan, test: TestPlan, load_solution: Callable[[], None]) -> None:
         super().__init__(vars(builtins))
+        self.solution_was_used = False
         self._guard = guard
-        self._source = source
-        self._entry_points = set(entry_points)
-        self._task_is_known = bool(entry_points)
-        self.namespace: dict[str, Any] = {}
-        self._loaded = False
-        for name in self._entry_points:
-            self.pop(name, None)
+        self._suite = suite
+        self._test = test
+        self._load_solution = load_solution
+        self._under_test = set(suite.entry_points)
+        self._defaults: dict[str, Any] = {}
 
-    def load(self) -> None:
-        """Give the solution the setup's classes and modules, never its data, and have it load if it has not yet."""
-        for name, value in list(self.namespace.items()):
-            if isinstance(value, (type, ModuleType)):
-                self._guard.request("lend", name, value)
-        if self._loaded:
-            return
-        self._loaded = True
-        self._guard.request("load")
-        defined = set(self._guard.request("names")) & self.keys()
-        shadowed = {name for name in defined if name[0] != "_" and re.search(rf"\b{name}\b", self._source)}
-        if shadowed and not self._task_is_known:
-            self._entry_points = _builtins_under_test(self._source) & shadowed
-            for name in self._entry_points:
-                self.pop(name, None)
+    def leave_to_solution(self, namespace: dict[str, Any]) -> None:
+        """Unbind the names under test, even those that are builtins or that the prelude or the prompt has bound.
+
+        Without entry points, a test that would not touch the solution otherwise must mean one of those, as in
+        `assert sum(10, 15) == 6`. If other tests do touch it, this one keeps its own where the solution has none.
+        """
+        suite, test, known = self._suite, self._test, self.keys() | namespace.keys()
+        if not suite.entry_points and test.free_names <= known:
+            self._under_test = set(test.likely_under_test)
+            if not suite.free_names <= known:
+                self._defaults = {name: namespace.get(name, self.get(name)) for name in self._under_test}
+            elif suite.last_in_prompt in suite.free_names:
+                self._under_test = {suite.last_in_prompt}
+        for name in self._under_test:
+            self.pop(name, None)
+            namespace.pop(name, None)
 
     def __missing__(self, name: str) -> Any:
-        if name not in self._entry_points:
-            module = _ALIASES.get(name) or (name in sys.stdlib_module_names and name)
-            if module and self._is_used_as(name, module):
-                return self.setdefault(name, sys.modules[module])
-            if name in _BORROWED and self._task_is_known:
+        if name not in self._under_test:
+            if name in vars(builtins):  # it was dropped from here because the test patches it
+                return getattr(builtins, name)
+            if module := unimported_module(name, self._test):
+                return self.setdefault(name, module)
+            if name in _BORROWED and self._suite.entry_points:
                 return self.setdefault(name, getattr(__import__(_BORROWED[name]), name))
-        return self.of_solution(name)
+        try:
+            return self.of_solution(name)
+        except KeyError:
+            return self._defaults[name]
 
     def of_solution(self, name: str) -> Any:
-        if not self._loaded:
-            self.load()
-        value = self._guard.fetch(name, function=name in self._entry_points)
+        """Raises `KeyError` if the solution does not define it."""
+        self.solution_was_used = True
+        self._load_solution()
+        value = self._guard.fetch(name, function=name in self._suite.entry_points)
         if callable(value) and name not in vars(builtins):
             self[name] = value
         return value
 
-    def _is_used_as(self, name: str, module: str) -> bool:
-        """Whether `name` is the module, and not, say, a solution's function `string` or list `queue`."""
-        attributes = re.findall(rf"(?<![\w.]){name}\.(\w+)", self._source)
-        if not attributes:
-            return False
-        try:
-            imported = __import__(module)
-        except ImportError:
-            return False
-        return any(hasattr(imported, attribute) for attribute in attributes)
+
+def unimported_module(name: str, test: TestPlan) -> ModuleType | None:
+    """The module that a test means by `name`. None if it means, say, a solution's list `queue`."""
+    module = _ALIASES.get(name, name)
+    if name not in test.attributes or not (name in _ALIASES or name in sys.stdlib_module_names):
+        return None
+    try:
+        imported = __import__(module)
+    except ImportError:
+        return None
+    return imported if any(hasattr(imported, attribute) for attribute in test.attributes[name]) else None
 
 
-def solution_module(names: Names, guard: Guard) -> ModuleType:
+def solution_module(names: Names, guard: Guard, load_solution: Callable[[], None]) -> ModuleType:
     """What `import solution` gives. A star import brings nothing, so it cannot replace what the tests imported."""
 
-    class Solution(ModuleType):
+    class SolutionModule(ModuleType):
         def __getattr__(self, name: str) -> Any:
             if name == "__all__":
                 return []
@@ -91,49 +96,11 @@ def solution_module(names: Names, guard: Guard) -> ModuleType:
             raise AttributeError(f"the solution does not define {name!r}")
 
         def __setattr__(self, name: str, value: Any) -> None:
+            load_solution()
             guard.request("set_global", name, value)
 
         def __delattr__(self, name: str) -> None:
+            load_solution()
             guard.request("delete_global", name)
 
-    return Solution("solution")
-
-
-def _builtins_under_test(source: str) -> set[str]:
-    """The builtins that a test must mean as the solution's functions, as in `assert sum(10, 15) == 6`.
-
-    That holds only for a test that would otherwise not touch the solution, and then for the innermost call on the
-    left of each assert. The answer depends on the test alone, so a solution cannot steer it.
-    """
-    import ast
-
-    nodes = list(ast.walk(ast.parse(source)))
-    bound = {node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)}
-    bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-    bound |= {node.name for node in nodes if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))}
-    bound |= {(node.asname or node.name).partition(".")[0] for node in nodes if isinstance(node, ast.alias)}
-    bound |= {node.name for node in nodes if isinstance(node, ast.ExceptHandler) and node.name}
-    modules = {node.value for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)}
-    free = {
-        node.id
-        for node in nodes
-        if isinstance(node, ast.Name) and not (node in modules and node.id in {*sys.stdlib_module_names, *_ALIASES})
-    } - bound
-    imports_solution = re.search(r"\bimport solution\b|\bfrom solution import [^*]", source)
-    if free - vars(builtins).keys() or imports_solution:
-        return set()
-
-    def innermost(root: ast.AST) -> set[str]:
-        calls = [node.func for node in ast.walk(root) if isinstance(node, ast.Call)]
-        called = [function.id for function in calls if isinstance(function, ast.Name) and function.id in free]
-        return set(([name for name in called if name not in _CONSTRUCTORS] or called)[-1:])
-
-    tested = [node.test for node in nodes if isinstance(node, ast.Assert)]
-    found = {name for test in tested for name in innermost(test.left if isinstance(test, ast.Compare) else test)}
-    # As in `check(sum)`, where the function is handed to the asserts.
-    handed = [
-        call.args[0]
-        for call in nodes
-        if isinstance(call, ast.Call) and call.args and getattr(call.func, "id", "") in bound
-    ]
-    return {node.id for node in handed if isinstance(node, ast.Name) and node.id in free} or found
+    return SolutionModule("solution")

@@ -10,57 +10,70 @@ import os
 import sys
 from collections import UserString
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from types import FunctionType, MemberDescriptorType
+from types import CodeType, FunctionType
 from typing import Any, NoReturn
 
+from workers.code.python.confined.asserts.surroundings import as_member, operations
+from workers.code.python.confined.bridge.instances import fields_of
 from workers.code.python.confined.bridge.peer import Peer
 from workers.code.python.confined.descriptors import FROM_TESTS, TO_TESTS
 from workers.code.python.confined.program import FILE_NAME, flush, last_line, load, new_module, report
 
 _PRINTED_BYTES = 1 << 20
+# Bound now, as a test may patch what is in `os`.
+_lseek, _pread = os.lseek, os.pread
 
 
 def main() -> int:
-    parts = load()
     namespace = new_module("solution")
-    peer = Solution(FROM_TESTS, TO_TESTS, namespace)
     try:
-        while not peer.may_load:  # the tests first lend the classes of their setup
-            peer.serve_one()
-        for code in parts:
-            exec(code, namespace)
-        builtins.input = lambda *prompt: peer.request("input", *prompt)  # tests patch their own
+        server = SolutionServer(FROM_TESTS, TO_TESTS, namespace, load(namespace))
         while True:
-            peer.serve_one()
+            server.serve_one()
     except BaseException as error:
         flush(sys.stdout)
         return report(error)
 
 
-class Solution(Peer):
-    def __init__(self, reader: int, writer: int, namespace: dict[str, Any]) -> None:
+class SolutionServer(Peer):
+    def __init__(self, reader: int, writer: int, namespace: dict[str, Any], parts: Sequence[CodeType] = ()) -> None:
         super().__init__(reader, writer, trusts_other=True)
+        self._namespace = namespace
+        self._parts = parts
         self._forwarded = {1: 0, 2: 0}
         self._line = 0
-        self.may_load = False
         self._loop: Any = None
-        self._operations |= {
-            "load": lambda: setattr(self, "may_load", True),
-            "lend": lambda name, value: namespace.setdefault(name, value) is value,
-            "names": lambda: tuple(name for name in namespace if type(name) is str),
+        self._operations |= operations() | {
+            "load": self._load,
+            "lend": self._lend,
             "global": namespace.__getitem__,
             "set_global": namespace.__setitem__,
             "delete_global": namespace.__delitem__,
             "line": lambda: self._line,
             "plain": _plain,
-            "state": _state,
-            "discerns": _discerns,
+            "fields": fields_of,
+            "compares_fields": _compares_fields,
             "await": self._await,
             "derive": self._derive,
         }
 
     def serve_one(self) -> None:
         self._send(*self._answer(*self._receive()), prune=True)
+
+    def _load(self, shared_classes: tuple[str, ...], *lent: tuple[str, Any]) -> None:
+        self._encoding.share_classes(shared_classes, self._namespace)
+        self._namespace.update(lent)
+        try:
+            for code in self._parts:
+                exec(code, self._namespace)
+        except BaseException as error:
+            flush(sys.stdout)
+            self._hang_up(error)
+        builtins.input = lambda *prompt: self.request("input", *prompt)  # tests patch their own
+
+    def _lend(self, *lent: tuple[str, Any]) -> None:
+        for name, value in lent:
+            self._namespace.setdefault(name, value)
 
     def _await(self, coroutine: Any) -> Any:
         import asyncio
@@ -70,7 +83,7 @@ class Solution(Peer):
 
     def _derive(self, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> int:
         metaclass: Any = type(bases[0])
-        return self._encoding.export(metaclass(name, bases, {key: _bindable(value) for key, value in members.items()}))
+        return self._encoding.export(metaclass(name, bases, {key: as_member(value) for key, value in members.items()}))
 
     def _hang_up(self, error: BaseException | None) -> NoReturn:
         os._exit(report(error) if error else 0)
@@ -86,18 +99,12 @@ class Solution(Peer):
         printed = []
         for fd, start in self._forwarded.items():
             try:
-                self._forwarded[fd] = end = os.lseek(fd, 0, os.SEEK_CUR)
-                data = os.pread(fd, min(end - start, _PRINTED_BYTES), start) if end > start else b""
+                self._forwarded[fd] = end = _lseek(fd, 0, os.SEEK_CUR)
+                data = _pread(fd, min(end - start, _PRINTED_BYTES), start) if end > start else b""
             except OSError:
                 data = b""
             printed.append(data.decode(errors="replace"))
         return printed
-
-
-def _bindable(member: Any) -> Any:
-    if type(member).__name__ == "function":
-        return lambda *args, **keywords: member(*args, **keywords)
-    return property(member.fget) if type(member).__name__ == "property" else member
 
 
 def _plain(value: Any) -> Any:
@@ -111,24 +118,17 @@ def _plain(value: Any) -> Any:
         (hasattr(value, "__float__"), float),
         (isinstance(value, Iterable), list),
     )
-    return next((convert(value) for fits, convert in conversions if fits), NotImplemented)
+    try:
+        return next((convert(value) for fits, convert in conversions if fits), NotImplemented)
+    except TypeError:  # such as a symbolic expression, which has `__float__` and no value
+        return NotImplemented
 
 
-def _state(value: Any) -> dict[str, Any]:
-    slots = [
-        name
-        for cls in type(value).__mro__
-        for name, member in vars(cls).items()
-        if type(member) is MemberDescriptorType
-    ]
-    return {**getattr(value, "__dict__", {}), **{name: getattr(value, name) for name in slots if hasattr(value, name)}}
-
-
-def _discerns(left: Any, right: Any) -> bool:
+def _compares_fields(left: Any, right: Any) -> bool:
     """Whether `left == right` looked at `right`: it must fail for an object of that class with other fields."""
     if not isinstance(type(left).__eq__, FunctionType):
         return True
-    state = _state(right)
+    state = fields_of(right)
     if not state:
         return hasattr(right, "__dataclass_fields__")
     try:

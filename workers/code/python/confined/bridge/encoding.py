@@ -5,24 +5,29 @@ A scalar is itself. Any other node is a list that starts with its tag:
     VALUE kind parts                    MUTABLE kind link head parts        LINKED link
     NAMED module name                   CLASS handle name module bases methods
     OBJECT handle class content         MINE handle (sent before)           YOURS handle (the receiver's own)
+    SHARED name (a class that both sides define)                            INSTANCE link name head parts
 """
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Collection, Mapping
 from types import CodeType, CoroutineType, FrameType, GeneratorType, ModuleType, TracebackType
 from typing import TYPE_CHECKING, Any
 
+from workers.code.python.confined.bridge.instances import INSTANCE
 from workers.code.python.confined.bridge.links import Links
-from workers.code.python.confined.bridge.proxies import StandInClass, coroutine, generator, make_class, methods_of
-from workers.code.python.confined.bridge.values import KINDS, kind_of
+from workers.code.python.confined.bridge.proxies import ProxyClass, coroutine, generator, make_class, methods_of
+from workers.code.python.confined.bridge.values import KINDS, exception, kind_of
 
 if TYPE_CHECKING:
     from workers.code.python.confined.bridge.peer import Peer
 
-_VALUE, _MUTABLE, _LINKED, _NAMED, _CLASS, _OBJECT, _MINE, _YOURS = range(8)
+_VALUE, _MUTABLE, _LINKED, _NAMED, _CLASS, _OBJECT, _MINE, _YOURS, _SHARED, _INSTANCE = range(10)
 _SCALARS = frozenset((type(None), bool, int, float, str))
 _LONGEST_DECIMAL = 1 << 2000  # past this, hexadecimal is the faster to read and write
+_DEEPEST = 20
+"""Instances nested deeper than this get their fields later in the message, to keep a linked list's JSON shallow."""
 _WRAPPED = {GeneratorType: "generator", CoroutineType: "coroutine"}
 # Through these, the other side could read what a test expects.
 _NEVER_SENT = (FrameType, TracebackType, CodeType)
@@ -41,6 +46,14 @@ class Encoding:
         self._theirs: dict[int, Any] = {}
         self._their_handles: dict[int, int] = {}
         self._kept: list[Any] = []
+        self._shared_names: Collection[str] = ()
+        self._shared_classes: Mapping[str, Any] = {}
+        self._depth = 0
+        self._postponed: list[tuple[int, list[Any]]] = []
+
+    def share_classes(self, names: Collection[str], namespace: Mapping[str, Any]) -> None:
+        """Name the classes that both sides define. A solution may define one again, so it is looked up on each use."""
+        self._shared_names, self._shared_classes = names, namespace
 
     def is_own(self, value: Any) -> bool:
         """Whether the other side was given a handle to it."""
@@ -51,11 +64,11 @@ class Encoding:
         self._own.append(value)
         return len(self._own) - 1
 
-    def adopt(self, handle: int, stand_in: Any) -> Any:
-        self._theirs[handle] = stand_in
-        self._their_handles[id(stand_in)] = handle
-        self._kept.append(stand_in)  # so that its id is never another object's
-        return stand_in
+    def adopt(self, handle: int, proxy: Any) -> Any:
+        self._theirs[handle] = proxy
+        self._their_handles[id(proxy)] = handle
+        self._kept.append(proxy)  # so that its id is never another object's
+        return proxy
 
     def encode_all(self, values: Any) -> list[Any]:
         types = set(map(type, values))
@@ -69,6 +82,8 @@ class Encoding:
             return value
         if id(value) in self._their_handles:
             return [_YOURS, self._their_handles[id(value)]]
+        if self._is_shared(cls):
+            return self._encode_instance(value)
         kind = kind_of(cls)
         if kind and not kind[1]:
             return self._encode_content(value, kind[0])
@@ -77,7 +92,7 @@ class Encoding:
         if named := self._name_of(value):
             return named
         if isinstance(value, type):
-            return self._encode_class(value)
+            return [_SHARED, value.__name__] if self._is_shared(value) else self._encode_class(value)
         handle = self._own_handles.get(id(value))
         if handle is not None and not kind:
             return [_MINE, handle]
@@ -85,9 +100,41 @@ class Encoding:
         content: object
         if kind:
             content = self._encode_content(value, kind[0])
+        elif isinstance(value, BaseException):
+            arguments = OSError.__reduce__(value)[1] if isinstance(value, OSError) else value.args
+            content = self.encode((tuple(arguments), tuple(vars(value).items()) if _is_library_error(cls) else ()))
         else:
-            content = self.encode(tuple(value.args)) if isinstance(value, BaseException) else _WRAPPED.get(cls)
+            content = _WRAPPED.get(cls)
         return [_OBJECT, handle, self._encode_class(cls), content]
+
+    def encode_changes(self) -> list[tuple[int, list[Any]]]:
+        """The new parts of each linked value that has changed, and the fields that were postponed."""
+        changes = [(link, self.encode_all(parts)) for link, parts in self.links.changes()]
+        while self._postponed:
+            link, parts = self._postponed.pop()
+            changes.append((link, self.encode_all(parts)))
+        return changes
+
+    def _is_shared(self, cls: type) -> bool:
+        name = cls.__name__
+        if name not in self._shared_names:
+            return False
+        # The prelude's own functions may still use the class that a solution has since replaced.
+        return cls is self._shared_classes.get(name) or (cls.__module__, cls.__qualname__) == ("solution", name)
+
+    def _encode_instance(self, value: Any) -> list[Any]:
+        if (link := self.links.number_of(value)) is not None:
+            return [_LINKED, link]
+        head, parts = self.encode_all(INSTANCE.head(value)), INSTANCE.parts(value)
+        link = self.links.add(value, INSTANCE, parts)
+        if self._depth >= _DEEPEST:
+            self._postponed.append((link, parts))
+            return [_INSTANCE, link, type(value).__name__, head, None]
+        self._depth += 1
+        try:
+            return [_INSTANCE, link, type(value).__name__, head, self.encode_all(parts)]
+        finally:
+            self._depth -= 1
 
     def _encode_content(self, value: Any, index: int) -> list[Any]:
         kind = KINDS[index]
@@ -104,8 +151,10 @@ class Encoding:
             return [_YOURS, self._their_handles[id(cls)]]
         if id(cls) in self._own_handles:
             return [_MINE, self._own_handles[id(cls)]]
-        if name := _shared_name(cls):
+        if name := _public_name(cls):
             return [_NAMED, *name]
+        if self._is_shared(cls) and type(cls) is type:  # a proxy class cannot extend one with another metaclass
+            return [_SHARED, cls.__name__]
         bases = [self._encode_class(base) for base in cls.__bases__]
         return [_CLASS, self.export(cls), cls.__name__, str(cls.__module__), bases, methods_of(cls)]
 
@@ -138,15 +187,42 @@ class Encoding:
             return self._theirs[fields[0]]
         if tag == _NAMED:
             return self._find(*fields)
-        if tag == _CLASS:
-            handle, name, module, bases, methods = fields
-            parents = tuple(map(self._decode_class, bases))
-            return self.adopt(handle, make_class(self._peer, name, str(module), parents, methods))
-        return self._decode_object(*fields)
+        if tag == _SHARED:
+            return self._shared_class(*fields)
+        if tag == _INSTANCE:
+            return self._decode_instance(*fields)
+        return self._make_class(*fields) if tag == _CLASS else self._decode_object(*fields)
+
+    def _shared_class(self, name: str) -> Any:
+        if name not in self._shared_names:
+            raise TypeError("not a class that both sides define")
+        return self._shared_classes[name]
+
+    def _decode_instance(self, link: int, name: str, head: list[Any], parts: list[Any] | None) -> Any:
+        value = INSTANCE.build(self._shared_class(name), *self.decode_all(head))
+        self.links.add(value, INSTANCE, [], link)
+        if parts is not None:
+            self.links.refill(link, self.decode_all(parts))
+        return value
+
+    def _make_class(self, handle: int, name: str, module: str, bases: list[Any], methods: list[str]) -> Any:
+        parents = tuple(map(self._decode_class, bases))
+        # A library's exception is this side's own if it has the library, so that `except` catches it.
+        own = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+        if isinstance(own, type) and _is_library_error(own):
+            self._theirs[handle] = own
+            return own
+        # Attributes are the object's own, and must not be found on this side's copy of a base class.
+        inherited = [each for base in parents if self._is_shared(base) for each in dir(base) if each[:2] != "__"]
+        cls = make_class(self._peer, name, str(module), parents, [*inherited, *methods])
+        if name in self._shared_names and hasattr(type(self._shared_classes[name]), "register"):
+            self._shared_classes[name].register(cls)  # an abstract base class
+        return self.adopt(handle, cls)
 
     def _decode_class(self, node: Any) -> Any:
         cls = self.decode(node)
-        if not (isinstance(cls, StandInClass) or self._trusts_other or _shared_name(cls)):
+        known = isinstance(cls, ProxyClass) or self._is_shared(cls) or _is_library_error(cls) or _public_name(cls)
+        if not (known or self._trusts_other):
             raise TypeError("not a class of the solution's")
         return cls
 
@@ -170,24 +246,28 @@ class Encoding:
     def _decode_object(self, handle: int, class_node: Any, content: Any) -> Any:
         cls = self._decode_class(class_node)
         if issubclass(cls, BaseException):
-            return self.adopt(handle, _exception(cls, self.decode(content)))
+            arguments, fields = self.decode(content)
+            error = exception(cls, arguments)
+            if not isinstance(cls, ProxyClass):
+                vars(error).update((name, field) for name, field in fields if not hasattr(cls, name))
+            return self.adopt(handle, error)
         if isinstance(content, list):
-            stand_in = self._decode_content(content, cls, handle)
+            proxy = self._decode_content(content, cls, handle)
             # Were plain data taken for the solution's, it would be trusted with comparisons.
-            if not isinstance(type(stand_in), StandInClass):
+            if not isinstance(type(proxy), ProxyClass):
                 raise TypeError("not an object of the solution's")
-            return self.adopt(handle, stand_in)
-        stand_in = self.adopt(handle, object.__new__(cls))
+            return self.adopt(handle, proxy)
+        proxy = self.adopt(handle, object.__new__(cls))
         if content == "generator":
-            return self.adopt(handle, generator(self._peer, stand_in))
-        return self.adopt(handle, coroutine(self._peer, stand_in)) if content == "coroutine" else stand_in
+            return self.adopt(handle, generator(self._peer, proxy))
+        return self.adopt(handle, coroutine(self._peer, proxy)) if content == "coroutine" else proxy
 
     def _find(self, module: str, name: str) -> Any:
         if not (self._trusts_other or module in _EXCEPTION_MODULES or any(module == kind.module for kind in KINDS)):
             raise TypeError("not a module that both sides share")
         __import__(module)
         value = getattr(sys.modules[module], name) if name else sys.modules[module]
-        if not (self._trusts_other or _shared_name(value)):
+        if not (self._trusts_other or _public_name(value)):
             raise TypeError("not a class that both sides share")
         return value
 
@@ -196,7 +276,14 @@ def _is_short(largest: int, smallest: int) -> bool:
     return largest < _LONGEST_DECIMAL and -smallest < _LONGEST_DECIMAL
 
 
-def _shared_name(cls: Any) -> tuple[str, str] | None:
+def _is_library_error(cls: type) -> bool:
+    """Whether it is the exception of a library. Those of the test runners are left out, as they can skip a test."""
+    package = str(cls.__module__).partition(".")[0]
+    library = package in sys.stdlib_module_names or package in ("numpy", "pandas")
+    return library and package not in ("unittest", "__main__") and issubclass(cls, Exception)
+
+
+def _public_name(cls: Any) -> tuple[str, str] | None:
     """The name of a class that a solution may name to the tests. A test may call it, so it must be harmless."""
     if not isinstance(cls, type):
         return None
@@ -205,13 +292,3 @@ def _shared_name(cls: Any) -> tuple[str, str] | None:
     else:
         names = [(kind.module, kind.name) for kind in KINDS] if kind_of(cls) else []
     return next((name for name in names if getattr(sys.modules.get(name[0]), name[1], None) is cls), None)
-
-
-def _exception(cls: Any, args: tuple[Any, ...]) -> BaseException:
-    base = next(base for base in cls.__mro__ if base.__module__ == "builtins" and _shared_name(base))
-    error: BaseException = base.__new__(cls, *args)
-    try:
-        base.__init__(error, *args)
-    except TypeError:  # a subclass's arguments, which its base does not take
-        BaseException.__init__(error, *args)
-    return error

@@ -43,14 +43,15 @@ class Links:
         """The values that differ from their last crossing, with their new parts."""
         for number, (value, kind, before) in list(self._links.items()):
             parts = kind.parts(value)
-            # The parts of a packed array are new objects each time.
-            if len(parts) != len(before) or not (all(map(is_, parts, before)) or _packed_alike(kind, parts, before)):
+            if len(parts) != len(before) or not (
+                all(map(is_, parts, before)) or (kind.packed and _alike(parts, before))
+            ):
                 self._links[number] = value, kind, parts
                 yield number, parts
 
     def prune(self) -> list[int]:
         """Drop the values that this side no longer holds, and the oldest of the rest past a bound."""
-        dropped = []
+        dropped: list[int] = []
         for number in list(self._links):  # a container comes before what it holds, which it then lets go of
             if sys.getrefcount(self._links[number][0]) <= 2:
                 self.drop(number)
@@ -69,6 +70,12 @@ class Links:
         self._by_id.pop(id(self._links.pop(number)[0]), None)
 
 
-def _packed_alike(kind: Kind, parts: list[Any], before: list[Any]) -> bool:
-    packed = kind.name == "array" or (kind.name == "ndarray" and type(parts[0]) is type(before[0]) is bytes)
-    return packed and parts == before
+def _alike(left: Any, right: Any) -> bool:
+    """Whether packed parts are equal. `==` will not do, as it could send a request in the middle of a message."""
+    if left is right:
+        return True
+    if type(left) is not type(right):
+        return False
+    if type(left) in (list, tuple):
+        return len(left) == len(right) and all(map(_alike, left, right))
+    return type(left) in (bytes, str, int, float) and (left == right or (left != left and right != right))

@@ -1,4 +1,4 @@
-"""One end of the conversation between a test and a solution. Either may ask, also while it is being asked.
+"""One end of the bridge between a test and a solution. Either may make a request, also while it serves one.
 
 A message is a header and the JSON text of [what, values, changed links, dropped links, printed text].
 """
@@ -88,7 +88,7 @@ class Peer:
 
     def _send(self, what: str, nodes: list[Any], *, prune: bool = False) -> None:
         encoding = self._encoding
-        changes = [(link, encoding.encode_all(parts)) for link, parts in encoding.links.changes()]
+        changes = encoding.encode_changes()
         dropped = encoding.links.prune() if prune else []
         body = _dumps((what, nodes, changes, dropped, self._printed())).encode("utf-8", "surrogatepass")
         data = memoryview(_HEADER.pack(_MAGIC, len(body)) + body)
@@ -147,7 +147,12 @@ def _special(target: Any, name: str, *args: Any) -> Any:
         raise AttributeError(name)
     if name == "__getitem__":  # a class may have it by `__class_getitem__`
         return target[args[0]]
-    return getattr(type(target), name)(target, *args)
+    cls = type(target)
+    for owner in cls.__mro__:
+        if name in vars(owner):
+            member = vars(owner)[name]  # a mock's are not functions, and do not take the object
+            return (member.__get__(target, cls) if hasattr(type(member), "__get__") else member)(*args)
+    raise AttributeError(name)
 
 
 def _copy(value: Any, deep: bool) -> Any:

@@ -31,7 +31,7 @@ def is_reachable(attribute: str) -> bool:
 
 
 def methods_of(cls: type) -> list[str]:
-    """The names that a stand-in class must define for itself, as `__getattr__` would never be asked for them."""
+    """The names that a proxy class must define for itself, as `__getattr__` would never be asked for them."""
     return [
         name
         for name, member in vars(cls).items()
@@ -40,13 +40,13 @@ def methods_of(cls: type) -> list[str]:
     ]
 
 
-class StandInClass(type):
+class ProxyClass(type):
     """Calling such a class, or asking it for an attribute, goes to the real one."""
 
     _peer: Peer
 
     def __new__(mcs, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> Any:
-        """A `class` statement derives from a stand-in: the real subclass is made on the other side."""
+        """A `class` statement derives from a proxy: the real subclass is made on the other side."""
         cls = super().__new__(mcs, name, bases, members)
         cls._peer.derive(cls, {key: member for key, member in members.items() if key != "__classcell__"})
         return cls
@@ -122,7 +122,7 @@ def make_class(peer: Peer, name: str, module: str, bases: tuple[type, ...], meth
             members[method] = _special(peer, method, lambda: cls)
         elif method == "__init__" or (is_reachable(method) and method != "_peer"):
             members[method] = _Method(peer, method)
-    cls: type = type.__new__(StandInClass, name, bases, members)
+    cls: type = type.__new__(ProxyClass, name, bases, members)
     return cls
 
 
@@ -134,12 +134,12 @@ class _Documentation:
         return self._peer.request("getattr", cls if instance is None else instance, "__doc__")
 
 
-def generator(peer: Peer, stand_in: Any) -> Generator[Any, Any, Any]:
+def generator(peer: Peer, proxy: Any) -> Generator[Any, Any, Any]:
     """A true generator, as tests ask `inspect` whether they were given one."""
     step, argument = "send", None
     while True:
         try:
-            item = peer.request("resume", stand_in, step, argument)
+            item = peer.request("resume", proxy, step, argument)
         except StopIteration as end:
             return end.value
         try:
@@ -148,8 +148,8 @@ def generator(peer: Peer, stand_in: Any) -> Generator[Any, Any, Any]:
             step, argument = "throw", error
 
 
-async def coroutine(peer: Peer, stand_in: Any) -> Any:
-    return peer.request("await", stand_in)
+async def coroutine(peer: Peer, proxy: Any) -> Any:
+    return peer.request("await", proxy)
 
 
 def _special(peer: Peer, name: str, owner: Callable[[], type]) -> Callable[..., Any]:

@@ -5,6 +5,7 @@ Parts come from the other side, so `build` and `refill` may be given anything; t
 
 from __future__ import annotations
 
+import builtins
 import re
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -13,6 +14,19 @@ from functools import reduce
 from itertools import chain
 from operator import or_
 from typing import Any, NamedTuple
+
+from workers.code.python.confined.bridge.frames import (
+    build_timestamp,
+    pack_array,
+    pack_frame,
+    pack_index,
+    pack_series,
+    pack_timestamp,
+    refill_frame,
+    refill_series,
+    unpack_array,
+    unpack_index,
+)
 
 
 class Kind(NamedTuple):
@@ -24,6 +38,8 @@ class Kind(NamedTuple):
     refill: Callable[[Any, list[Any]], object] | None = None
     """Replaces the content of a mutable value."""
     head: Callable[[Any], list[Any]] = lambda _: []
+    packed: bool = False
+    """Its parts are new objects each time, so a change shows only in their content."""
 
     @property
     def type(self) -> Any:
@@ -33,7 +49,7 @@ class Kind(NamedTuple):
 
 
 def _construct(base: Any) -> Callable[..., Any]:
-    """A stand-in class of a subclass must be built as its base is: calling it would ask the other side."""
+    """A proxy class of a subclass must be built as its base is: calling it would ask the other side."""
     return lambda cls, *parts: base.__new__(cls, *parts)
 
 
@@ -114,6 +130,25 @@ def _replace_slice(value: Any, parts: list[Any]) -> None:
     value[:] = type(value)(value.typecode, parts)
 
 
+def _datetime_parts(value: Any) -> list[Any]:
+    """A time zone that cannot cross, such as one of pytz's, crosses as its offset at that time."""
+    *parts, zone = (getattr(value, field) for field in ("year", "month", "day", *_TIME))
+    if zone is not None and not kind_of(type(zone)):
+        zone = sys.modules["datetime"].timezone(value.utcoffset(), value.tzname() or "")
+    return [*parts, zone]
+
+
+def exception(cls: Any, args: tuple[Any, ...]) -> BaseException:
+    """An exception of this class, built without calling any code but Python's own."""
+    base: Any = next(base for base in cls.__mro__ if getattr(builtins, base.__name__, None) is base)
+    error: BaseException = base.__new__(cls, *args)
+    try:
+        base.__init__(error, *args)
+    except TypeError:  # a subclass's arguments, which its base does not take
+        BaseException.__init__(error, *args)
+    return error
+
+
 _TIME = ("hour", "minute", "second", "microsecond", "tzinfo")
 KINDS: tuple[Kind, ...] = (
     _container(list, list.extend),
@@ -149,17 +184,35 @@ KINDS: tuple[Kind, ...] = (
     _text("pathlib", "PurePosixPath"),
     _fields("datetime", "date", "year", "month", "day"),
     _fields("datetime", "time", *_TIME),
-    _fields("datetime", "datetime", "year", "month", "day", *_TIME),
+    Kind("datetime", "datetime", _datetime_parts, lambda cls, *parts: cls(*parts)),
+    _fields("zoneinfo", "ZoneInfo", "key"),
     _fields("datetime", "timedelta", "days", "seconds", "microseconds"),
     Kind("datetime", "timezone", lambda zone: list(zone.__getinitargs__()), lambda cls, *parts: cls(*parts)),
-    Kind("array", "array", list, lambda cls, code: cls(code), _replace_slice, lambda value: [value.typecode]),
-    Kind("numpy", "ndarray", _array_parts, _zeros, _refill_array, _array_head),
+    Kind(
+        "array", "array", list, lambda cls, code: cls(code), _replace_slice, lambda value: [value.typecode], packed=True
+    ),
+    Kind("numpy", "ndarray", _array_parts, _zeros, _refill_array, _array_head, packed=True),
+    Kind("pandas", "DataFrame", pack_frame, lambda cls: cls(), refill_frame, packed=True),
+    Kind("pandas", "Series", pack_series, lambda cls: cls(dtype=object), refill_series, packed=True),
+    Kind("pandas", "Index", lambda index: [*pack_index(index)], lambda _, *parts: unpack_index(*parts)),
+    Kind(
+        "pandas.api.extensions",
+        "ExtensionArray",
+        lambda array: [*pack_array(array)],
+        lambda _, *parts: unpack_array(*parts),
+    ),
+    Kind("pandas", "Timestamp", pack_timestamp, build_timestamp),
+    Kind("pandas", "Timedelta", lambda span: [span.to_timedelta64()], lambda cls, span: cls(span)),
+    Kind("pandas", "Period", lambda span: [span.ordinal, span.freqstr], lambda cls, n, freq: cls(ordinal=n, freq=freq)),
+    _fields("pandas", "Interval", "left", "right", "closed"),
+    Kind("pandas.api.typing", "NaTType", lambda _: [], lambda _: sys.modules["pandas"].NaT),
+    Kind("pandas.api.typing", "NAType", lambda _: [], lambda _: sys.modules["pandas"].NA),
     Kind(
         "numpy", "generic", lambda value: [value.dtype.str, value.tobytes()], lambda _, *parts: _from_bytes(*parts)[0]
     ),
 )
 _WITH_SUBCLASSES = 15
-"""How many of the first kinds can be built as a stand-in class. A subclass of any other crosses as its base."""
+"""How many of the first kinds can be built as a proxy class. A subclass of any other crosses as its base."""
 
 _found: dict[type, tuple[int, bool] | None] = {}
 

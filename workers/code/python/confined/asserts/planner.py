@@ -1,0 +1,160 @@
+"""Compile a check's tests and work out how to run each. It is confined because parsing can take any amount of memory.
+
+The request and the answer are marshalled, on the standard streams. The answer is a message if the check is bad.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import marshal
+import sys
+from types import CodeType
+from typing import Any
+
+from workers.code.python.confined.asserts.plan import WATCH, SuitePlan, TestPlan
+from workers.code.python.confined.asserts.syntax import (
+    FUNCTIONS,
+    SOLUTION,
+    Definition,
+    NamesUsed,
+    Reach,
+    definitions,
+    imports,
+    is_test_function,
+    needs_arguments,
+    test_classes,
+)
+from workers.code.python.confined.program import COMPILE_ERRORS, describe, read
+
+
+class _Refused(Exception):
+    """The check cannot grade anything, for the reason in the message."""
+
+
+def main() -> int:
+    sys.setrecursionlimit(50_000)
+    answer: Any
+    try:
+        answer = _plan(*marshal.loads(read(0)))
+    except _Refused as refusal:
+        answer = str(refusal)
+    with open(1, "wb") as out:
+        marshal.dump(answer, out)
+    return 0
+
+
+def _plan(
+    preload: str,
+    prelude: str,
+    prompt: str,
+    setup: str,
+    tests: list[str],
+    entry_points: tuple[str, ...],
+    as_pytest_module: bool,
+) -> tuple[bytes, list[tuple[bytes, bool]], list[str]]:
+    """The suite's plan, each test's plan with whether it needs pytest, and the names that the solution must define."""
+    sources = {"preload": preload, "prelude": prelude, "prompt": prompt, "setup": setup}
+    trees = {name: _parse(source, f"`{name}`") for name, source in sources.items()}
+    codes = {name: _compile(tree, name, f"`{name}`") for name, tree in trees.items()}
+    helpers = [definition for tree in trees.values() for definition in definitions(tree)]
+    plans: list[TestPlan] = []
+    wanted: set[str] = set()
+    can_fail = False
+    for number, source in enumerate(tests, 1):
+        label = f"Test {number}"
+        tree = _parse(source, label)
+        names = NamesUsed(trees["setup"], tree)
+        plan, reach = _plan_test(source, tree, label, names, trees["setup"], helpers, as_pytest_module)
+        # A filler such as `assert True` among real tests does no harm.
+        is_filler = not names.free and any(isinstance(statement, ast.Assert) for statement in tree.body)
+        if not (reach.can_fail or is_filler):
+            raise _Refused(f"{label} tests nothing: it runs no assertion that could fail.")
+        can_fail = can_fail or reach.can_fail
+        plans.append(plan)
+        wanted |= (names.free | names.from_solution) - vars(builtins).keys() | plan.likely_under_test
+    free_names = frozenset().union(*(plan.free_names for plan in plans))
+    if not (can_fail and (free_names or helpers)):
+        raise _Refused("No test uses the program, so every program would pass.")
+    suite = SuitePlan(
+        preload=codes["preload"],
+        given=[codes["prelude"], codes["prompt"]],
+        setup=codes["setup"],
+        setup_source=setup,
+        entry_points=entry_points,
+        last_in_prompt="".join(definition.name for definition in definitions(trees["prompt"])[-1:]),
+        free_names=free_names,
+        as_pytest_module=as_pytest_module,
+    )
+    wanted -= {SOLUTION, *(definition.name for definition in helpers)} - {suite.last_in_prompt}
+    return (
+        marshal.dumps(tuple(suite)),
+        [(marshal.dumps(tuple(plan)), plan.needs_pytest) for plan in plans],
+        sorted(wanted),
+    )
+
+
+def _plan_test(
+    source: str,
+    tree: ast.Module,
+    label: str,
+    names: NamesUsed,
+    setup: ast.Module,
+    helpers: list[Definition],
+    as_pytest_module: bool,
+) -> tuple[TestPlan, Reach]:
+    own = definitions(tree)
+    functions = [node for node in own if isinstance(node, FUNCTIONS) and is_test_function(node)]
+    unittest_classes, pytest_classes = test_classes(tree)
+    tests = [*functions, *unittest_classes, *pytest_classes]
+    if as_pytest_module and not tests:
+        raise _Refused(f"{label} tests nothing: it defines no test for pytest to run.")
+    # A decorator may run or register its function, and `unittest.main()` finds the setup's classes too.
+    started = [node for node in own if node.decorator_list]
+    started += test_classes(setup)[0] if "main" in names.words else []
+    statements = [*setup.body, *tree.body]
+    reach = Reach(statements, [*tests, *started], [*helpers, *own])
+    uncalled = [function for function in functions if function.name not in reach.names]
+    needs_pytest = bool(as_pytest_module or uncalled or pytest_classes or (tests and "pytest" in names.words))
+    for function in functions:
+        _watch(function, function.name, counts=not needs_arguments(function))
+    for cls in pytest_classes:
+        for method in cls.body:
+            if isinstance(method, FUNCTIONS) and is_test_function(method):
+                _watch(method, f"{cls.name}.{method.name}", counts=len(method.args.args) <= 1)
+    plan = TestPlan(
+        code=_compile(tree, "test", label),
+        source=source,
+        words=frozenset(names.words),
+        free_names=frozenset(names.free),
+        attributes=dict(names.attributes),
+        likely_under_test=frozenset(names.likely_under_test({helper.name for helper in helpers})),
+        imports=imports(setup) + imports(tree),
+        assigned=names.assigned,
+        test_functions=[function.name for function in functions if not needs_arguments(function)],
+        test_classes=[cls.name for cls in unittest_classes],
+        needs_pytest=needs_pytest,
+    )
+    return plan, reach
+
+
+def _watch(function: ast.FunctionDef | ast.AsyncFunctionDef, name: str, *, counts: bool) -> None:
+    """Have the function say when it runs and, if it `counts` as a whole test, when it fails, whoever calls it."""
+    wrapper: Any = ast.parse(f"with {WATCH}({name!r}, {counts}): pass").body[0]
+    for node in ast.walk(wrapper):
+        ast.copy_location(node, function.body[0])
+    wrapper.body, function.body = function.body, [wrapper]
+
+
+def _parse(source: str, label: str) -> ast.Module:
+    try:
+        return ast.parse(source)
+    except COMPILE_ERRORS as error:
+        raise _Refused(f"{label} does not compile: {describe(error)}.") from None
+
+
+def _compile(tree: ast.Module, file_name: str, label: str) -> CodeType:
+    try:
+        return compile(tree, file_name, "exec", dont_inherit=True)
+    except COMPILE_ERRORS as error:
+        raise _Refused(f"{label} does not compile: {describe(error)}.") from None

@@ -1,0 +1,191 @@
+"""Run one test of an `Asserts` check: its statements, and then each test that it defines and has not run itself."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import CoroutineType
+from typing import Any, NoReturn
+
+from workers.code.python.confined.asserts.plan import BAD_TEST, FAILED, PASSED, RAISED, SuitePlan, TestPlan
+from workers.code.python.confined.descriptors import REPORT, TEST
+from workers.code.python.confined.program import OUT_OF_MEMORY, describe, flush, last_line, new_module, read
+
+TEST_MODULES = ("__main__", "test_solution")
+# Bound now, as a test may patch what is in `os`.
+_exit, _write = os._exit, os.write
+
+
+class Session:
+    """The first failure ends the process, whichever runner of tests sees it. A subclass brings in the solution."""
+
+    def __init__(self) -> None:
+        self._token, suite, test = marshal.loads(read(TEST))
+        os.close(TEST)
+        self.suite, self.test = SuitePlan(*marshal.loads(suite)), TestPlan(*marshal.loads(test))
+        self.module_name = TEST_MODULES[self.suite.as_pytest_module]
+        self.namespace = new_module(self.module_name)
+        self.module = sys.modules[self.module_name]
+        sys.modules.update(dict.fromkeys(TEST_MODULES, self.module))
+        self.started: set[str] = set()
+        """The test functions and methods that have run, as `function` or `Class.method`."""
+        self.passed = self.skipped = 0
+        self.pytest_is_running = False
+
+    def set_up(self) -> None:
+        """Run the check's own code and the setup, and load the solution."""
+        raise NotImplementedError
+
+    def solution_has_run(self) -> bool:
+        raise NotImplementedError
+
+    def solution_was_used(self) -> bool:
+        """Whether the test has asked for anything of the solution's."""
+        raise NotImplementedError
+
+    def solution_line(self, error: BaseException) -> int | None:
+        """The line at which the solution raised the error: 0 if that is unknown, and None if it did not raise it."""
+        raise NotImplementedError
+
+    def last_returned(self) -> str:
+        """What the solution last returned, for messages."""
+        return ""
+
+    def run(self) -> NoReturn:
+        sys.setrecursionlimit(50_000)
+        try:
+            self._require_imports()
+            if "unittest" in sys.modules and "unittest" in self.test.words:
+                self._watch_unittest()
+            self.set_up()
+            if self.test.needs_pytest:
+                from workers.code.python.confined.asserts.under_pytest import run_with_pytest
+
+                run_with_pytest(self)
+            else:
+                self.run_statements()
+                self._run_remaining_tests()
+        except BaseException as error:
+            self.fail(error)
+        if self.test.free_names and not self.solution_was_used():
+            self.end(BAD_TEST, "never uses the program, so every program would pass")
+        if (self.skipped or self.test.needs_pytest) and not self.passed:
+            self.end(FAILED, "every test was skipped")
+        self.end(PASSED, "")
+
+    def run_statements(self) -> None:
+        try:
+            exec(self.test.code, self.namespace)
+        except SystemExit as error:  # `unittest.main()` ends this way
+            if error.code or self.solution_line(error) is not None:
+                raise
+
+    @contextmanager
+    def watch(self, name: str, counts: bool) -> Iterator[None]:
+        """Goes round the body of a test function, so that its failure counts even if its caller catches it."""
+        if self.pytest_is_running:
+            yield
+            return
+        self.started.add(name)
+        try:
+            yield
+        except BaseException as error:
+            if counts and (isinstance(error, Exception) or self.solution_line(error) is not None):
+                self.fail(error)
+            raise
+        self.passed += 1
+
+    def fail(self, error: BaseException) -> NoReturn:
+        status, reason = FAILED, "failed"
+        try:
+            if not self.solution_has_run():
+                status, reason = BAD_TEST, f"raised {describe(error)}"
+            elif isinstance(error, MemoryError):
+                status, reason = OUT_OF_MEMORY, "ran out of memory"
+            elif (line := self.solution_line(error)) is not None:
+                status, reason = RAISED, f"raised {describe(error)} (line {line} of the program)"
+            elif isinstance(error, (NameError, ImportError)):
+                status, reason = RAISED, f"raised {describe(error)}"
+            else:
+                reason = "failed" if isinstance(error, AssertionError) else f"failed with {describe(error)}"
+                reason += f"; the program returned {value}" if (value := self.last_returned()) else ""
+        finally:
+            opening = "fails before the program has run: " if status == BAD_TEST else ""
+            self.end(status, f"{opening}{self._failed_statement(error)} {reason}")
+
+    def end(self, status: int, report: str) -> NoReturn:
+        flush(sys.__stdout__)
+        _write(REPORT, self._token + report.encode(errors="replace"))
+        _exit(status)
+
+    def _failed_statement(self, error: BaseException) -> str:
+        for name, source in (("test", self.test.source), ("setup", self.suite.setup_source)):
+            if line := last_line(error, name):
+                return f"`{shorten(source.splitlines()[line - 1].strip())}`"
+        return next((f"`{name}`" for name in ("prelude", "prompt") if last_line(error, name)), "the test")
+
+    def _require_imports(self) -> None:
+        for module in self.test.imports:
+            try:
+                __import__(module)
+            except ImportError:
+                self.end(BAD_TEST, f"imports {module}, which must be installed and named in REWARDQ_SANDBOX_PACKAGES")
+
+    def _watch_unittest(self) -> None:
+        """Hear of every outcome from any of unittest's runners, which a test may start and then ignore."""
+        result = sys.modules["unittest"].TestResult
+
+        def add_failure(_: Any, test: Any, *details: Any) -> None:
+            if details[-1] is not None:  # a subtest that passed has None
+                self.fail(details[-1][1])
+
+        def add_success(_: Any, test: Any, *details: Any) -> None:
+            self.started.add(_method_name(test))
+            self.passed += 1
+
+        def add_skip(_: Any, test: Any, reason: str) -> None:
+            if (error := sys.exc_info()[1]) and self.solution_line(error) is not None:
+                self.fail(error)
+            self.started.add(_method_name(test))
+            self.skipped += 1
+
+        result.addError = result.addFailure = result.addSubTest = add_failure
+        result.addSuccess = result.addExpectedFailure = add_success
+        result.addSkip = add_skip
+        result.addUnexpectedSuccess = lambda _, test: self.end(FAILED, f"{_method_name(test)} was expected to fail")
+
+    def _run_remaining_tests(self) -> None:
+        for name in self.test.test_functions:
+            if name not in self.started and name in self.namespace:
+                finish(self.namespace[name]())
+        if not self.test.test_classes:
+            return
+        import unittest
+
+        self._watch_unittest()
+        remaining = unittest.TestSuite()
+        for cls in filter(None, map(self.namespace.get, self.test.test_classes)):
+            # A module that ran its own suite may have left out a base class on purpose.
+            if not (self.started and cls.__subclasses__()):
+                tests = unittest.defaultTestLoader.loadTestsFromTestCase(cls)
+                remaining.addTests(test for test in tests if _method_name(test) not in self.started)
+        remaining.run(unittest.TestResult())
+
+
+def finish(result: Any) -> None:
+    """Run what an `async def` test returned."""
+    if isinstance(result, CoroutineType):
+        import asyncio
+
+        asyncio.run(result)
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= 200 else f"{text[:197]}..."
+
+
+def _method_name(test: Any) -> str:
+    return f"{type(test).__name__}.{getattr(test, '_testMethodName', '')}"

@@ -1,0 +1,189 @@
+"""Read the syntax tree of a test: its names, the tests that it defines, and whether it can fail."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+SOLUTION = "solution"
+_MODULES = frozenset((*sys.stdlib_module_names, "np", "numpy", "pd", "pytest"))
+_CONSTRUCTORS = frozenset(("list", "tuple", "set", "frozenset", "dict", "range", "str", "int", "float", "bytes"))
+_ASSERTING_NAME = re.compile(r"assert\w*|fail(?:[A-Z]\w*)?|raises|warns|deprecated_call|_?exit|quit|exec")
+_CATCH_ALL = ("AssertionError", "Exception", "BaseException")
+
+
+def walk(roots: Iterable[ast.AST], *, into_definitions: bool = True) -> Iterator[ast.AST]:
+    """Like `ast.walk`, but without the constants, which can be most of a long test."""
+    nodes = list(roots)
+    for node in nodes:
+        yield node
+        if into_definitions or not isinstance(node, DEFINITIONS):
+            for field in node._fields:
+                value = getattr(node, field, None)
+                for child in value if type(value) is list else (value,):
+                    if type(child) is not ast.Constant and isinstance(child, ast.AST) and child._fields:
+                        nodes.append(child)
+
+
+def definitions(module: ast.Module) -> list[Definition]:
+    """The functions and classes that a module binds as globals."""
+    return [node for node in walk(module.body, into_definitions=False) if isinstance(node, DEFINITIONS)]
+
+
+def last_name(node: ast.AST | None) -> str:
+    """The last part of a dotted name, or of the function that a call names."""
+    node = node.func if isinstance(node, ast.Call) else node
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+class NamesUsed:
+    """The names in some modules."""
+
+    def __init__(self, *modules: ast.Module) -> None:
+        self.words: set[str] = set()
+        self.attributes: dict[str, set[str]] = defaultdict(set)
+        self.assigned: list[str] = []
+        self.bound: set[str] = set()
+        self.from_solution: set[str] = set()
+        self._calls: list[ast.Call] = []
+        self._checked: list[ast.AST] = []
+        read: set[str] = set()
+        for node in walk(modules):
+            if isinstance(node, ast.Name):
+                (read if isinstance(node.ctx, ast.Load) else self.bound).add(node.id)
+            elif isinstance(node, ast.Attribute):
+                self._add_attribute(node)
+            elif isinstance(node, ast.Call):
+                self._calls.append(node)
+            elif isinstance(node, ast.Assert):
+                self._checked.append(node.test.left if isinstance(node.test, ast.Compare) else node.test)
+            elif isinstance(node, (ast.Import, ast.ImportFrom)):
+                self._add_import(node)
+            elif isinstance(node, ast.arg):
+                self.bound.add(node.arg)
+            elif name := getattr(node, "name", None):
+                self.bound.add(name)
+        self.words |= read | self.bound
+        self.free = {name for name in read - self.bound if not (name in _MODULES and name in self.attributes)}
+        self.free -= {"__name__", "__file__"}
+        self.free |= {SOLUTION} if self.from_solution else set()
+
+    def likely_under_test(self, helpers: set[str]) -> set[str]:
+        """The free names that are handed to a checking function, or else called innermost in what is asserted.
+
+        So `sum` in `check(sum)` and in `assert abs(sum(10, 15) - 6) < 1`. No solution has a say in this.
+        """
+        candidates = self.free - helpers
+
+        def innermost(root: ast.AST) -> set[str]:
+            called = [getattr(node.func, "id", "") for node in walk([root]) if isinstance(node, ast.Call)]
+            called = [name for name in called if name in candidates]
+            return set(([name for name in called if name not in _CONSTRUCTORS] or called)[-1:])
+
+        handed = [call.args[0] for call in self._calls if call.args and getattr(call.func, "id", "") in self.bound]
+        found = {node.id for node in handed if isinstance(node, ast.Name) and node.id in candidates}
+        found = found or {name for checked in self._checked for name in innermost(checked)}
+        called = {getattr(call.func, "id", "") for call in self._calls}
+        return found or (called & candidates) - vars(builtins).keys()
+
+    def _add_attribute(self, node: ast.Attribute) -> None:
+        self.words.add(node.attr)
+        if isinstance(node.value, ast.Name):
+            self.attributes[node.value.id].add(node.attr)
+        if isinstance(node.ctx, ast.Store) and re.fullmatch(r"[\w.]+", dotted := ast.unparse(node)):
+            self.assigned.append(dotted)
+
+    def _add_import(self, node: ast.Import | ast.ImportFrom) -> None:
+        module = getattr(node, "module", None) or ""
+        self.words.update(module.split("."))
+        for alias in node.names:
+            self.words.update(alias.name.split("."))
+            if alias.name != "*":
+                self.bound.add((alias.asname or alias.name).partition(".")[0])
+                if SOLUTION in (module, alias.name):
+                    self.from_solution.add(alias.name)
+
+
+def imports(module: ast.Module) -> list[str]:
+    """The packages that a module imports whatever happens."""
+    names = [alias.name for node in module.body if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module for node in module.body if isinstance(node, ast.ImportFrom) and node.module]
+    return [name for name in dict.fromkeys(name.partition(".")[0] for name in names) if name != SOLUTION]
+
+
+def is_test_function(node: ast.AST) -> bool:
+    return isinstance(node, FUNCTIONS) and node.name.startswith("test") and not _is_skipped(node)
+
+
+def test_classes(module: ast.Module) -> tuple[list[ast.ClassDef], list[ast.ClassDef]]:
+    """The module's unittest classes, and the other classes that pytest would collect."""
+    unittest: list[ast.ClassDef] = []
+    others: list[ast.ClassDef] = []
+    for node in definitions(module):
+        if isinstance(node, ast.ClassDef) and not _is_skipped(node):
+            bases = set(map(last_name, node.bases))
+            if any(base.endswith("TestCase") for base in bases) or bases & {each.name for each in unittest}:
+                unittest.append(node)
+            elif node.name.startswith("Test") and (bases or any(map(is_test_function, node.body))):
+                others.append(node)
+    return unittest, others
+
+
+def needs_arguments(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    arguments = function.args
+    return len(arguments.posonlyargs + arguments.args) > len(arguments.defaults) or None in arguments.kw_defaults
+
+
+class Reach:
+    """The code that can run, starting from some statements and definitions and following names to `known` ones."""
+
+    def __init__(self, statements: list[ast.stmt], tests: Iterable[Definition], known: Iterable[Definition]) -> None:
+        self.names: set[str] = set()
+        self.can_fail = False
+        """Whether it holds an assertion whose failure would be noticed."""
+        unvisited: dict[str, list[Definition]] = defaultdict(list)
+        for definition in known:
+            unvisited[definition.name].append(definition)
+        pending: list[tuple[list[ast.AST], bool]] = [([*statements], False), ([*tests], True)]
+        while pending:
+            roots, into_definitions = pending.pop()
+            ignored: set[ast.AST] = set()
+            for node in walk(roots, into_definitions=into_definitions):
+                if isinstance(node, ast.Try) and any(map(_swallows_failures, node.handlers)):
+                    ignored.update(walk(node.body))
+                elif into_definitions and isinstance(node, DEFINITIONS) and _is_skipped(node):
+                    ignored.update(walk([node]))
+                self.can_fail = self.can_fail or (node not in ignored and _asserts(node))
+                if isinstance(node, ast.Name) and node.id not in self.names:
+                    self.names.add(node.id)
+                    reached = [*unvisited] if node.id in ("globals", "locals", "vars") else [node.id]
+                    pending += (([*unvisited.pop(name)], True) for name in reached if name in unvisited)
+
+
+def _asserts(node: ast.AST) -> bool:
+    if isinstance(node, ast.Assert):
+        always_true = node.test.value if isinstance(node.test, ast.Constant) else isinstance(node.test, ast.Tuple)
+        return not always_true
+    if isinstance(node, ast.Try):  # with no assertion inside, it says which errors are allowed
+        return bool(node.handlers) and not any(isinstance(inner, ast.Assert) for inner in walk([node]))
+    if isinstance(node, (ast.Name, ast.Attribute)):
+        return bool(_ASSERTING_NAME.fullmatch(last_name(node)))
+    return isinstance(node, ast.Raise)
+
+
+def _swallows_failures(handler: ast.ExceptHandler) -> bool:
+    caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+    catches = any(each is None or last_name(each) in _CATCH_ALL for each in caught)
+    return catches and not any(map(_asserts, walk(handler.body)))
+
+
+def _is_skipped(node: Definition) -> bool:
+    return "skip" in map(last_name, node.decorator_list)

@@ -1,0 +1,64 @@
+"""The tests of an `Asserts` check, compiled and planned once for all the completions that a process judges."""
+
+from __future__ import annotations
+
+import marshal
+from functools import lru_cache
+from typing import NamedTuple
+
+from rewardq.checks import Asserts
+from rewardq.limits import MIB
+from workers.code.program import last_line
+from workers.code.python import preload, prompt
+from workers.code.python.confined.asserts import planner
+from workers.code.python.profiles import PLANNER, tier_of
+from workers.code.python.source import dedented, words_in
+from workers.grading import BadCheck
+from workers.sandbox import Box, Function, Limits
+
+_LIMITS = Limits(cpu_seconds=60, memory_bytes=2048 * MIB, output_bytes=1024 * MIB)
+_LONGEST_KEPT = 1 * MIB
+
+
+class PlannedTest(NamedTuple):
+    plan: bytes
+    """A marshalled `TestPlan`."""
+    needs_pytest: bool
+
+
+class Suite(NamedTuple):
+    plan: bytes
+    """A marshalled `SuitePlan`."""
+    tests: list[PlannedTest]
+    wanted: list[str]
+    """The names that the tests expect of the solution."""
+    tier: int
+
+
+def suite_of(check: Asserts) -> Suite:
+    """Raises `BadCheck` if a test does not compile or can assert nothing."""
+    sources = (check.preload, check.prelude, check.prompt, check.setup, *check.tests)
+    plan = _plan if sum(map(len, sources)) <= _LONGEST_KEPT else _plan.__wrapped__
+    return plan(tuple(check.entry_points), check.framework == "pytest", *sources)
+
+
+@lru_cache(maxsize=16)
+def _plan(
+    entry_points: tuple[str, ...], as_pytest_module: bool, preload_name: str, prelude: str, start: str, *sources: str
+) -> Suite:
+    prelude, setup, *tests = map(dedented, (prelude, *sources))
+    helpers = prompt.helpers(start, entry_points) if start else ""
+    preloaded = preload.for_tests(preload_name, words_in("\n".join([prelude, helpers, setup, *tests])))
+    request = (preloaded, prelude, helpers, setup, tests, entry_points, as_pytest_module)
+    with Box(PLANNER) as box:
+        run = box.run(Function(planner.__name__, "main"), _LIMITS, stdin=marshal.dumps(request))
+    if run.outcome.verdict:
+        raise BadCheck(
+            f"The tests cannot be compiled: the compiler {run.outcome.detail}. {last_line(run.stderr)}".strip()
+        )
+    answer = marshal.loads(run.stdout)
+    if isinstance(answer, str):
+        raise BadCheck(answer)
+    plan, planned, wanted = answer
+    tier = tier_of(preloaded, prelude, helpers, setup, *tests)
+    return Suite(plan, [PlannedTest(*test) for test in planned], list(entry_points) or wanted, tier)
