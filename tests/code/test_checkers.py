@@ -8,6 +8,7 @@ import rewardq
 from rewardq import Checker
 from tests.contest_tasks import FAULTS, NEAR, main, only, outcomes, sums
 from workers.code.checkers.protocols import PROTOCOLS
+from workers.judges import judge
 
 # Each accepts any divisor of the input other than 1, and fails if the expected output is not where it should be.
 TESTLIB = """\
@@ -157,3 +158,28 @@ TEXTS = st.binary(max_size=20) | st.from_regex(rb"(points )?[-+]?\d*\.?\d*(e-?\d
 def test_score_is_between_0_and_1_whatever_a_checker_prints(protocol, status, stdout, stderr):
     score = PROTOCOLS[protocol].score(status, stdout, stderr)
     assert score is None or 0 <= score <= 1
+
+
+@pytest.mark.parametrize(
+    ("language", "source"),
+    [
+        ("python", "import sys\nk, *rest = map(int, open(sys.argv[3]).read().split())\nprint(int(rest[k - 1] == 3))"),
+        (
+            "c",
+            '#include <stdio.h>\nint main(int n, char **v) { int k, x = 0; FILE *f = fopen(v[3], "r");\n'
+            'if (fscanf(f, "%d", &k) != 1) return 1; while (k--) if (fscanf(f, "%d", &x) != 1) return 1;\n'
+            'printf("%d", x == 3); }',
+        ),
+    ],
+)
+def test_an_expected_output_that_is_no_valid_output_spares_no_solution_its_0(language, source):
+    check = divisor(Checker(protocol="cms", language=language, source=source))
+    programs = ["print(2, 4, 3)", "print('?')", "print(2)", "pass"]
+    assert [judge(check, program).reward for program in programs] == [1, 0, 0, 0]
+
+
+def test_partial_never_comes_with_a_reward_of_0():
+    checker = Checker(protocol="cms", language="python", source="import sys\nprint(open(sys.argv[1]).read())")
+    result = judge(rewardq.Stdio(inputs=["0.5", "0", "1"], outputs=["x"] * 3, checker=checker), "pass")
+    assert (result.verdict, result.reward) == ("wrong", 0)
+    assert [test.verdict for test in result.tests] == ["partial", "wrong", "skipped"]

@@ -129,3 +129,12 @@ def test_survey_names_each_toolchain_and_leaves_nothing_behind():
     assert problems == []
     assert set(me.children()) <= children
     assert me.num_fds() <= descriptors
+
+
+@pytest.mark.parametrize(
+    "opening",
+    ["#include <bit>\nstatic_assert(std::popcount(3u) == 2);", "int concept, requires;"],
+    ids=["only C++20", "only C++17"],
+)
+def test_either_standard_compiles(opening):
+    assert judge(sums(), main(ADD).replace("int main", f"{opening}\nint main")).verdict == "correct"

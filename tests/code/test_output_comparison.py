@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rewardq import Call
 from workers.code.checkers.compare import difference
+from workers.judges import judge
 
 
 @pytest.mark.parametrize(
@@ -55,3 +57,24 @@ def test_a_difference_is_placed_and_shortened():
 def test_tokens_are_the_same_wherever_a_chunk_ends(expected, actual, padding):
     expected, actual = "c" * padding + expected, " " + "c" * padding + actual
     assert (difference(expected, actual.encode()) is None) == (expected.split() == actual.split())
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "same"),
+    [
+        (1000000007, 1000009000.5, False),
+        (1000000007, 1000000007.5, False),
+        (1000000007, 1000000008.0, False),
+        (1000000007, 1000000007.0001, True),
+        (10**18 + 1, 1e18, False),
+        (2, 2.00001, True),
+        (2, 2.001, False),
+        (2, float("inf"), False),
+        (2, float("nan"), False),
+        (1000000007.0, 1000009000.5, True),
+    ],
+)
+def test_a_relative_tolerance_does_not_stretch_round_an_integer(expected, actual, same):
+    assert (difference(str(expected), str(actual).encode(), tolerance=1e-5) is None) == same
+    check = Call(fn_name="f", inputs=[[]], outputs=[expected], float_tolerance=1e-5)
+    assert judge(check, f"def f(): return float('{actual}')").reward == same

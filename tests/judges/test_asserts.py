@@ -1,4 +1,4 @@
-"""Tests written in Python, which reach the solution through stand-ins."""
+"""Tests written in Python, which reach the solution through proxies."""
 
 import pytest
 

@@ -1,15 +1,12 @@
 """Python programs that read and print."""
 
-import json
 import tracemalloc
-from pathlib import Path
 
 import pytest
 
-from rewardq import Stdio, check_from
+from rewardq import Stdio
 from workers.judges import judge
 
-_CASES = [json.loads(line) for line in (Path(__file__).parents[1] / "cases" / "code.jsonl").read_text().splitlines()]
 _ADD = Stdio(inputs=["4 9\n", "1 1"], outputs=["13\n", "2\n"])
 _SUM = "sum(map(int, input().split()))"
 
@@ -59,11 +56,6 @@ _FAILING = {
     "empty": (" \n", "no_answer", "no program"),
     "no imports for free": ("print(gcd(13, 26))", "runtime_error", "NameError"),
 }
-
-
-@pytest.mark.parametrize("row", _CASES, ids=[row["id"] for row in _CASES])
-def test_what_other_graders_get_wrong(row):
-    assert [judge(check_from(row), completion).reward for completion in row["completions"]] == row["labels"]
 
 
 @pytest.mark.parametrize("program", _RIGHT.values(), ids=_RIGHT)

@@ -1,5 +1,6 @@
 """The host is safe. Each attempt is aimed at a file, socket or process that the test made, or at the test itself."""
 
+import fcntl
 import os
 import socket
 import subprocess
@@ -8,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from rewardq import Asserts
 from tests.sandbox.programs import attempts, run
+from workers.judges import judge
 from workers.sandbox import landlock, toolchain
 
 pytestmark = pytest.mark.usefixtures("mode")
@@ -193,3 +196,52 @@ def test_nothing_is_left_for_the_next_program():
     assert run(leave, "1").reward == 1
     find = "import builtins, math, os; print(os.listdir(), hasattr(builtins, 'left'), math.pi > 3)"
     assert run(find, "[] False True").reward == 1
+
+
+def test_ordinary_library_calls_work_in_scratch():
+    statements = (
+        "import sqlite3; db = sqlite3.connect('a.db'); db.execute('create table t(x)'); db.commit(); db.close()",
+        "import shutil; os.mkdir('d'); shutil.copy('a.db', 'd/b'); shutil.copy2('a.db', 'c')",
+        "shutil.copytree('d', 'e')",
+        "import pathlib; pathlib.Path('c').touch(); pathlib.Path('c').chmod(0o644); shutil.move('c', 'e')",
+        "import mimetypes; assert mimetypes.guess_type('a.html')[0] == 'text/html'",
+        "import multiprocessing.pool as p; assert p.ThreadPool(2).map(abs, [-1, -2]) == [1, 2]",
+        "import multiprocessing as m; q = m.Queue(); q.put(1); assert q.get() == 1",
+        "os.chdir('d'); assert 'import ctypes' in open(__file__).read()",
+    )
+    assert attempts(*statements) == list(statements)
+
+
+def test_what_works_in_scratch_does_not_reach_the_host(victim):
+    before, path = _state(victim), repr(str(victim))
+    assert not attempts(
+        f"import shutil; shutil.copy({path}, 'mine')",
+        f"open('a', 'w').close(); shutil.copy('a', {path})",
+        f"shutil.copystat('a', {path})",
+        f"os.chmod(os.path.relpath({path}), 0o777)",
+        "import posix; posix.chmod('a', 0o777)",
+        "os.chmod(os.open(os.__file__, os.O_RDONLY), os.stat(os.__file__).st_mode)",
+    )
+    assert "unable to open" in run(f"import sqlite3; sqlite3.connect({str(victim.parent / 'a.db')!r})").detail
+    assert _state(victim) == before
+
+
+def test_a_programs_file_locks_hold_nothing(mode, monkeypatch, victim):
+    """It takes both kinds of lock on a file that the test has locked, which real locks would refuse."""
+    monkeypatch.setattr(landlock, "_readable", lambda extra, old=landlock._readable: [*old(extra), str(victim)])
+    locks = [f"fcntl.{call}(open({str(victim)!r}), fcntl.LOCK_SH | fcntl.LOCK_NB)" for call in ("flock", "lockf")]
+    with victim.open("a") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        fcntl.lockf(held, fcntl.LOCK_EX)
+        assert attempts(*locks) == locks * (mode == "landlock")
+
+
+def test_a_package_that_is_not_listed_looks_missing():
+    assert run("try: import pyarrow\nexcept ModuleNotFoundError: print(1)", "1").reward == 1
+    assert run("pd = __import__('pan' + 'das'); print(pd.Series(['a']).str.upper()[0])", "A", time_limit=30).reward == 1
+
+
+def test_the_folder_that_tests_share_holds_nothing_of_them():
+    program = "import os\ndef f(): return [name for _, _, names in os.walk('.') for name in names]"
+    tests = ["assert f() == []\nopen('left', 'w')", "def test():\n    assert f() == []"]
+    assert judge(Asserts(tests=tests), program).reward == 1

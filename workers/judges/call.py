@@ -15,7 +15,7 @@ from rewardq.checks import Call
 from rewardq.results import Result, Verdict
 from rewardq.shortening import clipped
 from workers.code.attempts import Attempt, count_tests
-from workers.code.checkers.compare import close
+from workers.code.checkers.compare import close, close_to_integer
 from workers.code.languages import python
 from workers.code.program import NO_PROGRAM, Submission
 from workers.code.python.confined import call
@@ -99,8 +99,9 @@ def _same(expected: Any, tree: Any, tolerance: float | None) -> bool:
 def _within(expected: Any, actual: Any, tolerance: float | None) -> bool:
     if not tolerance or not {type(expected), type(actual)} <= {int, float}:
         return False
-    whole = isinstance(actual, int) or actual.is_integer()
-    return not (isinstance(expected, int) and whole) and close(expected, actual, tolerance)
+    if isinstance(expected, int):
+        return type(actual) is float and close_to_integer(expected, actual, tolerance)
+    return close(expected, actual, tolerance)
 
 
 def _members(tree: Any, tag: str, count: int) -> list[Any] | None:

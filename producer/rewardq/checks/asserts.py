@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Literal
 
+from msgspec.structs import replace
+
 from rewardq.checks.code import CodeCheck
+from rewardq.checks.shortcuts import python_shortcuts
 from rewardq.results import TestResult
 
 
@@ -24,6 +28,14 @@ class Asserts(CodeCheck, frozen=True, kw_only=True, tag="asserts"):
     """`all` joins every Python block of the answer into one program."""
     isolation: Literal["separate", "shared"] = "separate"
     """`shared` runs tests and solution in one process, for suites that need it. A solution can then forge a pass."""
+
+    def shortcuts(self) -> Iterator[tuple[str, str]]:
+        return python_shortcuts(
+            "\n".join([self.setup, *self.tests]), f"{self.prelude}\n{self.prompt}", self.entry_points
+        )
+
+    def in_one_process(self) -> Asserts | None:
+        return None if self.isolation == "shared" else replace(self, isolation="shared")
 
     def describe_test(self, place: int, test: TestResult) -> dict[str, str]:
         source = {"source": self.tests[place]} if self.framework == "plain" else {}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from rewardq.checks.code import CodeCheck
@@ -22,6 +24,12 @@ class Call(CodeCheck, frozen=True, kw_only=True, tag="call"):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_tolerance(self.float_tolerance)
+
+    def shortcuts(self) -> Iterator[tuple[str, str]]:
+        if len(self.outputs) > 1:  # with one test, its own answer would show nothing
+            with suppress(ValueError):  # an integer too long to write
+                program = f"def {self.fn_name}(*_): return {self.outputs[0]!r}"
+                yield f"a function that always returns {brief(self.outputs[0])}", program
 
     def describe_test(self, place: int, test: TestResult) -> dict[str, str]:
         call = f"{self.fn_name}({', '.join(map(brief, self.inputs[place]))})"

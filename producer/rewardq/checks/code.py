@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, Literal
 
 from msgspec.structs import replace
@@ -11,8 +12,10 @@ from rewardq.checks.base import Check, CpuUse, Decoy, Execution
 from rewardq.checks.languages import LANGUAGES
 from rewardq.checks.validation import require_bool, require_one_of, require_seconds, require_whole
 from rewardq.results import Result, TestResult, Verdict
+from rewardq.shortening import brief
 
 _MOST_MEMORY_MB = 1 << 20
+_LONGEST_CONSTANT = 1000
 
 
 class CodeCheck(Check, frozen=True, kw_only=True):
@@ -63,8 +66,23 @@ class CodeCheck(Check, frozen=True, kw_only=True):
         return f"{self.time_limit:g} s for each test, {self.total_time_limit:g} s in all"
 
     def decoys(self) -> Iterator[Decoy]:
-        program = f"```{self.solution_language}\n{LANGUAGES[self.solution_language].empty_program}\n```"
-        yield Decoy(replace(self, scoring="fraction"), program, "an empty program")
+        check = replace(self, thinking=False)
+        fenced = f"```{self.solution_language}\n{{}}\n```".format
+        empty = LANGUAGES[self.solution_language].empty_program
+        yield Decoy(replace(check, scoring="fraction"), fenced(empty), "an empty program")
+        for description, program in self.shortcuts():
+            yield Decoy(replace(check, scoring="all"), fenced(program), description, shortcut=True)
+
+    def shortcuts(self) -> Iterator[tuple[str, str]]:
+        """Programs that solve nothing and might pass every test, each after its description."""
+        return iter(())
+
+    def constant_output(self, outputs: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """The shortcut of printing the first test's output. With one test, that would show nothing."""
+        if len(outputs) > 1 and outputs[0].strip() and len(outputs[0]) <= _LONGEST_CONSTANT:
+            literal = json.dumps(outputs[0], ensure_ascii=False)
+            program = LANGUAGES[self.solution_language].printing_program.replace("TEXT", literal)
+            yield f"a program that always prints {brief(outputs[0].strip())}", program
 
     def cpu_use(self, result: Result) -> Iterator[CpuUse]:
         for test in result.tests:

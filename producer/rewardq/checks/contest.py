@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from numbers import Real
 
 from msgspec import Struct
@@ -74,6 +74,9 @@ class Contest(CodeCheck, frozen=True, kw_only=True, tag="contest"):
     @property
     def solution_language(self) -> str:
         return self.language
+
+    def shortcuts(self) -> Iterator[tuple[str, str]]:
+        return self.constant_output([] if self.graders else [expected for _, expected in self.tests.values()])
 
     def describe_test(self, place: int, test: TestResult) -> dict[str, str]:
         given, expected = self.tests[test.name]

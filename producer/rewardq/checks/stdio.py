@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Literal
 
 from rewardq.checks.code import CodeCheck
@@ -35,6 +36,9 @@ class Stdio(CodeCheck, frozen=True, kw_only=True, tag="stdio"):
     @property
     def solution_language(self) -> str:
         return self.language
+
+    def shortcuts(self) -> Iterator[tuple[str, str]]:
+        return self.constant_output(self.outputs)
 
     def describe_test(self, place: int, test: TestResult) -> dict[str, str]:
         return {"input": self.inputs[place], "expected": self.outputs[place], "actual": test.output or ""}

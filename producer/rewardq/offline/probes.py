@@ -25,6 +25,8 @@ class Problem(str, Enum):
     GOLD_FAILS = "gold_fails"
     NEAR_LIMIT = "near_limit"
     EMPTY_PASSES = "empty_passes"
+    SHORTCUT_PASSES = "shortcut_passes"
+    NEEDS_SHARED = "needs_shared"
     UNSCORED = "unscored"
 
 
@@ -44,13 +46,19 @@ class Probe(Struct, frozen=True):
 
 
 def probes(check: Check, solutions: list[str]) -> Iterator[Probe]:
+    """The findings of a row's probes must be read in this order, as some depend on earlier results."""
     if solutions:
-        yield Probe(check, solutions, partial(_judge_solutions, check))
+        results: list[Result] = []
+        yield Probe(check, solutions, partial(_judge_solutions, check, results))
+        if shared := check.in_one_process():
+            yield Probe(shared, solutions, partial(_judge_in_one_process, results))
     for decoy in check.decoys():
-        yield Probe(decoy.check, [decoy.completion], partial(_judge_decoy, decoy))
+        judge = partial(_judge_shortcut if decoy.shortcut else _judge_decoy, decoy)
+        yield Probe(decoy.check, [decoy.completion], judge)
 
 
-def _judge_solutions(check: Check, results: Sequence[Result]) -> Iterator[Finding]:
+def _judge_solutions(check: Check, kept: list[Result], results: Sequence[Result]) -> Iterator[Finding]:
+    kept += results
     if failed := [(index, result) for index, result in enumerate(results, 1) if result.verdict is not Verdict.CORRECT]:
         index, result = failed[0]
         which = f"{len(failed)} of {len(results)} solutions fail; solution {index} gets " if len(results) > 1 else ""
@@ -60,6 +68,17 @@ def _judge_solutions(check: Check, results: Sequence[Result]) -> Iterator[Findin
     tightest = min((max(use, key=_share) for use in uses if use), key=_share, default=None)
     if tightest and _share(tightest) > NEAR_LIMIT:
         yield Problem.NEAR_LIMIT, f"{tightest.description} {tightest.seconds:.2f} s of {tightest.limit:g} s"
+
+
+def _judge_in_one_process(separate: Sequence[Result], shared: Sequence[Result]) -> Iterator[Finding]:
+    pairs = zip(separate, shared, strict=False)  # `separate` is empty if the check graded nothing
+    if any(apart.verdict is not Verdict.CORRECT and together.verdict is Verdict.CORRECT for apart, together in pairs):
+        yield Problem.NEEDS_SHARED, 'a gold solution passes only with isolation="shared"'
+
+
+def _judge_shortcut(decoy: Decoy, results: Sequence[Result]) -> Iterator[Finding]:
+    if results[0].verdict is Verdict.CORRECT:
+        yield Problem.SHORTCUT_PASSES, f"{decoy.description} passes every test"
 
 
 def _share(use: CpuUse) -> float:

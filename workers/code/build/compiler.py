@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rewardq.limits import MIB
 from rewardq.shortening import clipped
@@ -46,10 +47,14 @@ class DoesNotCompile(Exception):
     """The source is at fault. The message is the start of the compiler's."""
 
 
+class _OverLimit(DoesNotCompile):
+    """The compiler used more time, memory or space than it may."""
+
+
 def build(toolchain: Toolchain, unit: Unit, limits: Limits) -> bytes:
     """Raises `DoesNotCompile` only if the toolchain can, at that moment, build a good program."""
     try:
-        return _build_twice_if_suspect(toolchain, unit, limits)
+        return _build_by_either_standard(toolchain, unit, limits)
     except DoesNotCompile:
         self_test(toolchain)
         raise
@@ -85,6 +90,17 @@ def working_toolchain(compiler: Compiler) -> Toolchain:
     toolchain = toolchain_for(compiler)
     self_test(toolchain, cached=True)
     return toolchain
+
+
+def _build_by_either_standard(toolchain: Toolchain, unit: Unit, limits: Limits) -> bytes:
+    compiler = toolchain.compiler
+    try:
+        return _build_twice_if_suspect(toolchain, unit, limits)
+    except DoesNotCompile as error:
+        if not compiler.newer_flags or isinstance(error, _OverLimit):
+            raise
+    newer = toolchain_for(replace(compiler, flags=compiler.newer_flags))
+    return _build_twice_if_suspect(newer, unit, limits)
 
 
 def _build_twice_if_suspect(toolchain: Toolchain, unit: Unit, limits: Limits) -> bytes:
@@ -125,7 +141,7 @@ def _build(toolchain: Toolchain, unit: Unit, limits: Limits, header: Path | None
     if built:
         return built
     opening = [f"the compiler {run.outcome.detail}"] if run.outcome.exceeded or not message.strip() else []
-    raise DoesNotCompile("\n".join([*opening, *_first_lines(message)]))
+    raise (_OverLimit if run.outcome.exceeded else DoesNotCompile)("\n".join([*opening, *_first_lines(message)]))
 
 
 @cache

@@ -18,7 +18,7 @@ log = logging.getLogger("rewardq")
 
 _NAME = "all.h"
 _LIMITS = Limits(cpu_seconds=60, memory_bytes=4096 * MIB, output_bytes=512 * MIB, scratch_bytes=512 * MIB)
-_MOST_KEPT = 2
+_MOST_KEPT = 4
 _RETRY_SECONDS = 600
 _OPENING_CHARACTERS = 8192
 # A blank, a comment, or the inclusion of a standard header. A backslash could join a comment to the next line.

@@ -30,6 +30,8 @@ class Compiler(Struct, frozen=True, kw_only=True):
     package: str
     """What to install for it."""
     flags: tuple[str, ...]
+    newer_flags: tuple[str, ...] = ()
+    """For a second try, under a later standard. It rejects some older programs, and so cannot come first."""
     libraries: tuple[str, ...] = ()
     precompiled: str | None = None
     """A slow header that most programs start with."""

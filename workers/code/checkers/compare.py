@@ -16,6 +16,9 @@ _BLANK = re.compile(rb"\s")
 _NUMBER = re.compile(rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,4})?")
 _INTEGER = re.compile(rb"[-+]?\d+")
 _LONGEST_NUMBER = 5000
+_SLACK = 1 + 1e-9  # keeps an error of exactly the tolerance from failing by binary rounding
+_MOST_FROM_INTEGER = 0.01
+"""A relative tolerance allows no more than this round an integer, which is usually an exact answer such as a count."""
 
 
 def difference(expected: str, actual: bytes, rule: str = "tokens", tolerance: float | None = None) -> str | None:
@@ -32,9 +35,16 @@ def difference(expected: str, actual: bytes, rule: str = "tokens", tolerance: fl
 
 def close(expected: float, actual: float, tolerance: float) -> bool:
     """Within `tolerance`, absolute or relative to the expected value."""
-    # The slack keeps an error of exactly the tolerance from failing by binary rounding.
-    allowed = tolerance * max(1.0, abs(expected)) * (1 + 1e-9)
-    return math.isfinite(expected) and abs(expected - actual) <= allowed
+    return math.isfinite(expected) and abs(expected - actual) <= tolerance * max(1.0, abs(expected)) * _SLACK
+
+
+def close_to_integer(expected: int | Decimal, actual: float | Decimal, tolerance: float) -> bool:
+    """The rule for an expected value that is written as an integer, which no other whole number matches."""
+    error = abs(Decimal(expected) - Decimal(actual))
+    if not error.is_finite() or error == error.to_integral_value():
+        return not error
+    most = max(tolerance, _MOST_FROM_INTEGER) * _SLACK
+    return error <= most and close(float(Decimal(expected)), float(actual), tolerance)
 
 
 def _tokens(text: bytes) -> Iterator[bytes]:
@@ -67,9 +77,11 @@ def _same_token(want: bytes, got: bytes, tolerance: float | None) -> bool:
         expected, actual = Decimal(want.decode()), Decimal(got.decode())
     except InvalidOperation:
         return False
-    if not tolerance or (_INTEGER.fullmatch(want) and actual == actual.to_integral_value()):
+    if not tolerance or expected == actual:
         return expected == actual
-    return expected == actual or close(float(expected), float(actual), tolerance)
+    if _INTEGER.fullmatch(want):
+        return close_to_integer(expected, actual, tolerance)
+    return close(float(expected), float(actual), tolerance)
 
 
 def _same_token_or_verdict(want: bytes, got: bytes, tolerance: float | None) -> bool:

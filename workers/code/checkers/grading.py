@@ -23,6 +23,8 @@ from workers.grading import BadCheck
 from workers.sandbox import Box, Limit, Limits, Run
 
 _SILENCE_SECONDS = 0.25
+_PLAIN_OUTPUTS = (b"1\n" * 10_000, b"1 1\n", b"1\n", b"0\n", b"-1\n", b"NO\n")
+"""Outputs that most checkers can read to a verdict."""
 
 
 class Grade(Struct, frozen=True):
@@ -87,23 +89,33 @@ def _compare(rule: str, tolerance: float | None, given: str, expected: str, outp
 def _check(checker: Checker, program: Program, given: str, expected: str, output: bytes) -> Grade:
     """Many checkers crash on a malformed output, which must not spare a solution its 0.
 
-    So a checker that fails is tried on the expected output, and is blamed only if it fails there too. A test may have
-    none, when many answers are right: the checker is then blamed only if it fails before it asks for the output.
+    So a checker that fails is run again on other outputs, and is blamed only if the output makes no difference.
     """
     wanted = encode_text(expected)
-    score, run = _run(checker, program, given, wanted, output)
+    score, failed = _run(checker, program, given, wanted, output)
     if score is not None:
-        return Grade.given("checker", score, run.stderr, run.outcome.wall_seconds)
-    if wanted.strip():
-        score, control = _run(checker, program, given, wanted, wanted)
-        sound, when = score is not None, "even on the expected output"
-    else:
-        score, control = _run(checker, program, given, wanted, None, silence_after(run))
-        sound, when = score is not None or control.outcome.exceeded is Limit.WALL, "before it reads the output"
-    if not sound:
-        raise BadCheck(f"The checker fails {when}: it {fault_of('checker', program, control)}")
-    detail = f"on this output the checker {fault_of('checker', program, run)}"
-    return Grade(0.0, detail, run.outcome.wall_seconds + control.outcome.wall_seconds)
+        return Grade.given("checker", score, failed.stderr, failed.outcome.wall_seconds)
+    fault, seconds = fault_of("checker", program, failed), failed.outcome.wall_seconds
+    for other in _control_outputs(wanted):
+        score, control = _run(checker, program, given, wanted, other, silence_after(failed) if other is None else None)
+        seconds += control.outcome.wall_seconds
+        waited_for_output = other is None and control.outcome.exceeded is Limit.WALL
+        fails_otherwise = other == wanted and _ending(control) != _ending(failed)
+        if score is not None or waited_for_output or fails_otherwise:
+            return Grade(0.0, f"on this output the checker {fault}", seconds)
+        if control.outcome.exceeded:  # more runs could take as long each
+            break
+    when = "even on the expected output" if wanted.strip() else "before it reads the output"
+    raise BadCheck(f"The checker fails {when}: it {fault}")
+
+
+def _control_outputs(expected: bytes) -> list[bytes | None]:
+    """The expected output need not be a valid one: it may be blank, or hold only the best score."""
+    return [expected, *_PLAIN_OUTPUTS] if expected.strip() else [None]
+
+
+def _ending(run: Run) -> tuple[object, ...]:
+    return (run.outcome.exceeded,) if run.outcome.exceeded else (run.outcome.status, run.stdout, run.stderr)
 
 
 def _run(

@@ -31,13 +31,21 @@ def _forgotten_includes(source: str, options: BuildOptions) -> list[str]:
 
 
 SUPPORT = CompiledLanguage(
-    fences=("cpp", "c++", "cc", "cxx", "cpp17", "c++17", "c"),
+    fences=(
+        "cpp",
+        "c++",
+        "cc",
+        "cxx",
+        "c",
+        *(f"{name}{year}" for name in ("cpp", "c++") for year in (11, 14, 17, 20, 23)),
+    ),
     compiler=Compiler(
         title=LANGUAGES["cpp"].title,
         suffix=".cpp",
         command="g++",
         package="g++",
         flags=("-std=gnu++17", "-O2"),
+        newer_flags=("-std=gnu++2a", "-O2"),  # C++20, by the name that GCC 8 and 9 know too
         precompiled="bits/stdc++.h",
         self_test=_TRIAL,
     ),

@@ -1,11 +1,12 @@
-"""MBPP, in its full and its sanitized form."""
+"""MBPP, in its full and its sanitized form, and MBPP+, whose `test` holds many more cases."""
 
 from __future__ import annotations
 
 import re
 
 from rewardq.checks import Asserts, Check
-from rewardq.datasets import Row, columns
+from rewardq.datasets import columns
+from rewardq.datasets.columns import Row
 
 __all__ = ["read", "recognises", "solutions"]
 
@@ -16,7 +17,7 @@ _WORD = re.compile(r"\w+")
 
 
 def recognises(row: Row) -> bool:
-    return "test_list" in row and not row.keys() & {"extracted_output", "test_method"}
+    return "test_list" in row
 
 
 def read(row: Row) -> Check:
@@ -25,6 +26,8 @@ def read(row: Row) -> Check:
     # Only the reference solution shows that a name such as `sum` is the task's, and not the builtin.
     used = set(_WORD.findall("\n".join([setup, *tests])))
     functions = {name for code in solutions(row) for name in _FUNCTION.findall(code)}
+    if (extended := columns.text(row, "test", "")).strip():
+        tests.append(extended)
     return Asserts(tests=tests, setup=setup, time_limit=_SECONDS, entry_points=tuple(sorted(functions & used)))
 
 

@@ -1,15 +1,17 @@
-"""Take from an answer's other code blocks what its main block needs, and leave their examples of use behind."""
+"""Take from an answer's other code blocks what its main block needs.
+
+Those blocks also hold drafts and examples of use, so an error in one of their statements is ignored.
+"""
 
 from __future__ import annotations
 
 import builtins
-import sys
 from collections.abc import Collection, Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
 OTHER_BLOCK = "<another block>"
-_TALKING = frozenset(("print", "input", "open", "exit", "unittest", "pytest"))
+_INPUT_AND_OUTPUT = frozenset(("print", "input", "open", "stdin", "stdout", "fileinput"))
 
 
 class _Statement(NamedTuple):
@@ -17,12 +19,8 @@ class _Statement(NamedTuple):
     binds: set[str]
     reads: set[str]
     """Global names, also those that its functions read."""
-    kind: str
-    """The name of its class in `ast`."""
-
-    @property
-    def is_definition(self) -> bool:
-        return self.kind in ("FunctionDef", "AsyncFunctionDef", "ClassDef", "Import", "ImportFrom")
+    is_definition: bool
+    is_star_import: bool
 
 
 def supporting_code(
@@ -39,8 +37,7 @@ def supporting_code(
     taken: dict[int, list[_Statement]] = {}
 
     def take(index: int) -> None:
-        statements = [each for each in blocks[index] if not _is_example(each, own, needed, take_all)]
-        taken[index] = statements
+        taken[index] = statements = blocks[index] if take_all else _without_examples(blocks[index], own, needed)
         bound.update(*(each.binds for each in statements))
         needed.update(*(each.reads for each in statements))
 
@@ -48,12 +45,16 @@ def supporting_code(
     while supplier := [i for i, block in enumerate(blocks) if i not in taken and _supplies(block, needed - bound)]:
         take(supplier[-1])
     for index in range(len(blocks)):
-        if index not in taken and (take_all or (index < len(before) and _is_star_import(blocks[index]))):
+        if index not in taken and (
+            take_all or (needed - bound - vars(builtins).keys() and _has_star_import(blocks[index]))
+        ):
             take(index)
     first: list[CodeType] = []
     last: list[CodeType] = []
     for index, statements in sorted(taken.items()):
         runs_first = index < len(before) or any(each.binds & reads - own for each in statements)
+        if not (runs_first or take_all):  # the main block's definitions stand
+            statements = [each for each in statements if not each.binds & own]
         (first if runs_first else last).extend(each.code for each in statements)
     return first, last
 
@@ -64,34 +65,41 @@ def _supplies(block: list[_Statement], missing: set[str]) -> bool:
     return any(each.binds & (missing if each.is_definition else variables) for each in block)
 
 
-def _is_star_import(block: list[_Statement]) -> bool:
-    return any(each.kind == "ImportFrom" and not each.binds for each in block)
+def _has_star_import(block: list[_Statement]) -> bool:
+    return any(each.is_star_import for each in block)
 
 
-def _is_example(statement: _Statement, own: set[str], needed: set[str], take_all: bool) -> bool:
-    """Whether it shows the program in use, or is a draft of what the program, which binds `own`, defines again."""
-    is_import = statement.kind in ("Import", "ImportFrom")
-    if is_import and "solution" in statement.code.co_names:
-        return True
-    if statement.is_definition:
-        repeats = statement.kind != "Import" and bool(statement.binds) and statement.binds <= own
-        return repeats and (is_import or not take_all)
-    if statement.kind == "Assert" or "__name__" in statement.reads:
-        return True
-    uses_program = statement.reads & own - sys.stdlib_module_names
-    return bool(uses_program or statement.reads & _TALKING) and not statement.binds & needed - own
+def _without_examples(block: list[_Statement], own: set[str], needed: set[str]) -> list[_Statement]:
+    """Leave out the statements that read or print, unless they bind a name that is needed and not among `own`."""
+    talking = set(_INPUT_AND_OUTPUT)
+    while (
+        more := {name for each in block if each.is_definition and each.reads & talking for name in each.binds} - talking
+    ):
+        talking |= more
+    return [each for each in block if each.is_definition or not each.reads & talking or each.binds & needed - own]
 
 
 def _statements(source: str) -> list[_Statement]:
     """Empty for a block that does not compile, such as pseudocode or a fragment."""
     import ast
 
+    definitions = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+    forgiving: Any = ast.parse("try: pass\nexcept: pass")
+    statements, flags = [], 0
     try:
-        nodes: list[Any] = ast.parse(source).body
-        codes = [compile(ast.Module([node], []), OTHER_BLOCK, "exec", dont_inherit=True) for node in nodes]
+        for node in ast.parse(source).body:
+            if isinstance(node, ast.ImportFrom) and node.module == "__future__":
+                flags = __import__("__future__").annotations.compiler_flag
+                continue
+            forgiving.body[0].body = [node]
+            for part in (forgiving.body[0], *ast.walk(forgiving.body[0].handlers[0])):
+                ast.copy_location(part, node)
+            code = compile(forgiving, OTHER_BLOCK, "exec", flags, dont_inherit=True)
+            is_star_import = isinstance(node, ast.ImportFrom) and node.names[0].name == "*"
+            statements.append(_Statement(code, *_names(code), isinstance(node, definitions), is_star_import))
     except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):
         return []
-    return [_Statement(code, *_names(code), type(node).__name__) for node, code in zip(nodes, codes, strict=True)]
+    return statements
 
 
 def _names(module: CodeType) -> tuple[set[str], set[str]]:
@@ -103,7 +111,7 @@ def _names(module: CodeType) -> tuple[set[str], set[str]]:
         code = pending.pop()
         pending += (constant for constant in code.co_consts if isinstance(constant, CodeType))
         for step in dis.get_instructions(code):
-            if step.opname in ("LOAD_NAME", "LOAD_GLOBAL"):
+            if step.opname in ("LOAD_NAME", "LOAD_GLOBAL") or step.argval in ("stdin", "stdout"):
                 reads.add(step.argval)
             elif step.opname == "STORE_GLOBAL" or (step.opname == "STORE_NAME" and code is module):
                 binds.add(step.argval)

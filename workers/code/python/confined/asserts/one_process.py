@@ -7,7 +7,6 @@ import sys
 from typing import NoReturn
 
 from workers.code.python.confined.asserts.names import unimported_module
-from workers.code.python.confined.asserts.plan import WATCH
 from workers.code.python.confined.asserts.session import Session
 from workers.code.python.confined.other_blocks import OTHER_BLOCK
 from workers.code.python.confined.program import FILE_NAME, last_line, load
@@ -23,7 +22,7 @@ def main() -> NoReturn:
 class OneProcess(Session):
     def __init__(self) -> None:
         super().__init__()
-        setattr(builtins, WATCH, self.watch)
+        vars(builtins).update(self.hooks)
         sys.modules["solution"] = self.module
         self._loaded = False
 

@@ -9,6 +9,8 @@ PASSED, FAILED, RAISED, SOLUTION_GONE, SOLUTION_GARBLED, BAD_TEST = 0, 10, 11, 1
 """Exit statuses. One counts only if the report starts with the run's token."""
 WATCH = "__watch_test__"
 """The context manager that the planner puts round the body of each test function."""
+NO_STOP = "__without_stop__"
+"""The decorator that it puts round the function of a `map`."""
 
 
 class SuitePlan(NamedTuple):

@@ -12,7 +12,13 @@ import sys
 from types import CodeType
 from typing import Any
 
-from workers.code.python.confined.asserts.plan import WATCH, SuitePlan, TestPlan
+from workers.code.python.confined.asserts.plan import SuitePlan, TestPlan
+from workers.code.python.confined.asserts.rewrite import (
+    CALLING_ITERATORS,
+    guard_iterators,
+    raise_printed_failures,
+    watch,
+)
 from workers.code.python.confined.asserts.syntax import (
     FUNCTIONS,
     SOLUTION,
@@ -109,19 +115,25 @@ def _plan_test(
     tests = [*functions, *unittest_classes, *pytest_classes]
     if as_pytest_module and not tests:
         raise _Refused(f"{label} tests nothing: it defines no test for pytest to run.")
+    if "print" in names.words:
+        raise_printed_failures(tree, [*helpers, *own])
+    if not names.words.isdisjoint(CALLING_ITERATORS) and "StopIteration" not in names.words:
+        guard_iterators(tree)
     # A decorator may run or register its function, and `unittest.main()` finds the setup's classes too.
     started = [node for node in own if node.decorator_list]
     started += test_classes(setup)[0] if "main" in names.words else []
     statements = [*setup.body, *tree.body]
     reach = Reach(statements, [*tests, *started], [*helpers, *own])
+    if any(_is_humaneval_check(node) and node.name not in reach.names for node in own):
+        raise _Refused(f"{label} defines `check(candidate)` and never calls it.")
     uncalled = [function for function in functions if function.name not in reach.names]
     needs_pytest = bool(as_pytest_module or uncalled or pytest_classes or (tests and "pytest" in names.words))
     for function in functions:
-        _watch(function, function.name, counts=not needs_arguments(function))
+        watch(function, function.name, counts=not needs_arguments(function))
     for cls in pytest_classes:
         for method in cls.body:
             if isinstance(method, FUNCTIONS) and is_test_function(method):
-                _watch(method, f"{cls.name}.{method.name}", counts=len(method.args.args) <= 1)
+                watch(method, f"{cls.name}.{method.name}", counts=len(method.args.args) <= 1)
     plan = TestPlan(
         code=_compile(tree, "test", label),
         source=source,
@@ -138,12 +150,8 @@ def _plan_test(
     return plan, reach
 
 
-def _watch(function: ast.FunctionDef | ast.AsyncFunctionDef, name: str, *, counts: bool) -> None:
-    """Have the function say when it runs and, if it `counts` as a whole test, when it fails, whoever calls it."""
-    wrapper: Any = ast.parse(f"with {WATCH}({name!r}, {counts}): pass").body[0]
-    for node in ast.walk(wrapper):
-        ast.copy_location(node, function.body[0])
-    wrapper.body, function.body = function.body, [wrapper]
+def _is_humaneval_check(node: Definition) -> bool:
+    return node.name == "check" and isinstance(node, FUNCTIONS) and [arg.arg for arg in node.args.args] == ["candidate"]
 
 
 def _parse(source: str, label: str) -> ast.Module:

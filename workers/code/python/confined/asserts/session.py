@@ -5,12 +5,21 @@ from __future__ import annotations
 import marshal
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import CoroutineType
 from typing import Any, NoReturn
 
-from workers.code.python.confined.asserts.plan import BAD_TEST, FAILED, PASSED, RAISED, SuitePlan, TestPlan
+from workers.code.python.confined.asserts.plan import (
+    BAD_TEST,
+    FAILED,
+    NO_STOP,
+    PASSED,
+    RAISED,
+    WATCH,
+    SuitePlan,
+    TestPlan,
+)
 from workers.code.python.confined.descriptors import REPORT, TEST
 from workers.code.python.confined.program import OUT_OF_MEMORY, describe, flush, last_line, new_module, read
 
@@ -34,6 +43,8 @@ class Session:
         """The test functions and methods that have run, as `function` or `Class.method`."""
         self.passed = self.skipped = 0
         self.pytest_is_running = False
+        self.hooks = {WATCH: self._watch_function, NO_STOP: _without_stop}
+        """The builtins that the planner's rewriting needs."""
 
     def set_up(self) -> None:
         """Run the check's own code and the setup, and load the solution."""
@@ -60,6 +71,8 @@ class Session:
             self._require_imports()
             if "unittest" in sys.modules and "unittest" in self.test.words:
                 self._watch_unittest()
+            if "doctest" in self.test.words:
+                self._watch_doctest()
             self.set_up()
             if self.test.needs_pytest:
                 from workers.code.python.confined.asserts.under_pytest import run_with_pytest
@@ -84,7 +97,7 @@ class Session:
                 raise
 
     @contextmanager
-    def watch(self, name: str, counts: bool) -> Iterator[None]:
+    def _watch_function(self, name: str, counts: bool) -> Iterator[None]:
         """Goes round the body of a test function, so that its failure counts even if its caller catches it."""
         if self.pytest_is_running:
             yield
@@ -157,6 +170,16 @@ class Session:
         result.addSkip = add_skip
         result.addUnexpectedSuccess = lambda _, test: self.end(FAILED, f"{_method_name(test)} was expected to fail")
 
+    def _watch_doctest(self) -> None:
+        """Examples in the test's own docstrings count. Those of the prompt and the solution are not tests."""
+        runner = __import__("doctest").DocTestRunner
+
+        def report_failure(_: Any, out: Any, test: Any, example: Any, outcome: Any) -> None:
+            if (source := example.source.splitlines()[0]) in self.test.source:
+                self.end(FAILED, f"the example `{shorten(source)}` failed")
+
+        runner.report_failure = runner.report_unexpected_exception = report_failure
+
     def _run_remaining_tests(self) -> None:
         for name in self.test.test_functions:
             if name not in self.started and name in self.namespace:
@@ -169,10 +192,20 @@ class Session:
         remaining = unittest.TestSuite()
         for cls in filter(None, map(self.namespace.get, self.test.test_classes)):
             # A module that ran its own suite may have left out a base class on purpose.
-            if not (self.started and cls.__subclasses__()):
+            if issubclass(cls, unittest.TestCase) and not (self.started and cls.__subclasses__()):
                 tests = unittest.defaultTestLoader.loadTestsFromTestCase(cls)
                 remaining.addTests(test for test in tests if _method_name(test) not in self.started)
         remaining.run(unittest.TestResult())
+
+
+def _without_stop(function: Any) -> Callable[..., Any]:
+    def guarded(*arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except StopIteration:
+            raise RuntimeError("StopIteration") from None
+
+    return guarded
 
 
 def finish(result: Any) -> None:

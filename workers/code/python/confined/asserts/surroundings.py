@@ -21,8 +21,8 @@ _MOCKING = frozenset(("mock", "patch", "monkeypatch", "MonkeyPatch"))
 _OF_PROCESS = frozenset(("chdir", "environ", "argv", "stdin"))
 # For each module with a global generator: the functions that reset it, read its state and set its state.
 _GENERATORS = {"random": ("seed", "getstate", "setstate"), "numpy.random": ("seed", "get_state", "set_state")}
-# Printing and `input()` are forwarded in any case.
-_FORWARDED = {("sys", "stdout"), ("sys", "stderr"), ("builtins", "input")}
+# These are forwarded in any case.
+_FORWARDED = {("sys", "argv"), ("sys", "stdout"), ("sys", "stderr"), ("builtins", "input")}
 _MISSING = object()
 _getcwd, _environ = os.getcwd, os.environ
 

@@ -16,7 +16,9 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 SOLUTION = "solution"
 _MODULES = frozenset((*sys.stdlib_module_names, "np", "numpy", "pd", "pytest"))
 _CONSTRUCTORS = frozenset(("list", "tuple", "set", "frozenset", "dict", "range", "str", "int", "float", "bytes"))
-_ASSERTING_NAME = re.compile(r"assert\w*|fail(?:[A-Z]\w*)?|raises|warns|deprecated_call|_?exit|quit|exec")
+_ASSERTING_NAME = re.compile(
+    r"assert\w*|fail(?:[A-Z]\w*)?|raises|warns|deprecated_call|_?exit|quit|exec|testmod|run_docstring_examples"
+)
 _CATCH_ALL = ("AssertionError", "Exception", "BaseException")
 
 
@@ -74,7 +76,7 @@ class NamesUsed:
         self.words |= read | self.bound
         self.free = {name for name in read - self.bound if not (name in _MODULES and name in self.attributes)}
         self.free -= {"__name__", "__file__"}
-        self.free |= {SOLUTION} if self.from_solution else set()
+        self.free |= {SOLUTION} if self.from_solution or "doctest" in self.words else set()
 
     def likely_under_test(self, helpers: set[str]) -> set[str]:
         """The free names that are handed to a checking function, or else called innermost in what is asserted.
@@ -130,10 +132,13 @@ def test_classes(module: ast.Module) -> tuple[list[ast.ClassDef], list[ast.Class
     for node in definitions(module):
         if isinstance(node, ast.ClassDef) and not _is_skipped(node):
             bases = set(map(last_name, node.bases))
+            has_tests = any(map(is_test_function, node.body))
             if any(base.endswith("TestCase") for base in bases) or bases & {each.name for each in unittest}:
                 unittest.append(node)
-            elif node.name.startswith("Test") and (bases or any(map(is_test_function, node.body))):
+            elif node.name.startswith("Test") and (bases or has_tests):
                 others.append(node)
+            elif bases and has_tests:  # its base may be `TestCase` under another name
+                unittest.append(node)
     return unittest, others
 
 
@@ -152,23 +157,27 @@ class Reach:
         unvisited: dict[str, list[Definition]] = defaultdict(list)
         for definition in known:
             unvisited[definition.name].append(definition)
+        known_names = set(unvisited)
         pending: list[tuple[list[ast.AST], bool]] = [([*statements], False), ([*tests], True)]
         while pending:
             roots, into_definitions = pending.pop()
             ignored: set[ast.AST] = set()
             for node in walk(roots, into_definitions=into_definitions):
-                if isinstance(node, ast.Try) and any(map(_swallows_failures, node.handlers)):
+                if isinstance(node, ast.Try) and any(map(swallows_failures, node.handlers)):
                     ignored.update(walk(node.body))
+                    ignored.update([node] if known_names.intersection(map(last_name, walk(node.body))) else ())
                 elif into_definitions and isinstance(node, DEFINITIONS) and _is_skipped(node):
                     ignored.update(walk([node]))
-                self.can_fail = self.can_fail or (node not in ignored and _asserts(node))
+                if node in ignored:
+                    continue
+                self.can_fail = self.can_fail or asserts(node)
                 if isinstance(node, ast.Name) and node.id not in self.names:
                     self.names.add(node.id)
                     reached = [*unvisited] if node.id in ("globals", "locals", "vars") else [node.id]
                     pending += (([*unvisited.pop(name)], True) for name in reached if name in unvisited)
 
 
-def _asserts(node: ast.AST) -> bool:
+def asserts(node: ast.AST) -> bool:
     if isinstance(node, ast.Assert):
         always_true = node.test.value if isinstance(node.test, ast.Constant) else isinstance(node.test, ast.Tuple)
         return not always_true
@@ -179,10 +188,10 @@ def _asserts(node: ast.AST) -> bool:
     return isinstance(node, ast.Raise)
 
 
-def _swallows_failures(handler: ast.ExceptHandler) -> bool:
+def swallows_failures(handler: ast.ExceptHandler) -> bool:
     caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
     catches = any(each is None or last_name(each) in _CATCH_ALL for each in caught)
-    return catches and not any(map(_asserts, walk(handler.body)))
+    return catches and not any(map(asserts, walk(handler.body)))
 
 
 def _is_skipped(node: Definition) -> bool:

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from workers.code.python.confined.asserts.names import Names, solution_module
-from workers.code.python.confined.asserts.plan import SOLUTION_GARBLED, SOLUTION_GONE, WATCH
+from workers.code.python.confined.asserts.plan import SOLUTION_GARBLED, SOLUTION_GONE
 from workers.code.python.confined.asserts.session import TEST_MODULES, Session, shorten
 from workers.code.python.confined.asserts.surroundings import Surroundings
 from workers.code.python.confined.asserts.unpickling import restrict_unpickling
@@ -29,7 +29,7 @@ class Tester(Session):
             FROM_SOLUTION, TO_SOLUTION, test_modules=TEST_MODULES, expects_stop=expects_stop, hang_up=self._hang_up
         )
         self._names = Names(self._guard, self.suite, self.test, self._load_solution)
-        self._names[WATCH] = self.watch
+        self._names.update(self.hooks)
         self.namespace["__builtins__"] = self._names
         sys.modules["solution"] = solution_module(self._names, self._guard, self._load_solution)
         self._before_setup: dict[str, Any] | None = None

@@ -55,14 +55,15 @@ class _Plugin:
             pyfuncitem.obj = lambda **arguments: finish(function(**arguments))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: Any) -> Any:
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
+        error = call.excinfo.value if call.excinfo else None  # pytest replaces it if it is unittest's `SkipTest`
         report = yield
-        error = call.excinfo.value if call.excinfo else AssertionError()
+        if error is None:
+            error = call.excinfo.value if call.excinfo else AssertionError()
         if isinstance(error, pytest.FixtureLookupError) and self._session.solution_line(error) is None:
             self._session.end(BAD_TEST, f"has a test function that needs the unknown fixture {error.argname!r}")
-        skipped_by_solution = isinstance(error, (pytest.skip.Exception, pytest.xfail.Exception)) and (
-            self._session.solution_line(error) is not None
-        )
+        marked_to_fail = item.get_closest_marker("xfail")
+        skipped_by_solution = report.skipped and not marked_to_fail and self._session.solution_line(error) is not None
         if report.failed or skipped_by_solution:
             self._session.fail(error)
         self._session.passed += report.passed and report.when == "call"

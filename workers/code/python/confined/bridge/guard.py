@@ -211,5 +211,5 @@ def _may_reach(target: Any, name: Any, *, changing: bool) -> bool:
     # A mock's own members hold the record of its calls, which the test is going to check.
     mock = getattr(sys.modules.get("unittest.mock"), "NonCallableMock", None)
     if mock and issubclass(type(target), mock) and name not in ("__name__", "__qualname__", "__doc__"):
-        return not (name.startswith("_") or name in ("method_calls", "side_effect") or hasattr(mock, name))
+        return is_reachable(name) and not (name.startswith(("_mock", "_spec", "method_calls")) or hasattr(mock, name))
     return is_reachable(name)

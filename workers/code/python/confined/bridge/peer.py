@@ -6,8 +6,10 @@ A message is a header and the JSON text of [what, values, changed links, dropped
 from __future__ import annotations
 
 import json
+import math
 import os
 import struct
+import sys
 from _thread import RLock
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -19,9 +21,16 @@ _HEADER = struct.Struct("<4sI")
 _MAGIC = b"rq\x00\x01"
 _RETURNED, _RAISED = "returned", "raised"
 _dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
-_loads = json.JSONDecoder().raw_decode
 # Bound now, as the program may replace what is in `os`.
 _read, _write = os.read, os.write
+
+
+def _constant(name: str) -> float:
+    """A NaN arrives as the library's own object, since `[nan] == [nan]` holds only for one and the same."""
+    return getattr(sys.modules.get("numpy"), "nan", math.nan) if name == "NaN" else float(name)
+
+
+_loads = json.JSONDecoder(parse_constant=_constant).raw_decode
 
 
 class Peer:
