@@ -1,6 +1,6 @@
 """The `bwrap` command for kernels without Landlock. A runner sees the toolchain and its scratch folder, and no /proc.
 
-Process ids stay the host's, so that the worker can watch them. So does the network, as many clusters forbid network
+Process ids stay the host's, so that the worker can watch them. So does the network, as some hosts forbid network
 namespaces. The seccomp filter keeps both out of reach.
 """
 

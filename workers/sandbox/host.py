@@ -83,7 +83,8 @@ def current_fault() -> str | None:
 def warnings() -> tuple[str, ...]:
     """A few sentences for each limit of this host that is low enough to keep some completions from being scored."""
     found = [
-        f"{sentence} Completions that fail under it are not scored here." for sentence in rlimits_for(_COMFORTABLE)[1]
+        f"{sentence} Checks that allow more than the host does get no verdict here for a failing program."
+        for sentence in rlimits_for(_COMFORTABLE)[1]
     ]
     if stack_limit_is_low():
         stack = resource.getrlimit(resource.RLIMIT_STACK)[1]

@@ -40,7 +40,7 @@ def rlimits_for(limits: Limits, reserved_bytes: int = 0) -> tuple[Rlimits, list[
         if not is_enough:
             too_low.append(
                 f"This host's hard limit on {_NAMES[kind]} is {_amount(kind, hard)},"
-                f" where a program needs more than {_amount(kind, need)}."
+                f" where a program may need more than {_amount(kind, need)}."
             )
     return tuple(rlimits), too_low
 
