@@ -1,14 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-trainers lint bench chaos
+.PHONY: demo test test-fast test-trainers lint format bench chaos soak bytecode
 
 demo: .venv/.installed
 	$(BIN)/rewardq score examples/rollouts.jsonl
 
-test: .venv/.installed
-	$(BIN)/python -m compileall -q producer workers  # tests start many interpreters, which may not write bytecode
+test: bytecode
+	@echo "This takes about 15 minutes. make test-fast takes under one."
 	$(BIN)/pytest
+
+test-fast: bytecode
+	$(BIN)/pytest -m 'not slow and not trainers'
+
+# Tests start many interpreters, which may not write bytecode.
+bytecode: .venv/.installed
+	$(BIN)/python -m compileall -q producer workers
 
 test-trainers:
 	.ci/trainers
@@ -18,6 +25,11 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	luacheck --quiet producer
+
+format: .venv/.installed
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
 
 bench: .venv/.installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
@@ -25,6 +37,9 @@ bench: .venv/.installed
 
 chaos: .venv/.installed
 	$(BIN)/python -m ops.chaos
+
+soak: .venv/.installed
+	$(BIN)/python -m ops.soak
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

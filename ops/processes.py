@@ -77,7 +77,7 @@ class Program:
 
     @property
     def log(self) -> str:
-        """What it has written since it was last started."""
+        """The program's output since it was last started."""
         return (self.folder / "log").read_bytes()[self._log_start :].decode(errors="replace")
 
     @property
@@ -115,7 +115,7 @@ class Program:
 
 
 class RedisServer(Program):
-    """On a free loopback port. `options` are the server's own, and `login` is for `self.redis`."""
+    """A Redis on a free loopback port. `options` are the server's own, and `login` is for `self.redis`."""
 
     def __init__(self, folder: Path, *options: object, port: int | None = None, **login: Any) -> None:
         self.port = port or free_port()

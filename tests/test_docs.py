@@ -13,6 +13,8 @@ import pytest
 
 from tests.trainers.pages import ROOT, blocks, save_files
 
+pytestmark = pytest.mark.slow
+
 PYTHON = ("python", "py", "python3")
 NEEDS_A_TRAINER = re.compile(r"^\s*(from|import) (datasets|torch|transformers|trinity|trl|verl)\b", re.MULTILINE)
 

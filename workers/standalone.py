@@ -38,7 +38,7 @@ def replay(encoded_check: bytes, completion: str) -> Result:
 
 
 def self_test() -> Iterator[dict[str, str]]:
-    """Findings, as `rewardq doctor` lists them."""
+    """Try this machine's sandbox, languages and judges, and yield findings for `rewardq doctor`."""
     try:
         judges.set_up(Settings.from_environment())
     except RewardqError as error:
@@ -77,11 +77,11 @@ def _finding(level: str, subject: str, detail: str, remedy: str = "") -> dict[st
 
 
 def _score(check: Check, completion: str) -> Result:
-    """In a child, which is killed by the rule that a worker's parent applies to one that is stuck in C code."""
+    """Score in a child process, and kill it as a worker's parent would if it is stuck in C code."""
     with tempfile.TemporaryFile() as report:
         board.use_slot(0)
         if not (child := os.fork()):
-            _be_the_child(jobs.Job(check, completion), report)
+            _be_the_child(jobs.ScoringJob(check, completion), report)
         while not (ended := os.waitpid(child, os.WNOHANG))[0]:
             for running in board.running():
                 if running.budget and (overspent := running.budget.overspent(child)):
@@ -97,7 +97,7 @@ def _score(check: Check, completion: str) -> Result:
     return Result.unscored(f"The process that ran it ended with {how}.")
 
 
-def _be_the_child(job: jobs.Job, report: IO[bytes]) -> NoReturn:
+def _be_the_child(job: jobs.ScoringJob, report: IO[bytes]) -> NoReturn:
     try:
         die_with_parent()
         board.take_slot(0)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ops.bench import chart, code_cases, dispatch_cases, footprint_cases, math_cases
+from ops.bench import chart, code_cases, dispatch_cases, footprint_cases, math_cases, memory_cases
 from ops.bench.harness import CORES, Comparison, Options
 
 CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
@@ -22,6 +22,8 @@ CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
     footprint_cases.slot_memory,
     footprint_cases.recycling,
     footprint_cases.growth,
+    memory_cases.result_memory,
+    memory_cases.large_check_memory,
     footprint_cases.cpu_shares,
     footprint_cases.sleepers,
 ]

@@ -88,7 +88,7 @@ def latency(options: Options) -> Iterator[Comparison]:
 
 
 def threads(options: Options) -> Iterator[Comparison]:
-    """On the answers given and on the simplest, where the calls themselves are nearly all of the cost."""
+    """Time single calls on real answers, and on the simplest, where the calls are nearly all of the cost."""
     for name, work in (
         ("answers", math_cases.answers(options) + simple_step(256)),
         ("simple answers", simple_step(256)),

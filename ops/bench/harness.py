@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import rewardq
 from ops import workloads
@@ -98,7 +99,7 @@ class Cluster:
     client: rewardq.Client
 
     def score(self, work: workloads.Work) -> Run:
-        """From the first submission to the last result."""
+        """Score the work, timed from the first submission to the last result."""
         start = time.perf_counter()
         groups = self.client.gather(self.client.submit_many(work, timeout=600))
         seconds = time.perf_counter() - start
@@ -109,12 +110,14 @@ class Cluster:
 
 
 @contextmanager
-def cluster(*arguments: object, slots: int = CORES) -> Iterator[Cluster]:
+def cluster(*arguments: object, slots: int = CORES, **variables: Any) -> Iterator[Cluster]:
     """Redis on loopback TCP and a worker with default settings. It is warm, and has seen none of the work."""
     with (
         tempfile.TemporaryDirectory() as folder,
         RedisServer(Path(folder, "redis")) as server,
-        Worker(Path(folder, "worker"), server.url, "-c", slots, *arguments, REWARDQ_CUSTOM=workloads.CUSTOM) as worker,
+        Worker(
+            Path(folder, "worker"), server.url, "-c", slots, *arguments, REWARDQ_CUSTOM=workloads.CUSTOM, **variables
+        ) as worker,
         rewardq.connect(server.url) as client,
     ):
         ready = Cluster(server, worker.wait_until_ready(), client)

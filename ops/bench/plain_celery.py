@@ -19,5 +19,5 @@ def nothing() -> None:
 
 @app.task(name="score")
 def score(gold: int, completion: str) -> bool:
-    """With rewardq's own checker, so that only the dispatch differs."""
+    """Score with rewardq's own checker, so that only the dispatch differs."""
     return judge_now(Math(gold=gold), completion).reward == 1

@@ -111,7 +111,7 @@ _WAYS = {"sandboxed runner": _sandboxed, "bare fork": _bare_fork, "new interpret
 
 
 def _cpu_seconds() -> float:
-    """Of this process and its descendants that have been waited for."""
+    """The CPU seconds of this process, and of its descendants that have been waited for."""
     ended = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + ended.ru_utime + ended.ru_stime
 

@@ -21,11 +21,12 @@ import psutil
 
 import rewardq
 from ops import workloads
-from ops.chaos import faults
+from ops.chaos import conditions, faults
 from ops.chaos.faults import Fault, Stage
 from ops.processes import RedisServer, Sentinel, Worker, wait_for
 from rewardq.settings import Settings
 
+_FAULTS = faults.FAULTS + conditions.FAULTS
 _PROGRAM_FAULTS = ("print(0)",) * 6 + ("raise ValueError",) * 3 + ("def (",) * 2 + ("while True: pass",)
 _MIX = {
     workloads.simple_math: 40,
@@ -98,11 +99,14 @@ def redis_size(server: RedisServer) -> tuple[int, int]:
 
 
 def wait_for_expiry(server: RedisServer, start: tuple[int, int], broken: list[str], after: str) -> None:
+    def groups_are_gone() -> bool:
+        return not server.redis.keys("rewardq:group:*") and not server.redis.exists("rewardq:result_ledger")
+
     with suppress(TimeoutError):
-        wait_for(lambda: redis_size(server)[0] <= start[0] + 2, seconds=Settings.from_environment().retention + 30)
+        wait_for(groups_are_gone, seconds=Settings.from_environment().retention + 30)
     keys, size = redis_size(server)
     print(f"Redis after {after}: {keys} keys and {size / 1e6:.2f} MB; at the start {start[0]} and {start[1] / 1e6:.2f}")
-    if keys > start[0] + 2 or size > start[1] + _REDIS_SLACK_BYTES:
+    if not groups_are_gone() or keys > start[0] + 2 or size > start[1] + _REDIS_SLACK_BYTES:
         broken.append(f"Redis did not shrink back after {after}: {server.redis.keys()[:20]}")
 
 
@@ -140,10 +144,11 @@ def run(stage: Stage, steps: int, size: int, seed: int, kinds: list[Fault]) -> l
     recoveries, footprints = defaultdict(list), []
     with ThreadPoolExecutor(1) as trainer, rewardq.connect(stage.client.url) as witness:
         for number, fault in zip(range(steps), schedule(stage.random, kinds), strict=False):
-            scoring = trainer.submit(score, stage.client, step(seed, number, size))
-            time.sleep(stage.random.uniform(0, 0.2))
-            recoveries[fault.__name__].append(fault(stage))
-            groups = scoring.result()
+            with conditions.set_for(fault, stage):
+                scoring = trainer.submit(score, stage.client, step(seed, number, size))
+                time.sleep(stage.random.uniform(0, 0.2))
+                recoveries[fault.__name__].append(fault(stage))
+                groups = scoring.result()
             again = groups if fault in faults.MAY_LOSE_RESULTS else witness.gather([group.id for group in groups])
             found.update(wrong := differences(quiet[number], groups, again))
             footprints.append(footprint(stage.survivor))
@@ -178,11 +183,11 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=100, help="one strikes each step")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--retention", type=float, default=60, help="seconds until groups expire")
-    parser.add_argument("--only", nargs="+", choices=[fault.__name__ for fault in faults.FAULTS])
+    parser.add_argument("--only", nargs="+", choices=[fault.__name__ for fault in _FAULTS])
     parser.add_argument("--sentinel", action="store_true", help="go through Sentinel, and make every fault a failover")
     options = parser.parse_args()
     logging.getLogger("rewardq").setLevel(logging.ERROR)
-    kinds = [fault for fault in faults.FAULTS if fault.__name__ in (options.only or [fault.__name__])]
+    kinds = [fault for fault in _FAULTS if fault.__name__ in (options.only or [fault.__name__])]
     with ExitStack() as stack:
         stage = build_stage(stack, options.seed, options.sentinel, options.retention)
         try:

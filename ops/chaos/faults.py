@@ -1,4 +1,4 @@
-"""The faults. Each strikes a stage that is in the middle of a step, and returns the seconds until work went on.
+"""The faults. Each is injected in the middle of a step, and returns the seconds until work went on.
 
 That is the time from the fault, or from the end of an outage, to the result of a probe: a completion that the victim
 was running, or that was submitted at that moment.
@@ -43,6 +43,8 @@ class Stage:
     client: rewardq.Client
     random: Random
     folder: Path
+    guest: Worker | None = None
+    """A third worker, for the faults of `conditions.py`."""
 
     def probe(self, id_: str | None = None) -> float:
         """The seconds from now until a probe, by default a new one, has its full reward."""
@@ -79,7 +81,7 @@ def kill_child(stage: Stage) -> float:
 
 
 def kill_runners(stage: Stage) -> float:
-    """The probe is a program that sleeps for a second, which is not counted."""
+    """Kill every sandbox runner. The probe is a program that sleeps for a second, which is not counted."""
     check = rewardq.Stdio(inputs=[""], outputs=["1"])
     id_ = stage.client.submit(check, ["import time; time.sleep(1); print(1)"])
     with closing(Link(Address.parse(stage.client.url))) as link:
@@ -105,7 +107,7 @@ def freeze_worker(stage: Stage) -> float:
 
 
 def terminate_worker(stage: Stage) -> float:
-    """To every one of its processes, as Slurm does."""
+    """Send SIGTERM to every process of a worker, as Slurm does."""
     seconds = stage.strike(stage.victim, lambda _: stage.victim.signal_all(signal.SIGTERM))
     if stage.victim.process.wait(60) != 0:
         raise AssertionError(f"the worker did not exit cleanly:\n{stage.victim.log[-2000:]}")
@@ -128,7 +130,7 @@ def restart_redis_empty(stage: Stage) -> float:
 
 
 def freeze_redis(stage: Stage) -> float:
-    """For longer than any time-out on a connection."""
+    """Pause Redis for longer than any time-out on a connection."""
     stage.server.signal_all(signal.SIGSTOP)
     time.sleep(3 * _OUTAGE_SECONDS)
     stage.server.signal_all(signal.SIGCONT)
@@ -148,14 +150,14 @@ def fill_redis(stage: Stage) -> float:
 
 
 def lose_messages(stage: Stage) -> float:
-    """Every message in the broker, and then the probe's own if it can be caught."""
+    """Delete every message in the broker, with the probe's own if it is still there."""
     id_ = stage.client.submit(rewardq.Custom(name="probe"), [""])
     stage.server.redis.delete(*QUEUES)
     return stage.probe(id_)
 
 
 def mangle_messages(stage: Stage) -> float:
-    """Doubles of what is in the broker, copies of another format version, and bytes that are no message."""
+    """Add doubles of what is in the broker, copies of another format version, and bytes that are no message."""
     store = stage.server.redis
     for queue in QUEUES:
         for raw in store.lrange(queue, 0, -1):
@@ -166,7 +168,7 @@ def mangle_messages(stage: Stage) -> float:
 
 
 def crash_children(stage: Stage) -> float:
-    """Until the completion that does it has used up its attempts."""
+    """Submit a completion that crashes its child, and wait until it has used up its attempts."""
     start = time.monotonic()
     (result,) = stage.client.score(rewardq.Custom(name="crash"), [""], timeout=120).results
     if "attempts" not in result.detail:
@@ -175,7 +177,7 @@ def crash_children(stage: Stage) -> float:
 
 
 def overload_cpus(stage: Stage) -> float:
-    """Four busy processes for each core."""
+    """Run four busy processes for each core."""
     hogs = [
         subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(4 * len(os.sched_getaffinity(0)))
     ]
@@ -189,7 +191,7 @@ def overload_cpus(stage: Stage) -> float:
 
 
 def flood_from_another_run(stage: Stage) -> float:
-    """With 2,000 checks of half a second each."""
+    """Submit 2,000 checks of half a second each in another namespace."""
     with rewardq.connect(stage.client.url, namespace="flood") as other:
         id_ = other.submit(*workloads.sleeping(stage.random, 2000, seconds=0.5))
         time.sleep(_OUTAGE_SECONDS)
@@ -199,7 +201,7 @@ def flood_from_another_run(stage: Stage) -> float:
 
 
 def fail_over(stage: Stage) -> float:
-    """Includes the second that Sentinel is set to wait before it gives a master up."""
+    """Kill the master. The time includes the second for which Sentinel waits before it gives a master up."""
     assert stage.replica
     stage.server.kill()
     seconds = stage.probe()

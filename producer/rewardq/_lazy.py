@@ -8,7 +8,7 @@ from types import ModuleType
 
 
 def submodules(package: str, *names: str) -> Callable[[str], ModuleType]:
-    """A module's `__getattr__`."""
+    """Make a module's `__getattr__`, which imports these submodules when they are first named."""
 
     def load(name: str) -> ModuleType:
         if name not in names:

@@ -11,4 +11,4 @@ GROUP_ID_LENGTH = 512
 NESTING = 200
 """Levels of lists and objects, in JSON and in the values of a `Call`."""
 SECONDS = 86_400
-"""Any time limit of a check."""
+"""The longest time limit that a check may have."""

@@ -41,7 +41,7 @@ def decode(data: bytes | memoryview) -> Any:
 
 
 def encode_record(record: Struct) -> bytes:
-    """Encode a record of plain typed fields, by the quick way unless it holds a lone surrogate."""
+    """Encode a record of plain typed fields. msgspec's own encoder is faster, but refuses a lone surrogate."""
     try:
         return msgpack.encode(record)
     except UnicodeEncodeError:

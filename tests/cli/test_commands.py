@@ -18,6 +18,8 @@ from tests import processes
 from tests.processes import CUSTOM, Program, clean_environment, is_running, wait_for
 from tests.programs import REWARDQ
 
+pytestmark = pytest.mark.slow
+
 ADDITION = rewardq.Stdio(inputs=["1 2\n", "30 4\n"], outputs=["3\n", "34\n"])
 ALWAYS_THREE = "```python\ninput()\nprint(3)\n```"
 EVALUATE = rewardq.Custom(name="evaluate")

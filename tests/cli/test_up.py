@@ -16,6 +16,8 @@ import rewardq
 from tests.processes import CUSTOM, Program, is_running, wait_for
 from tests.programs import REWARDQ, Flower, flower_environment
 
+pytestmark = pytest.mark.slow
+
 
 class Up(Program):
     def __init__(self, folder, variables, *arguments):

@@ -148,6 +148,13 @@ def test_chat_messages_are_graded_by_the_last_assistant_message(client):
     assert client.score(HALF, [chat, echo, np.str_(RIGHT)]).rewards == [1.0, 0.0, 1.0]
 
 
+def test_a_message_whose_reasoning_is_kept_apart_counts_as_having_finished_it(client):
+    check, apart = Math(gold="1/2", thinking=True), {"role": "assistant", "content": RIGHT, "reasoning_content": "Hm."}
+    completions = [[apart], [{"role": "assistant", "content": RIGHT}]]
+    assert client.score(check, completions).rewards == [1.0, 0.0]
+    assert [result.reward for result in client.score_each([check] * 2, completions)] == [1.0, 0.0]
+
+
 def test_the_largest_group_and_completion_are_scored(client):
     completions = [RIGHT, WRONG] * (limits.GROUP_SIZE // 2)
     completions[-1] = RIGHT.rjust(limits.COMPLETION_BYTES)

@@ -15,6 +15,8 @@ from tests.compatibility import groups, snapshot
 from tests.compatibility.record import STORED
 from tests.processes import clean_environment
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def restored(release, redis_server, own_client):

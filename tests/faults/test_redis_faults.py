@@ -13,6 +13,8 @@ import rewardq
 from rewardq import Custom, Math
 from tests.processes import RedisServer, Worker, clean_environment, wait_for
 
+pytestmark = pytest.mark.slow
+
 CHECK, RIGHT = Math(gold=1), r"\boxed{1}"
 REWARDS = [0.0, 0.25, 0.5, 0.75, 1.0]
 

@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
@@ -14,6 +13,8 @@ from rewardq import Custom, Math, Stdio
 from rewardq.store.for_worker import RETRIES
 from rewardq.store.records import DEAD_AFTER_SECONDS
 from tests.processes import wait_for
+
+pytestmark = pytest.mark.slow
 
 EVALUATE = Custom(name="evaluate")
 RIGHT = r"\boxed{1}"
@@ -74,17 +75,19 @@ def test_another_worker_takes_over_from_one_that_dies_or_freezes(start_worker, o
     assert redis_server.counter("verdicts:custom:partial") == 1
 
 
-def test_a_pause_too_short_for_a_takeover_is_not_a_time_out(start_worker, own_client, redis_server):
+def test_a_pause_too_short_for_a_takeover_is_not_a_time_out(start_worker, own_client, redis_server, tmp_path):
     worker = start_worker("-c", "2")
     program = Stdio(inputs=[""], outputs=["1"], time_limit=0.7)
     groups = [
-        (Custom(name="evaluate", time_limit=1), ["time.sleep(2) or 1"]),
+        (Custom(name="evaluate", time_limit=1), [f"open({str(tmp_path / 'begun')!r}, 'w') and time.sleep(2) or 1"]),
         (program, ["import time; time.sleep(2); print(1)"]),
     ]
     own_client.score(program, ["print(1)", "print(1) "])  # so that the next program starts at once
     ids = own_client.submit_many(groups)
     wait_for(lambda: [redis_server.redis.hlen(key) for key in redis_server.redis.keys("rewardq:leases:*")] == [2])
-    time.sleep(0.5)
+    wait_for((tmp_path / "begun").exists, "the function to start")
+    # The program is a child of a runner, which is a child of a pool child.
+    wait_for(lambda: any(runner.children() for child in worker.children() for runner in child.children()))
     worker.signal_all(signal.SIGSTOP)
     assert [group.rewards for group in own_client.gather(ids, timeout=3.5)] == [[None], [None]]
     worker.signal_all(signal.SIGCONT)

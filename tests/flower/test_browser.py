@@ -10,6 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 import rewardq
 from tests.processes import is_running, wait_for
 
+pytestmark = pytest.mark.slow
+
 FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),

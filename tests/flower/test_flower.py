@@ -13,6 +13,8 @@ from rewardq import limits
 from tests.processes import is_running, wait_for
 from tests.programs import Flower, flower_environment
 
+pytestmark = pytest.mark.slow
+
 PAGES = ("/", "/tasks", "/broker", "/rewardq", "/metrics", "/api/tasks")
 BRIEF = rewardq.Custom(name="evaluate", time_limit=0.1)
 

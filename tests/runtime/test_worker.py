@@ -11,6 +11,8 @@ from rewardq import Custom, InvalidInput, Math, Stdio
 from tests.processes import Worker, clean_environment, is_running, wait_for
 from workers.runtime import patches
 
+pytestmark = pytest.mark.slow
+
 ONE_SECOND = Custom(name="evaluate", time_limit=1)
 STUCK_IN_C = "sum(range(10**12))"
 

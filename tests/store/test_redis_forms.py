@@ -13,6 +13,9 @@ import pytest
 import rewardq
 from rewardq.local.programs import server_binary
 from tests.processes import Program, RedisServer, Sentinel, Worker, free_port, wait_for
+from tests.requirements import missing
+
+pytestmark = pytest.mark.slow
 
 PASSWORD, ENCODED = "s3cr@t/:+word", "s3cr%40t%2F%3A%2Bword"
 
@@ -47,7 +50,7 @@ def test_unix_socket(started, form):
 
 def test_tls(started, tmp_path):
     if not shutil.which("openssl") or not shutil.which("redis-server"):
-        pytest.skip("needs openssl, and a Redis built with TLS")
+        missing("needs openssl, and a Redis built with TLS")
     key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
     request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
@@ -84,7 +87,7 @@ def two_hosts():
     """Two network namespaces joined to each other and to nothing else: the command prefix that enters each."""
     names = [f"rewardq-{os.getpid()}-{side}" for side in "ab"]
     if not shutil.which("ip") or subprocess.run(["ip", "netns", "add", names[0]], capture_output=True).returncode:
-        pytest.skip("cannot make network namespaces")
+        missing("cannot make network namespaces")
     try:
         commands = [f"netns add {names[1]}", f"-n {names[0]} link add link0 type veth peer name link0 netns {names[1]}"]
         for number, name in enumerate(names, 1):

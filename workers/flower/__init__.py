@@ -13,7 +13,7 @@ import click
 
 
 def extend_if_invoked() -> None:
-    """Celery loads the app after it has picked the subcommand, and before that reads its options."""
+    """Extend Flower if it is the subcommand. Celery loads the app before that subcommand reads its options."""
     context = click.get_current_context(silent=True)
     if context and context.invoked_subcommand == "flower":
         from workers.flower.application import install

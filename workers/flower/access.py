@@ -22,7 +22,7 @@ USER = "rewardq"
 
 
 class Access:
-    """Completes Flower's `options`."""
+    """Decides who must log in, and sets the login in Flower's `options`."""
 
     def __init__(self, options: Any) -> None:
         logins = [login for login in options.basic_auth or () if login]

@@ -30,10 +30,10 @@ _ADDITIONS = {
 }
 
 _ROUTES = (
-    url(r"/rewardq", pages.Scoring, name="rewardq"),
-    url(r"/rewardq/group", pages.Group),
-    url(r"/rewardq/completion", pages.Completion),
-    url(r"/rewardq/text", pages.Text),
+    url(r"/rewardq", pages.ScoringView, name="rewardq"),
+    url(r"/rewardq/group", pages.GroupView),
+    url(r"/rewardq/completion", pages.CompletionView),
+    url(r"/rewardq/text", pages.TextView),
     url(r"/rewardq/terminate", pages.Terminate),
     url(r"/rewardq/static/(.*)", StaticFileHandler, {"path": str(_FOLDER / "static")}),
     url(r"/tasks/datatable", outcomes.TasksTable),
@@ -42,7 +42,7 @@ _ROUTES = (
 
 
 def install() -> None:
-    """Flower's flags, variables and configuration file are read after this, so they override these defaults."""
+    """Add our routes and defaults. Flower reads its flags, variables and configuration file later, so they win."""
     options.define("password", type=str, default="", help="the password of the user rewardq (default: generated)")
     options.define("ready_file", type=str, default="", help="where to write Flower's address once it serves, as JSON")
     options.address = "127.0.0.1"

@@ -83,7 +83,7 @@ def _gauges(overview: Overview) -> Iterator[Metric]:
 
 
 def _counters(samples: Mapping[str, float]) -> Iterator[Metric]:
-    """Every series starts at 0: `increase` would miss the first event of one that appeared with it."""
+    """The counters and histograms. Every series starts at 0, or Prometheus's `increase` would miss its first event."""
     verdicts = CounterMetricFamily(
         "rewardq_verdicts", "Completions given a result by a worker.", labels=["kind", "verdict"]
     )

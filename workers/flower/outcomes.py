@@ -17,7 +17,7 @@ _ROW_CHARACTERS = 160
 
 class TasksTable(TasksDataTable):  # type: ignore[misc]
     def format_task(self, task: tuple[str, Any]) -> tuple[str, Any]:
-        """A batch may name hundreds of groups. Its own page shows them all, and a search finds any."""
+        """Shorten the task's arguments, as a batch may name hundreds of groups. Its own page shows them all."""
         uuid, formatted = super().format_task(task)
         row = copy.copy(formatted)
         row.args = clipped(row.args or "", _ROW_CHARACTERS)
@@ -25,7 +25,7 @@ class TasksTable(TasksDataTable):  # type: ignore[misc]
 
 
 def with_outcome(task: Any) -> Any:
-    """Flower's `format_task`, which is given a copy."""
+    """Give a task a readable result. This is Flower's `format_task` hook, which gets a copy of the task."""
     if task.state == "REVOKED":
         task.result = f"unscored: {TERMINATED.detail}"
     elif task.state == "FAILURE":

@@ -82,7 +82,7 @@ class _Page(BaseHandler):  # type: ignore[misc]
         return f"{self.reverse_url('rewardq')}/{page}" + (f"?{urlencode(query)}" if group else "")
 
 
-class Scoring(_Page):
+class ScoringView(_Page):
     @web.authenticated
     async def get(self) -> None:
         search = self.text("search", "").strip()
@@ -102,13 +102,13 @@ class Scoring(_Page):
         return sorted(groups, key=lambda group: group.id != search)
 
 
-class Group(_Page):
+class GroupView(_Page):
     @web.authenticated
     async def get(self) -> None:
         self.render("rewardq/group.html", group=await self.ask(self.store.group, *self.address()))
 
 
-class Completion(_Page):
+class CompletionView(_Page):
     @web.authenticated
     async def get(self) -> None:
         namespace, group, index = self.address()
@@ -123,7 +123,7 @@ class Completion(_Page):
         )
 
 
-class Text(_Page):
+class TextView(_Page):
     @web.authenticated
     async def get(self) -> None:
         entry = await self.ask(self.store.entry, *self.address())
@@ -136,7 +136,7 @@ class Text(_Page):
 class Terminate(_Page):
     @web.authenticated
     async def post(self) -> None:
-        """As Flower's own button, but also for a task that Flower never saw, or whose worker does not answer."""
+        """Terminate a task, even one that Flower never saw or whose worker does not answer."""
         if self.application.options.read_only:
             raise web.HTTPError(403, "Read only mode is enabled")
         lease = self.text("lease")
@@ -148,7 +148,7 @@ class Terminate(_Page):
             with suppress(KombuError, OSError):
                 await asyncio.to_thread(self.capp.control.revoke, task.message_ids, terminate=True)
             await asyncio.sleep(_WORKER_SECONDS)
-        # This does nothing if the worker has ended the lease. If not, the worker kills the child at its next beat.
+        # This does nothing if the worker has ended the lease. If not, the worker kills the child at its next heartbeat.
         work = WorkerStore(self.store.link, self.capp.conf.rewardq_settings)
         await self.ask(recover, work, Lease(task.task, task.lease, task.worker), TERMINATED)
         self.finish({"message": f"Terminated {task.group}{phrases.which(task)}."})

@@ -118,7 +118,7 @@ class Rescue(bootsteps.StartStopStep):
 
 
 def _say(words: str) -> None:
-    """At any log level. Celery sends `sys.stderr` to its log."""
+    """Print a line at any log level. Celery redirects `sys.stderr` to its log, so this uses the real one."""
     print(f"rewardq: {words}", file=sys.__stderr__, flush=True)
 
 
@@ -151,7 +151,7 @@ def _require_redis(conf: Any) -> None:
 
 
 def _add_direct_queue(worker: Any) -> None:
-    """It is served before the last shared queue, as what waits on it has waited there already."""
+    """Add the queue for hand-overs. It is served before the last shared queue, as its tasks have already waited."""
     queues, last = worker.app.amqp.queues, _queues(worker)[-1]
     direct = queue_named(direct_queue_of(worker.app.conf.rewardq_worker_id))
     for queue in (direct, queues.consume_from.pop(last)):

@@ -23,10 +23,10 @@ _BACKSTOP_SECONDS = 3.0
 
 
 class OutOfTime(BaseException):
-    """Not an Exception, which the interrupted code might catch."""
+    """Interrupts a check. It is not an `Exception`, which the interrupted code might catch."""
 
 
-class Usage(NamedTuple):
+class Clocks(NamedTuple):
     """A process's clocks, in seconds."""
 
     cpu: float
@@ -34,7 +34,7 @@ class Usage(NamedTuple):
     waited: float
 
     @classmethod
-    def of(cls, pid: int) -> Usage:
+    def of(cls, pid: int) -> Clocks:
         try:
             waited = int(Path(f"/proc/{pid}/schedstat").read_bytes().split()[1]) / 1e9
         except FileNotFoundError:  # a kernel without scheduler statistics
@@ -45,14 +45,14 @@ class Usage(NamedTuple):
         return cls((int(user) + int(system)) / _TICKS_PER_SECOND, time.monotonic(), waited)
 
 
-class Budget(NamedTuple):
+class CpuBudget(NamedTuple):
     cpu: float
     wall: float
-    start: Usage
+    start: Clocks
 
     def overspent(self, pid: int) -> Result | None:
         """The `time_limit` result, if the process has passed either limit."""
-        cpu, wall, waited = (now - then for now, then in zip(Usage.of(pid), self.start, strict=True))
+        cpu, wall, waited = (now - then for now, then in zip(Clocks.of(pid), self.start, strict=True))
         if cpu >= self.cpu:
             detail = f"The check used more than its {self.cpu:g} s of CPU time."
         elif wall - waited >= self.wall:
@@ -65,7 +65,7 @@ class Budget(NamedTuple):
 
 
 @contextmanager
-def enforcing(budget: Budget) -> Iterator[None]:
+def enforcing(budget: CpuBudget) -> Iterator[None]:
     """Raise `OutOfTime` in the body when the budget is overspent. Code that swallows it meets the hard limit."""
 
     def disarm() -> None:
@@ -88,7 +88,7 @@ def enforcing(budget: Budget) -> Iterator[None]:
 
 
 def ignore_soft_limit() -> None:
-    """It would interrupt a write to Redis as readily as a check. Not SIG_IGN, which subprocesses would inherit."""
+    """Ignore Celery's soft limit, which could interrupt a write to Redis. Subprocesses would inherit SIG_IGN."""
     signal.signal(signal.SIGUSR1, lambda *_: None)
 
 
@@ -111,5 +111,5 @@ def is_alive(pid: int) -> bool:
 
 
 def _stat(pid: int) -> list[bytes]:
-    """The fields after the command's name, which may itself hold spaces and brackets."""
+    """The fields of /proc/PID/stat after the command's name, which may itself hold spaces and brackets."""
     return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()

@@ -18,10 +18,10 @@ from rewardq.checks import Check
 from rewardq.checks.base import Execution
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
-from rewardq.store.for_worker import Claim, Entry
+from rewardq.store.for_worker import Claim, EntryRef
 from workers import judges
 from workers.grading import Deferred
-from workers.runtime.cpu_budget import Budget, OutOfTime, Usage, enforcing
+from workers.runtime.cpu_budget import Clocks, CpuBudget, OutOfTime, enforcing
 from workers.runtime.slot_board import board
 
 EVICTED = Result.unscored("Redis lost the completion or its check; set its maxmemory-policy to noeviction.")
@@ -30,17 +30,17 @@ _CACHE_ENTRY_BYTES = 2048
 
 
 @dataclass(slots=True)
-class Job:
+class ScoringJob:
     """One distinct completion, and the entries that have it."""
 
     check: Check | None
     text: str
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[EntryRef] = field(default_factory=list)
     result: Result | None = None
 
 
 class CheckCache:
-    """The checks that this child used last. The very last is kept however large it is."""
+    """The checks that this child used last. The latest is kept however large it is."""
 
     def __init__(self, fetch: Callable[[str, int], bytes | None]) -> None:
         self._fetch = fetch
@@ -48,7 +48,7 @@ class CheckCache:
         self._bytes = 0
 
     def get(self, digest: str, body_or_length: bytes | int | None) -> Check | Result:
-        """The check, or the result for its completions if it cannot be had."""
+        """The check, or the result for its completions if it cannot be fetched or decoded."""
         if digest in self._checks:
             self._checks.move_to_end(digest)
             return self._checks[digest][0]
@@ -67,22 +67,22 @@ class CheckCache:
         return check
 
 
-def jobs_of(claim: Claim, checks: CheckCache) -> list[Job]:
-    jobs: dict[Hashable, Job] = {}
+def jobs_of(claim: Claim, checks: CheckCache) -> list[ScoringJob]:
+    jobs: dict[Hashable, ScoringJob] = {}
     for place, (piece, texts, stored) in enumerate(zip(claim.task.slices, claim.texts, claim.checks, strict=True)):
         check = checks.get(piece.check, stored)
         for index, text in zip(piece.indexes, texts, strict=True):
             if (job := jobs.get((piece.check, text))) is None:
                 if isinstance(check, Result) or text is None:
-                    job = Job(None, "", result=check if isinstance(check, Result) else EVICTED)
+                    job = ScoringJob(None, "", result=check if isinstance(check, Result) else EVICTED)
                 else:
-                    job = Job(check, wire.decode_text(text))
+                    job = ScoringJob(check, wire.decode_text(text))
                 jobs[piece.check, text] = job
             job.entries.append((place, index))
     return list(jobs.values())
 
 
-def score_jobs(jobs: list[Job], *, has_died: bool) -> list[tuple[Job, Check]]:
+def score_jobs(jobs: list[ScoringJob], *, has_died: bool) -> list[tuple[ScoringJob, Check]]:
     """Give a result to each job that can have one here, and return the others, which are deferred.
 
     A deferred job gets a task of its own. That is for one that may run long, which must not hold up its batch, and for
@@ -124,7 +124,7 @@ def _alone(check: Check, text: str) -> Result:
 
 def _within_budget(check: Check, judge: Callable[[], Result]) -> Result:
     pid = os.getpid()
-    budget = Budget(check.time_limit, check.wall_limit, Usage.of(pid))
+    budget = CpuBudget(check.time_limit, check.wall_limit, Clocks.of(pid))
     result = Result.unscored("The check was interrupted.")
     with suppress(OutOfTime), board.checking(budget), enforcing(budget):
         result = judge()

@@ -23,7 +23,7 @@ from rewardq.store.for_worker import Interruption, Lease, WorkerStore
 from rewardq.store.records import DEAD_AFTER_SECONDS, Worker
 from workers.runtime import telemetry
 from workers.runtime.patches.pool import kill_child
-from workers.runtime.slot_board import Running, board
+from workers.runtime.slot_board import HeldLease, board
 
 log = logging.getLogger("rewardq")
 
@@ -51,7 +51,7 @@ _QUIET_CAUSES = {
 }
 
 
-def at_hard_limit(running: Running, limit: float) -> Interruption:
+def at_hard_limit(running: HeldLease, limit: float) -> Interruption:
     """Give `time_limit` if the budget was spent. After a kill for another reason, such as load, allow more time."""
     budget = running.budget
     if budget and not board.froze_since(budget.start.wall) and (result := budget.overspent(running.pid)):
@@ -85,7 +85,7 @@ class Rescuer:
         threading.Thread(target=board.keep_time, name="rewardq-clock", daemon=True).start()
         self._thread.start()
 
-    def expect_kill(self, pid: int, why: Callable[[Running], Interruption]) -> None:
+    def expect_kill(self, pid: int, why: Callable[[HeldLease], Interruption]) -> None:
         """Note why a child is about to be killed."""
         for running in board.running():
             if running.pid == pid:
@@ -93,7 +93,7 @@ class Rescuer:
                     self._note(running, why(running))
 
     def explain(self, pid: int) -> str:
-        """For Flower: why this child ended in the middle of a task."""
+        """Say why this child ended in the middle of a task, for Flower to show."""
         why = self._reasons_by_pid.pop(pid, None) or self._unexpected_death()
         outcome = why.result.verdict if why.result else "interrupted"
         return f"{outcome}: {why.detail or _QUIET_CAUSES[why.cause]}"
@@ -139,7 +139,7 @@ class Rescuer:
             self._wake.wait(0.05 if board.stopping else _HEARTBEAT_SECONDS)
 
     def _heartbeat(self) -> bool:
-        """Returns whether the worker has left."""
+        """Send a heartbeat and recover the tasks that it reports. Returns whether the worker has finished stopping."""
         worker = self._describe()
         worker = replace(worker, problems=[*worker.problems, *self._failing.values()])
         before = board.running()
@@ -178,11 +178,11 @@ class Rescuer:
             if workload not in before:
                 log.warning("this worker has a problem: %s", plain(self._failing[workload], keep=""))
 
-    def _kill(self, running: Running, why: Interruption) -> None:
+    def _kill(self, running: HeldLease, why: Interruption) -> None:
         self._note(running, why)
         kill_child(running.pid)
 
-    def _note(self, running: Running, why: Interruption) -> None:
+    def _note(self, running: HeldLease, why: Interruption) -> None:
         self._reasons_by_pid[running.pid] = self._reasons_by_lease.setdefault(running.token, why)
         for notes in (self._reasons_by_lease, self._reasons_by_pid):
             if len(notes) > _REMEMBERED_KILLS:  # a task that finishes just before its kill leaves its note behind

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, NoReturn
 
-from workers.runtime.cpu_budget import Budget, Usage, is_alive
+from workers.runtime.cpu_budget import Clocks, CpuBudget, is_alive
 
 # Two records, each written on its own: the parent must never see a held lease half rewritten.
 _LEASE = struct.Struct("i20s20s")  # pid, task id, token
@@ -24,13 +24,13 @@ _SLOTS = 4096
 _TICK_SECONDS, _FREEZE_SECONDS = 0.1, 1.0
 
 
-class Running(NamedTuple):
+class HeldLease(NamedTuple):
     pid: int
     task: str
     token: str
     checking: bool
     """False while the child talks to Redis."""
-    budget: Budget | None
+    budget: CpuBudget | None
     """Set while one completion is checked in the child's own process, which is when it can be blamed."""
 
 
@@ -50,7 +50,7 @@ class SlotBoard:
         self._memory[0] = 1
 
     def froze_since(self, moment: float) -> bool:
-        """Whether the worker has stood still since then, as under SIGSTOP or `docker pause`. That looks like sleep."""
+        """Whether the worker has been paused since `moment`, as by SIGSTOP. A paused check seems to be asleep."""
         tick, thaw = self._clock
         return bool(tick) and (time.monotonic() - tick > _FREEZE_SECONDS or thaw > moment)
 
@@ -63,7 +63,7 @@ class SlotBoard:
 
     @contextmanager
     def holding(self, task: str, token: str) -> Iterator[None]:
-        """From before a lease is asked for until it has ended. The parent recovers any lease that no child holds."""
+        """Show a lease as held, from before it is claimed until it ends. The parent recovers any that is not held."""
         _LEASE.pack_into(self._memory, self._own, os.getpid(), task.encode(), token.encode())
         try:
             yield
@@ -71,7 +71,7 @@ class SlotBoard:
             _LEASE.pack_into(self._memory, self._own, os.getpid(), b"", b"")
 
     @contextmanager
-    def checking(self, budget: Budget | None) -> Iterator[None]:
+    def checking(self, budget: CpuBudget | None) -> Iterator[None]:
         figures = (budget.cpu, budget.wall, *budget.start) if budget else (0,) * 5
         _CHECKING.pack_into(self._memory, self._own + _CHECKING_AT, True, budget is not None, *figures)
         try:
@@ -85,7 +85,7 @@ class SlotBoard:
         self._slots_used = max(self._slots_used, index + 1)
 
     def keep_time(self) -> NoReturn:
-        """For a thread that waits for nothing else."""
+        """Tick for ever, so that a gap between ticks shows a pause. Run it in a thread of its own."""
         self._clock[0] = time.monotonic()
         while True:
             time.sleep(_TICK_SECONDS)
@@ -93,17 +93,17 @@ class SlotBoard:
                 self._clock[1] = now
             self._clock[0] = now
 
-    def running(self) -> list[Running]:
-        """What the live children hold."""
+    def running(self) -> list[HeldLease]:
+        """The leases that live children hold."""
         found = []
         for at in range(_SLOT_BYTES, _SLOT_BYTES * (1 + self._slots_used), _SLOT_BYTES):
             pid, task, token = _LEASE.unpack_from(self._memory, at)
             if pid and token[0] and is_alive(pid):
                 checking, has_budget, cpu, wall, *start = _CHECKING.unpack_from(self._memory, at + _CHECKING_AT)
-                budget = Budget(cpu, wall, Usage(*start)) if checking and has_budget else None
-                found.append(Running(pid, task.decode(), token.decode(), checking, budget))
+                budget = CpuBudget(cpu, wall, Clocks(*start)) if checking and has_budget else None
+                found.append(HeldLease(pid, task.decode(), token.decode(), checking, budget))
         return found
 
 
 board = SlotBoard()
-"""Made on import, and so before the pool forks."""
+"""The one board of this worker. It is made on import, and so before the pool forks."""

@@ -49,13 +49,13 @@ class _Interrupted(Exception):
 
 
 def register(app: Celery) -> None:
-    """The same task under a name for each queue, which is what Flower groups by."""
+    """Register the task under a name for each queue, since Flower groups tasks by name."""
     for queue in QUEUES:
         app.task(name=f"rewardq.{queue}", bind=True, Request="workers.runtime.request:Request")(score)
 
 
 def score(self: Task[..., str], task_id: str) -> str:
-    """Returns the outcome that Flower shows. It raises nothing: a MemoryError, for one, would end the whole worker."""
+    """Run a task, and return the outcome for Flower. It never raises: a MemoryError would end the whole worker."""
     if board.stopping:
         return "not started: the worker is stopping"
     work, checks = _child(self.app)

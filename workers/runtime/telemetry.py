@@ -25,7 +25,7 @@ from rewardq.store.for_worker import Incident
 from rewardq.store.records import FAILURES, Task
 
 if TYPE_CHECKING:
-    from workers.runtime.jobs import Job
+    from workers.runtime.jobs import ScoringJob
 
 log = logging.getLogger("rewardq")
 
@@ -34,14 +34,14 @@ _DETAIL_LENGTH = 300
 _DEFERRED = "deferred"
 
 
-def verdicts(jobs: Iterable[Job]) -> Counter[str]:
+def verdicts(jobs: Iterable[ScoringJob]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for job in jobs:
         counts[job.result.verdict.value if job.result else _DEFERRED] += len(job.entries)
     return counts
 
 
-def samples(task: Task, jobs: Sequence[Job]) -> dict[str, float]:
+def samples(task: Task, jobs: Sequence[ScoringJob]) -> dict[str, float]:
     found: dict[str, float] = {
         f"verdicts:{task.kind}:{verdict}": count for verdict, count in verdicts(jobs).items() if verdict != _DEFERRED
     }
@@ -50,8 +50,8 @@ def samples(task: Task, jobs: Sequence[Job]) -> dict[str, float]:
     return found
 
 
-def incidents(task: Task, jobs: Iterable[Job]) -> list[Incident]:
-    """One for each group in which a job ended abnormally."""
+def incidents(task: Task, jobs: Iterable[ScoringJob]) -> list[Incident]:
+    """An incident for each group in which a job ended abnormally."""
     return [
         incident(task, place, index, job.result.verdict.value, job.result.detail, task.worker)
         for job in jobs
@@ -73,12 +73,12 @@ def incident(task: Task, place: int, index: int, outcome: str, detail: str, work
 
 
 def storable(detail: str) -> str:
-    """Short, and without the lone surrogates that JSON cannot carry."""
+    """Shorten a detail, and escape the lone surrogates that JSON cannot carry."""
     return detail[:_DETAIL_LENGTH].encode(errors="backslashreplace").decode()
 
 
 def log_incident(event: Incident) -> None:
-    """One line of ASCII JSON, so that nothing a model wrote can forge another or reach a terminal."""
+    """Log one line of ASCII JSON, so that a model's text can neither forge a line nor control a terminal."""
     log.warning("%s", json.dumps({"event": "abnormal_end", **msgspec.to_builtins(event)}))
 
 

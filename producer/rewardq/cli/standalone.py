@@ -1,4 +1,4 @@
-"""Ask one of the workers' own programs a question, as the producer may not import them."""
+"""Run the workers' code in a subprocess, for `replay` and `doctor`, since the producer may not import it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from rewardq import wire
-from rewardq.cli.operating import sigterm_as_ctrl_c
+from rewardq.cli.inspecting import sigterm_as_ctrl_c
 from rewardq.errors import Unavailable
 from rewardq.local import programs
 from rewardq.settings import Settings
@@ -19,7 +19,7 @@ from rewardq.settings import Settings
 T = TypeVar("T")
 
 
-def ask_worker_program(name: str, settings: Settings, question: object, answer_type: type[T], *, seconds: float) -> T:
+def run_standalone(name: str, settings: Settings, question: object, answer_type: type[T], *, seconds: float) -> T:
     """Run `python -m workers.standalone NAME` from an empty folder, and leave none of its processes behind."""
     with (
         sigterm_as_ctrl_c(),

@@ -23,7 +23,7 @@ _STYLES = {"correct": "green", "running": "blue", "retried": "yellow"} | {each.v
 
 
 def console() -> Console:
-    """Lines that go to a pipe are not wrapped, so that an id can be searched for and copied."""
+    """A console that wraps no line that goes to a pipe, so that an id can be searched for and copied."""
     return Console(highlight=False, width=None if sys.stdout.isatty() else 10_000)
 
 
@@ -35,7 +35,7 @@ def show(*parts: RenderableType) -> None:
 
 
 def show_text(text: str) -> None:
-    """Neither wrapped nor indented, so that a program can be copied."""
+    """Print text without wrapping or indenting it, so that a program can be copied."""
     _print(plain(text))
 
 
@@ -48,7 +48,7 @@ def heading(title: str, note: str = "") -> Text:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> RenderableType:
-    """Only text is given to Rich, which would read markup in a string. Columns that are empty are left out."""
+    """A table without its empty columns. Cells reach Rich as `Text`, since it would read markup in a string."""
     cells = [[line(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
     used = [place for place in range(len(headers)) if any(row[place] for row in cells)]
     columns = [Column(headers[place], overflow="fold", header_style="dim") for place in used]
@@ -59,7 +59,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Rende
 
 
 def fields(values: Mapping[str, str]) -> RenderableType:
-    """Labelled texts, which may have many lines."""
+    """A table of labels and values. A value may have many lines."""
     return table(("", ""), [(line(name, "dim"), Text(plain(value))) for name, value in values.items() if value])
 
 

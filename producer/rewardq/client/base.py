@@ -1,4 +1,4 @@
-"""What both clients are: where to connect, and a session for this process that opens on first use."""
+"""The base of both clients: where to connect, and a session for this process that opens on first use."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class BaseClient:
-    """Can be pickled, forked and shared by threads. After closing it connects again if it is used."""
+    """A client can be pickled, forked and shared by threads. After closing, it connects again if it is used."""
 
     def __init__(self, url: str | None = None, *, namespace: str | None = None) -> None:
         given: dict[str, Any] = {name: value for name, value in (("url", url), ("namespace", namespace)) if value}

@@ -1,9 +1,10 @@
-"""Check what a caller submits, all of it before any is sent, and make it into parts of groups."""
+"""Validate all that a caller submits before any of it is sent, and make it into parts of groups."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
 from typing import Any
 
 from rewardq import limits, wire
@@ -47,7 +48,9 @@ def one_part(
     size: int | None = None,
     start: int = 0,
 ) -> Part:
-    return _part(StoredCheck.of(check), _texts(completions), group_id, replace=replace, size=size, start=start)
+    return _part(
+        StoredCheck.of(check), _texts(completions, repeat(check)), group_id, replace=replace, size=size, start=start
+    )
 
 
 def many_parts(groups: Iterable[Submission], *, replace: bool) -> list[Part]:
@@ -57,16 +60,19 @@ def many_parts(groups: Iterable[Submission], *, replace: bool) -> list[Part]:
             if not isinstance(group, tuple | list) or len(group) not in (2, 3):
                 raise InvalidInput("expected (check, completions) or (check, completions, group_id)")
             group_id = group[2] if len(group) == 3 else None
-            parts.append(_part(checks.stored(group[0]), _texts(group[1]), group_id, replace=replace))
+            parts.append(_part(checks.stored(group[0]), _texts(group[1], repeat(group[0])), group_id, replace=replace))
         except InvalidInput as error:
             raise InvalidInput(f"group {place}: {error}") from None
     return parts
 
 
-def flat_parts(checks: Iterable[Check], completions: Iterable[Completion]) -> tuple[list[Part], list[tuple[str, int]]]:
+def flat_parts(
+    checks: Check | Iterable[Check], completions: Iterable[Completion]
+) -> tuple[list[Part], list[tuple[str, int]]]:
     """A group for each distinct check, and the group and index at which each completion ended up."""
-    texts = _texts(completions)
-    checks = [checks] * len(texts) if isinstance(checks, Check) else list(checks)
+    checks = checks if isinstance(checks, Check) else list(checks)
+    texts = _texts(completions, repeat(checks) if isinstance(checks, Check) else iter(checks))
+    checks = [checks] * len(texts) if isinstance(checks, Check) else checks
     if len(checks) != len(texts):
         raise InvalidInput(f"there are {len(checks)} checks for {len(texts)} completions; give one for each")
     encoded, parts, places = _Checks(), [], []
@@ -116,13 +122,13 @@ def _part(
     return Part(id_, check, texts, size, start, bool(replace), anonymous=group_id is None)
 
 
-def _texts(completions: Iterable[Completion]) -> list[str]:
+def _texts(completions: Iterable[Completion], checks: Iterator[Check]) -> list[str]:
     if isinstance(completions, str | bytes | Mapping) or not isinstance(completions, Iterable):
         raise InvalidInput(f"completions must be a list, not one {type(completions).__name__}")
     texts = []
     for completion in completions:
         try:
-            texts.append(text_of(completion))
+            texts.append(text_of(completion, next(checks, None)))
         except InvalidInput as error:
             raise InvalidInput(f"completion {len(texts)}: {error}") from None
     return texts

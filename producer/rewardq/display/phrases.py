@@ -45,7 +45,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def shown(count: int, most: int) -> str:
-    """How much of a list is on show."""
+    """Say how many items of a list are shown, as in `10 of 250`."""
     return f"{most} of {count:,}" if count > most else str(count or "none")
 
 
@@ -59,12 +59,12 @@ def node(worker_id: str | None) -> str:
 
 
 def which(task: Running) -> str:
-    """What follows the group id in a task's name."""
+    """The end of a task's name, after its group id, as in `[3] and 7 more`."""
     return f"[{task.indexes[0]}]" + (f" and {task.completions - 1:,} more" if task.completions > 1 else "")
 
 
 def why_stuck(task: Running) -> str:
-    """Whatever the age does not already say."""
+    """Why a task counts as stuck, apart from its age."""
     notes = []
     if task.orphaned:
         notes.append(f"its worker has been silent for {duration(task.worker_silent_seconds)}")
@@ -80,7 +80,7 @@ def state(entry: Entry) -> str:
 
 
 def tally(outcomes: Sequence[TestResult | SubtaskResult]) -> str:
-    """For example `8 correct; 2 wrong (3, 7)`."""
+    """Count tests or subtasks by verdict, as in `8 correct; 2 wrong (3, 7)`."""
     names: dict[Verdict, list[str]] = {}
     for outcome in outcomes:
         names.setdefault(outcome.verdict, []).append(outcome.name)
@@ -91,7 +91,7 @@ def tally(outcomes: Sequence[TestResult | SubtaskResult]) -> str:
 
 
 def progress(entry: Entry) -> str:
-    """The result's detail, or for want of a result where the entry has got to."""
+    """Where the entry is running, or else its result's detail."""
     if task := entry.running:
         place = f"For {duration(task.seconds)} on {node(task.worker)}, process {task.pid}"
         return "; ".join(filter(None, [place, f"its hard limit is {duration(task.hard_limit)}", why_stuck(task)])) + "."
@@ -99,7 +99,7 @@ def progress(entry: Entry) -> str:
 
 
 def text_note(entry: Entry) -> str:
-    """The size of its text, or why there is none."""
+    """The size of an entry's text, or why it has none."""
     if entry.text_bytes is not None:
         return size(entry.text_bytes)
     return "no longer kept; REWARDQ_KEEP_MB on the workers says how much is" if entry.check_digest else "not submitted"
@@ -112,7 +112,7 @@ def command(name: str, namespace: str, group: str, index: int | None = None) -> 
 
 
 def check_fields(check: Check | int | None) -> dict[str, str]:
-    """For what `Inspector.check` returns: its limits and the fields that are not defaults, each cut short."""
+    """A check's time limits and the fields that are not defaults, shortened. It takes what `Inspector.check` gives."""
     if not isinstance(check, Check):
         return {"check": f"too large to show ({size(check)})" if check else "no longer kept"}
     shown = {"kind": check.kind, "time_limit": check.describe_time_limit()}
@@ -154,7 +154,7 @@ def mixed_pythons(workers: Iterable[WorkerState]) -> str:
 def workers_by(
     workers: Iterable[WorkerState], facts_of: Callable[[WorkerState], Iterable[str]]
 ) -> Iterator[tuple[str, str]]:
-    """Each fact, with the workers that it is true of: a thousand workers make few lines."""
+    """Group workers by the facts that are true of them, so that a thousand workers take only a few lines."""
     names: dict[str, list[str]] = {}
     for worker in workers:
         for fact in facts_of(worker):

@@ -52,7 +52,7 @@ class Part(Struct, gc=False):
     start: int = 0
     replace: bool = False
     generation: str = ""
-    """Proposed, and taken only if this part is the one that creates the group."""
+    """The generation that the group gets if this part is the one that creates it."""
     restoring: bool = False
     """Sent again because Redis may have lost it: it reopens nothing, and does not wait for room."""
     owned: bool = False

@@ -54,7 +54,7 @@ class Refused(Unavailable):
 
 
 class Server(Struct, frozen=True, kw_only=True):
-    """What Redis says of itself."""
+    """The facts that Redis reports in INFO."""
 
     version: str
     policy: str
@@ -101,7 +101,7 @@ class Link:
             return False
 
     def server(self) -> Server | None:
-        """None if Redis answers but will not say, as under an ACL that forbids INFO."""
+        """Ask Redis about itself. Returns None if it answers but refuses, as under an ACL that forbids INFO."""
         self.command("PING")
         try:
             info = self.command("INFO")

@@ -20,7 +20,7 @@ from rewardq.store.stored_results import encode_result
 
 RETRIES = 3
 
-Entry = tuple[int, int]
+EntryRef = tuple[int, int]
 """A slice's place in its task, and an index in that slice's group."""
 
 
@@ -89,7 +89,7 @@ class HeartbeatReply(Struct, frozen=True):
 
 
 class WorkerStore:
-    """Every call is safe to repeat when its reply was lost."""
+    """A worker's calls to the store. Each is safe to repeat when its reply was lost."""
 
     def __init__(self, link: Link, settings: Settings) -> None:
         self.link = link
@@ -108,8 +108,8 @@ class WorkerStore:
     def finish(
         self,
         task: Task,
-        scored: Iterable[tuple[Sequence[Entry], Result]],
-        deferred: Iterable[tuple[Sequence[Entry], Check]] = (),
+        scored: Iterable[tuple[Sequence[EntryRef], Result]],
+        deferred: Iterable[tuple[Sequence[EntryRef], Check]] = (),
         counts: Mapping[str, float] | None = None,
         incidents: Sequence[Incident] = (),
     ) -> None:
@@ -178,7 +178,7 @@ def _identify(lease: Lease) -> dict[str, str]:
     return {"task": lease.task, **({"lease": lease.token, "worker": lease.worker} if lease.token else {})}
 
 
-def _deferred_task(task: Task, entries: Sequence[Entry], check: Check) -> NewTask:
+def _deferred_task(task: Task, entries: Sequence[EntryRef], check: Check) -> NewTask:
     indexes: dict[int, list[int]] = {}
     for place, index in entries:
         indexes.setdefault(place, []).append(index)

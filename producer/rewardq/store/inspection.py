@@ -33,13 +33,13 @@ _SCAN_STEPS = 250
 
 
 class Inspector:
-    """Wherever a `namespace` may be None, that means all of them. A `search` is any part of a group id."""
+    """Reads the store. A `namespace` of None means all of them. A `search` is any part of a group id."""
 
     def __init__(self, link: Link) -> None:
         self.link = link
 
     def overview(self, namespace: str | None = None, search: str = "") -> Overview:
-        """The filters narrow `running` and `incidents`. The figures are always the whole cluster's."""
+        """The state of the cluster. The filters narrow only `running` and `incidents`."""
         now, queues, open_groups, totals, counters, stored_incidents = self.link.script("inspect_queues", {})
         workers, running = self.workers(), self.running()
         incidents = [

@@ -1,4 +1,4 @@
-"""What an operator is shown of the store. Every age is in seconds, by Redis's clock."""
+"""The records that the commands and Flower show. Every age is in seconds, by Redis's clock."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ STUCK_AFTER_SECONDS = 10.0
 class QueueState(Struct, frozen=True, kw_only=True):
     name: str
     waiting: int
-    """Tasks: one program or custom check each, or a batch of answers."""
+    """A count of tasks: one program or custom check each, or a batch of answers."""
     oldest_wait_seconds: float
     running: int
     longest_run_seconds: float
     slots: int
-    """On live workers. A worker that serves both queues counts for both."""
+    """The slots of live workers. A worker that serves both queues counts for both."""
 
 
 class WorkerState(Struct, frozen=True, kw_only=True):

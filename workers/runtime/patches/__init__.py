@@ -19,7 +19,7 @@ _HOOKS: dict[object, tuple[str, ...]] = {
 
 
 def require_hooks() -> None:
-    """An override of a method that has been renamed would never be called, and nothing would say so."""
+    """Raise if a private name that we extend is gone. Our override would otherwise be ignored in silence."""
     for owner, names in _HOOKS.items():
         for name in names:
             if not hasattr(owner, name):

@@ -23,7 +23,7 @@ TASKS_PER_CHILD = 1000
 KIB_PER_CHILD = 1536 * 1024
 
 child_ended = Signal(name="child_ended")
-"""Sent in the parent, with `recycled`."""
+"""Sent in the parent when a child has exited. Its `recycled` argument says whether that was planned."""
 
 # A child that is being recycled polls for its last result to be read, by default ten times a second.
 billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_INTERVAL = 0.002
@@ -38,7 +38,7 @@ _AsynPool: Any = asynpool.AsynPool  # its stubs leave out the private methods th
 class _Pool(_AsynPool):  # type: ignore[misc]
     @property
     def timers(self) -> dict[Any, float]:
-        """For a child whose exit makes no event, because a process that it forked holds its pipe open."""
+        """Look for exited children often. A child whose subprocess holds its pipe open exits with no event."""
         return {self.maintain_pool: 0.25}
 
     def _create_worker_process(self, index: int) -> Any:

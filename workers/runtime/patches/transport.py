@@ -123,7 +123,7 @@ class SentinelTransport(_ValidatingTransport, redis.SentinelTransport):
 
 class Connection(kombu.Connection):
     def ensure_connection(self, *arguments: Any, **options: Any) -> Any:
-        """Kombu would wait up to 30 s between tries, and so sleep through much of the time after an outage."""
+        """Retry at least every 1.5 s. Kombu would wait up to 30 s, and so be slow to notice the end of an outage."""
         if len(arguments) <= 2:
             options = {"interval_start": 0.5, "interval_step": 0.5, "interval_max": 1.5, **options}
         return super().ensure_connection(*arguments, **options)
@@ -137,20 +137,20 @@ class Consumer(consumer.Consumer):
     _flush_due = 0.0
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        """Workers have nothing to tell each other; listening costs a second at start and grows with their square."""
+        """Turn off mingle and gossip, which cost a second at start, and traffic that grows with the fleet's square."""
         super().__init__(*arguments, **{**options, "without_mingle": True, "without_gossip": True})
         # At every reconnection Celery would announce that a later version will cancel running tasks.
         warnings.filterwarnings("ignore", message=r"(?s).*worker_cancel_long_running_tasks_on_connection_loss")
 
     def on_send_event_buffered(self) -> None:  # type: ignore[override]
-        """Celery would publish Flower's events after every turn of its loop, which is half of the parent's work."""
+        """Publish events in batches. Celery would after every turn of its loop, which is half of the parent's work."""
         if (now := time.monotonic()) >= self._flush_due:
             self._flush_due = now + _EVENT_SECONDS
             self.hub.call_later(2 * _EVENT_SECONDS, self._flush_events)  # type: ignore[attr-defined]
 
 
 def queue_named(name: str) -> kombu.Queue:
-    """It is never declared: the store's scripts push to its list directly."""
+    """A queue that is never declared, since the store's scripts push to its list directly."""
     return kombu.Queue(name, kombu.Exchange(name), routing_key=name, no_declare=True)
 
 

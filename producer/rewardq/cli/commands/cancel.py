@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rewardq.cli.operating import NamespaceOption, RunningUrlOption, inspector_for, print_json, settings_for
+from rewardq.cli.inspecting import NamespaceOption, RunningUrlOption, inspector_for, print_json, settings_for
 from rewardq.cli.options import JsonOption
 from rewardq.errors import InvalidInput
 

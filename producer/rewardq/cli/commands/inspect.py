@@ -8,7 +8,7 @@ import msgspec
 import typer
 
 from rewardq import limits
-from rewardq.cli.operating import (
+from rewardq.cli.inspecting import (
     GroupArgument,
     NamespaceOption,
     RunningUrlOption,

@@ -1,4 +1,4 @@
--- Read only. Returns for each listed worker {its id, its description or nil, milliseconds since it beat, its leases}.
+-- Read only. Returns for each listed worker {its id, its description or nil, milliseconds since its heartbeat, its leases}.
 
 local beats, workers = call('ZRANGE', HEARTBEATS, 0, -1, 'WITHSCORES'), {}
 for i = 1, #beats, 2 do

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from rewardq.cli.operating import RunningUrlOption, inspector_for, print_json, settings_for
+from rewardq.cli.inspecting import RunningUrlOption, inspector_for, print_json, settings_for
 from rewardq.cli.options import JsonOption
 
 

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from rewardq.checks import Custom
 from rewardq.cli import views
-from rewardq.cli.standalone import ask_worker_program
+from rewardq.cli.standalone import run_standalone
 from rewardq.display import phrases
 from rewardq.errors import RewardqError, Unavailable
 from rewardq.local import identity, programs
@@ -152,7 +152,7 @@ def _abilities(worker: WorkerState) -> list[str]:
 
 def _this_machine(settings: Settings) -> list[Finding]:
     try:
-        return ask_worker_program("self-test", settings, None, list[Finding], seconds=_SELF_TEST_SECONDS)
+        return run_standalone("self-test", settings, None, list[Finding], seconds=_SELF_TEST_SECONDS)
     except RewardqError as error:
         return [Finding("problem", "this machine", *_sentences(error))]
 

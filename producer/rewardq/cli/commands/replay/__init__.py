@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rewardq.cli.operating import (
+from rewardq.cli.inspecting import (
     GroupArgument,
     NamespaceOption,
     RunningUrlOption,

@@ -8,7 +8,7 @@ import sys
 from rewardq import wire
 from rewardq.checks import Check, from_fields
 from rewardq.cli import views
-from rewardq.cli.standalone import ask_worker_program
+from rewardq.cli.standalone import run_standalone
 from rewardq.display import phrases
 from rewardq.errors import InvalidInput
 from rewardq.results import Result, Verdict
@@ -25,7 +25,7 @@ def run(settings: Settings, check: Check, completion: str) -> Result:
     check = check.for_replay()
     # The program keeps the check's limits, which leave out waits for a CPU. This deadline is for one that hangs.
     deadline = _START_SECONDS + 4 * check.wall_limit
-    return ask_worker_program("replay", settings, [wire.encode(check), completion], Result, seconds=deadline)
+    return run_standalone("replay", settings, [wire.encode(check), completion], Result, seconds=deadline)
 
 
 def failure(check: Check, result: Result) -> dict[str, str] | None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rewardq.cli.operating import NamespaceFilter, RunningUrlOption, inspector_for, settings_for
+from rewardq.cli.inspecting import NamespaceFilter, RunningUrlOption, inspector_for, settings_for
 from rewardq.cli.options import JsonOption
 
 

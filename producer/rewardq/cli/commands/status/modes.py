@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from rewardq.cli.operating import print_json
+from rewardq.cli.inspecting import print_json
 from rewardq.display import phrases
 from rewardq.display.escaping import plain
 from rewardq.errors import Unavailable
@@ -30,7 +30,7 @@ def show_once(store: Inspector, namespace: str | None, *, as_json: bool) -> None
 
 
 def keep_showing(store: Inspector, namespace: str | None, *, as_json: bool) -> None:
-    """Until Ctrl-C. Once it has reached Redis, it outlasts an outage."""
+    """Refresh the status until Ctrl-C. Once it has reached Redis, it carries on through an outage."""
     from rich.live import Live
 
     from rewardq.cli import views
@@ -54,7 +54,7 @@ def keep_showing(store: Inspector, namespace: str | None, *, as_json: bool) -> N
 
 
 def is_beating(store: Inspector, name: str, *, as_json: bool) -> bool:
-    """`name` is a Celery node name, or the host part of one."""
+    """Check that a worker is alive. `name` is a Celery node name, or the host part of one."""
     try:
         named = [worker for worker in store.workers() if name in (worker.name, worker.name.rpartition("@")[2])]
     except Unavailable as error:

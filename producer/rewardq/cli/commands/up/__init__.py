@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rewardq.cli.operating import sigterm_as_ctrl_c
+from rewardq.cli.inspecting import sigterm_as_ctrl_c
 from rewardq.settings import Settings
 
 

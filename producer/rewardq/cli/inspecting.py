@@ -1,4 +1,4 @@
-"""What the commands that look at a cluster share. None of them starts one."""
+"""Options and connections for the commands that inspect a running cluster. None of them starts one."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def inspector_for(settings: Settings) -> Inspector:
 
 
 def print_json(report: object, *, one_line: bool = False) -> None:
-    """In ASCII, so that nothing a model wrote reaches the terminal."""
+    """Print JSON in ASCII, so that no control character from a model reaches the terminal."""
     print(json.dumps(msgspec.to_builtins(report), indent=None if one_line else 2), flush=True)
 
 
