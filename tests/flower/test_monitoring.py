@@ -58,8 +58,8 @@ def test_metrics_count_what_happened_in_a_fixed_set_of_series(cluster, hang):
 
 
 def test_every_cause_that_workers_record_is_exported(cluster):
-    sources = "".join(path.read_text() for path in (ROOT / "workers").glob("*.py"))
-    causes = set(re.findall(r'cause="(\w+)"', sources)) - {"hard_limit"}
+    sources = "".join(path.read_text() for path in (ROOT / "workers/runtime").glob("*.py"))
+    causes = set(re.findall(r'cause(?:=|, detail = )"(\w+)"', sources)) - {"hard_limit"}
     exported = {
         labels[0] for name, *labels in scrape(cluster.flower) if name.endswith(("rescues_total", "stops_total"))
     }

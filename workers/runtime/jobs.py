@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TypeGuard
 
 import msgspec
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from rewardq import limits, wire
 from rewardq.checks import Check
 from rewardq.checks.base import Execution
 from rewardq.errors import InvalidInput
-from rewardq.results import Result
+from rewardq.results import Result, Verdict
 from rewardq.store.for_worker import Claim, EntryRef
 from workers import judges
 from workers.grading import Deferred
@@ -85,8 +86,9 @@ def jobs_of(claim: Claim, checks: CheckCache) -> list[ScoringJob]:
 def score_jobs(jobs: list[ScoringJob], *, has_died: bool) -> list[tuple[ScoringJob, Check]]:
     """Give a result to each job that can have one here, and return the others, which are deferred.
 
-    A deferred job gets a task of its own. That is for one that may run long, which must not hold up its batch, and for
-    all the jobs of a batch that has died before, since only a completion that runs alone can be blamed for a crash.
+    A deferred job gets a task of its own. That is for one that may run long, which must not hold up its batch; for one
+    that this worker could not score, which another may; and for all the jobs of a batch that has died before, since
+    only a completion that runs alone can be blamed for a crash.
     """
     waiting = [(job, job.check) for job in jobs if job.check is not None]
     if len(waiting) == 1:
@@ -95,9 +97,13 @@ def score_jobs(jobs: list[ScoringJob], *, has_died: bool) -> list[tuple[ScoringJ
     elif not has_died:
         with board.checking(None):
             for job, check in waiting:
-                if check.execution is Execution.BATCHED and isinstance(result := _in_batch(check, job.text), Result):
-                    job.result = result
+                if check.execution is Execution.BATCHED and _is_settled(outcome := _in_batch(check, job.text)):
+                    job.result = outcome
     return [(job, check) for job, check in waiting if job.result is None]
+
+
+def _is_settled(outcome: Result | Deferred) -> TypeGuard[Result]:
+    return isinstance(outcome, Result) and outcome.verdict is not Verdict.UNSCORED
 
 
 def _in_batch(check: Check, text: str) -> Result | Deferred:

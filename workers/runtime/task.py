@@ -81,7 +81,7 @@ def _run(work: WorkerStore, checks: CheckCache, claim: Claim, hard_limit: float)
         deferred = score_jobs(jobs, has_died=task.attempts > 0 or task.wall_factor > 1)
     if board.froze_since(start) and any(_ran_out_of_time(job.result) for job in jobs):
         raise _Interrupted(Interruption(cause="frozen", detail="The worker was paused while it ran.", attempt=True))
-    if len(jobs) == 1 and (result := jobs[0].result) and result.verdict is Verdict.UNSCORED and result is not EVICTED:
+    if (result := jobs[0].result) and all(_could_not_score(job.result) for job in jobs):
         detail = telemetry.storable(result.detail)
         raise _Interrupted(Interruption(cause="unable", detail=detail, result=result, worker_fault=True))
     incidents = telemetry.incidents(task, jobs)
@@ -92,6 +92,10 @@ def _run(work: WorkerStore, checks: CheckCache, claim: Claim, hard_limit: float)
         telemetry.log_incident(incident)
     outcome = ", ".join(f"{count} {verdict}" for verdict, count in telemetry.verdicts(jobs).most_common())
     return f"{outcome}: {incidents[0].detail}" if incidents else outcome
+
+
+def _could_not_score(result: Result | None) -> bool:
+    return result is not None and result.verdict is Verdict.UNSCORED and result is not EVICTED
 
 
 def _ran_out_of_time(result: Result | None) -> bool:

@@ -234,7 +234,7 @@ class OpenGroups:
         watched.status = status
         if status.is_whole:
             self._finish(Group(id=status.id, results=cast("list[Result]", status.results)), status.generation)
-        elif status.done == status.size and watched.callers:
+        elif status.done == status.size:
             self.to_read[status.id] = None
 
     def _finish(self, group: Group, generation: str) -> None:

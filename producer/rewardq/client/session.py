@@ -170,7 +170,7 @@ class Session:
                 self._resume_at = time.monotonic() + _RETRY_SECONDS
             self._groups.deliver()
         with suppress(RewardqError):
-            if self._groups.to_acknowledge and not self._outage:
+            while self._groups.to_acknowledge and not self._outage:
                 self._acknowledge()
         self._fail_all(Unavailable("the client was closed"))
         with suppress(RewardqError):
@@ -235,7 +235,7 @@ class Session:
         ids = list(islice(self._groups.to_read, _GROUPS_PER_REQUEST))
         for id_ in ids:
             del self._groups.to_read[id_]  # after an outage every group is watched again
-        for found in self._store.read(self._groups.awaited(ids)):
+        for found in self._store.read(ids):
             self._groups.heard([status for status in found.values() if status and status.is_whole])
             self._groups.to_watch |= {id_: None for id_, status in found.items() if not (status and status.is_whole)}
             yield
