@@ -32,6 +32,13 @@ def test_a_megabyte_of_repetition_earns_nothing(piece):
         assert judge(Math(gold=12), completion).reward == judge(Choice(gold="J"), completion).reward == 0
 
 
+@pytest.mark.parametrize("piece", ["+ ", "or ", "1 + ", "it is ", "\\a ", "1,000", "( ", "is also "])
+def test_repetition_around_a_box_is_read_quickly(piece):
+    """A pattern that backtracks exponentially would outlast the suite's time-out."""
+    completion = f"or 1 {piece * 25}~ \\boxed{{13}} or 1 {piece * 80}"
+    assert judge(Math(gold=12), completion).reward == judge(Choice(gold="J"), completion).reward == 0
+
+
 def test_large_but_honest_answers_are_still_right():
     for gold, answer in [
         ("12", " " * 60_000 + "12"),

@@ -25,6 +25,8 @@ def boxed(question, gold, answer):
         (r"Find \(12 \div 4 + 1\).", "4", r"1 + \frac{12}{4}"),
         ("Simplify (x+2)(x+3).", "x^2+5x+6", "(3+x)(2+x)"),
         ("Let $f(x) = (x+1)^2$. Expand it.", "x^2+2x+1", "f(x) = (x+1)^2"),
+        ("Calculate 17 times 23.", "391", r"17 \cdot 23"),
+        (r"Compute $\sum_{i=1}^{10} i$.", "55", r"\sum_{k=1}^{10} k"),
         ("Factor $x^2-1$.", "(x-1)(x+1)", "-1+x^2"),
         (r"Compute $\binom{10}{3}$.", "120", r"\binom{10}{3} + 0"),
         (r"Compute $\binom{10}{3}$.", "120", r"\frac{2\binom{10}{3}}{2}"),

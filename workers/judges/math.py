@@ -78,7 +78,7 @@ def _match(matcher: Matcher, golds: list[Gold], found: Found, answer: str) -> tu
     misses = []
     for gold in golds:
         match, taken = matcher.match(gold.reading, reading), answer
-        if match.correct and contradicts(found.text, gold.directions):
+        if match.correct and any(contradicts(text, gold.directions) for text in (found.text, found.following)):
             match = Match(False, "its words reverse the meaning")
         if found.guesses and not guesses_agree(found, reading, golds):
             match = Match(False, "it is one of several guesses", Flag.HEDGED)

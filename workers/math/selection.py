@@ -34,9 +34,14 @@ def final_answer(text: str, mode: AnswerMode, golds: list[Gold]) -> tuple[Found,
 def _says_again(answer: str, box: Found) -> bool:
     """Whether an answer line after a box gives nothing new: the same value, maybe rounded, or its option's letter."""
     reading = read(answer)
-    if not reading.trees or (len(reading.spelling.strip("()")) == 1 and reading.spelling.isupper()):
+    if not reading.trees or _is_option(answer):
         return not has_hedge_word(answer)
     return any(is_roughly(read(text), reading) for text in (box.text, ", ".join(box.boxes)))
+
+
+def _is_option(text: str) -> bool:
+    letter = read(text).spelling.strip("()")
+    return len(letter) == 1 and "A" <= letter <= "J"
 
 
 def _answer_in(text: str, found: Found, golds: list[Gold]) -> str | None:
@@ -72,8 +77,9 @@ def _is_worded(tree: Node) -> bool:
 
 
 def guesses_agree(found: Found, answer: Reading, golds: list[Gold]) -> bool:
-    """Whether the other guesses are only other forms of the answer, as 0.33 is of 1/3."""
-    others = (_answer_in(guess, found, golds) for guess in found.guesses)
+    """Whether the other guesses are only other forms of the answer, as 0.33 is of 1/3, or its option's letter."""
+    guesses = (guess for guess in found.guesses if _is_option(answer.spelling) or not _is_option(guess))
+    others = (_answer_in(guess, found, golds) for guess in guesses)
     return len(found.guesses) <= _MAX_GUESSES and all(is_roughly(answer, read(other or "")) for other in others)
 
 

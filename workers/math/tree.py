@@ -118,6 +118,8 @@ def form(node: Node) -> str:
         return repr(node.name)
     if node.op == "add" and node.name != "mixed":
         return f"add({' '.join(sorted(map(form, terms(node))))})"
+    if node.op in BINDERS and len(node.args) > 1:  # the name of a bound variable is arbitrary
+        node = Node(node.op, (substitute(node.args[0], {node.name: Node("symbol")}), *node.args[1:]))
     if node.op not in ("mul", "div", "neg", "number"):
         # A clock's value is its time, and a unit's nouns say nothing of its form.
         fields = node.name, node.value.numerator, node.unit and node.unit.factors

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 
 from workers.math.compare.quantities import magnitude
 from workers.math.compare.shapes import MARKS, stated_result
@@ -12,6 +12,7 @@ from workers.math.parse.questions import formulas_of
 from workers.math.tree import Node, form, walk
 
 _COLLECTIONS = ("list", "set", "brackets", "matrix")
+_MAX_PARTS = 8
 _SHORT_VALUE = 5
 """The most nodes in a value, such as 1/2 or 1/sqrt(2), that may be both a given and the result by chance."""
 _FEW_FORMULAS = 2
@@ -20,35 +21,29 @@ _FEW_FORMULAS = 2
 
 def is_copied(question: str, gold: Node, answer: Node, equal: Callable[[Node, Node], bool]) -> bool:
     """Whether a part of an answer that matches the gold comes from the question, and is not in the gold's own form."""
-    gold_parts = list(_parts(gold))
-    changed = [part for part in _parts(answer) if not any(_same_form(ours, part) for ours in gold_parts)]
+    gold_forms = set(map(_bare_form, _parts(gold)))
+    changed = [part for part in _parts(answer) if _bare_form(part) not in gold_forms]
     if not changed:
         return False
     formulas, asked = formulas_of(question)
-    in_gold = {form(node) for node in walk(gold)}
-    given = [side for formula in formulas for side in _sides(formula) if form(side) not in in_gold]
-    for part in changed:
-        if undone_work(gold, part) and _restates(part, given, equal):
+    in_gold = set(map(form, walk(gold)))
+    given = {key: side for formula in formulas for side in _sides(formula) if (key := form(side)) not in in_gold}
+    converted = {form(side) for formula in asked for side in _sides(formula)} if len(asked) <= _FEW_FORMULAS else set()
+    for part in changed[:_MAX_PARTS]:
+        if undone_work(gold, part) and _restates(part, given.values(), equal):
             return True
-        for formula in _contained(part, given):
-            is_short = sum(1 for _ in walk(formula)) <= _SHORT_VALUE
-            is_asked = len(asked) <= _FEW_FORMULAS and any(formula in _sides(each) for each in asked)
-            if (is_asked or not is_short) and equal(formula, part):
+        for key in filter(given.__contains__, map(form, walk(part))):
+            if (key in converted or len(list(walk(given[key]))) > _SHORT_VALUE) and equal(given[key], part):
                 return True
     return False
 
 
-def _restates(unfinished: Node, given: list[Node], equal: Callable[[Node, Node], bool]) -> bool:
-    """Whether it stands anywhere in the question, or is a formula of the question reordered or padded."""
+def _restates(unfinished: Node, given: Collection[Node], equal: Callable[[Node, Node], bool]) -> bool:
+    """Whether the unfinished answer stands anywhere in the question, or is one of its formulas rearranged or padded."""
     own_form, own_atoms = form(unfinished), _atoms(unfinished)
     if any(form(node) == own_form for formula in given for node in walk(formula) if node.args):
         return True
     return any(formula.args and _atoms(formula) <= own_atoms and equal(formula, unfinished) for formula in given)
-
-
-def _contained(part: Node, given: list[Node]) -> Iterator[Node]:
-    forms = {form(node) for node in walk(part)}
-    return (formula for formula in given if form(formula) in forms)
 
 
 def _parts(node: Node) -> Iterator[Node]:
@@ -67,10 +62,10 @@ def _sides(formula: Node) -> list[Node]:
     return [formula, *(side for arg in inner for side in _sides(arg))]
 
 
-def _same_form(gold: Node, answer: Node) -> bool:
-    """A unit or a percent or degree sign may be left out or added."""
-    bare = [magnitude(node) for node in (gold, answer)]
-    return len({form(node.args[0] if node.op in MARKS else node) for node in bare}) == 1
+def _bare_form(node: Node) -> str:
+    """The form without a unit or a percent or degree sign, which an answer may leave out or add."""
+    node = magnitude(node)
+    return form(node.args[0] if node.op in MARKS else node)
 
 
 def _atoms(node: Node) -> Counter[Hashable]:

@@ -14,14 +14,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rewardq.checks.answer import AnswerMode
-from workers.math.extract.hedges import listed_guesses, read_surroundings
-from workers.math.extract.marks import MAX_GAP, MAX_MARKS, Mark, Place
-from workers.math.extract.prose import closing_sentence
+from workers.math.extract.hedges import bracketed_guesses, listed_guesses, read_surroundings
+from workers.math.extract.marks import MAX_GAP, MAX_MARKS, NEW_QUESTION, Mark, Place
+from workers.math.extract.sentences import closing_sentence
 from workers.math.extract.statements import statements
 
 _MAX_STATEMENTS = 4
 _MAX_BRACES = 2000
 _MAX_PLEASANTRIES = 4
+_FOLLOWING = 20
 _TAGS = ("answer", "ANSWER", "SOLUTION")
 
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
@@ -56,6 +57,8 @@ class Found(Struct, frozen=True):
     """Other answers that are offered along with it."""
     denied: bool = False
     """Whether the words around it say that it is not the answer."""
+    following: str = ""
+    """The start of the text after a box, which may give the value a direction."""
     overrules: Found | None = None
     """The box that this answer line comes after. The box still counts if the line only says it again."""
     boxes: tuple[str, ...] = ()
@@ -120,7 +123,9 @@ def _in_boxes(text: str, start: int) -> tuple[Found, int]:
         marks.append(earlier)
     offered, denied = read_surroundings(text, marks[0])
     if len(marks) == 1:
-        return Found(marks[0].text, Place.BOX, guesses=offered, denied=denied), marks[0].end
+        end = marks[0].end
+        following = text[end : end + _FOLLOWING].partition(".")[0]
+        return Found(marks[0].text, Place.BOX, guesses=offered, denied=denied, following=following), end
     boxes = tuple(mark.text for mark in reversed(marks))
     guesses = listed_guesses(text, last, marks[1:]) or offered
     return Found(last.text, Place.BOX, guesses=guesses, denied=denied, boxes=boxes), last.end
@@ -157,13 +162,13 @@ def _closing(text: str, place: Place) -> Found:
         text = text[: text.rfind(run[-1])].rstrip("-* ")
         run.append(closing_sentence(text))
     listed = len(set(run)) == 3 and len({_DIGITS.sub("0", sentence) for sentence in run}) == 1
-    offered = " also be" in run[0]
-    return Found(run[0], place, is_prose=True, guesses=tuple(run[1:] if listed else run[1:2] if offered else ()))
+    guesses = run[1:] if listed else run[1:2] if " also be" in run[0] else bracketed_guesses(run[0])
+    return Found(run[0], place, is_prose=True, guesses=tuple(guesses))
 
 
 def _overruling(text: str, box: Found) -> Iterator[Found]:
-    """An answer line after the last box that gives a value and little else, as "Final answer: 7" does."""
-    found = next(_in_statements(text, "line"), None)
+    """An answer line, `####` or JSON answer after the last box, if it gives a value and little else."""
+    found = next(_in_statements(NEW_QUESTION.split(text, maxsplit=1)[0], "marked"), None)
     is_short = found and (found.place is Place.FINAL_LINE or not _GOES_ON.search(found.text, 0, MAX_GAP))
     if found and is_short and _STARTS_WITH_VALUE.match(found.text):
         yield replace(found, overrules=box)
@@ -182,5 +187,6 @@ def _in_statements(text: str, mode: str) -> Iterator[Found]:
             yield _in_boxes(mark.text, inner)[0]
         offered, denied = read_surroundings(text, mark)
         following = _NUMBER_LINE.match(text, mark.end)
-        guesses = (following[1],) if following and mark.text[-1:].isdigit() else listed_guesses(text, mark, earlier)
-        yield Found(mark.text, mark.place, is_prose=True, guesses=guesses or offered, denied=denied)
+        listed = (following[1],) if following and mark.text[-1:].isdigit() else listed_guesses(text, mark, earlier)
+        guesses = listed or offered or bracketed_guesses(mark.text)
+        yield Found(mark.text, mark.place, is_prose=True, guesses=guesses, denied=denied)

@@ -6,14 +6,17 @@ import re
 from collections.abc import Iterable
 
 from workers.math.extract.marks import MAX_GAP, Mark, Place
-from workers.math.vocabulary import unit_named
+from workers.math.vocabulary import NUMBER_WORDS, unit_named
 
 _BETWEEN_MARKS = re.compile(
     r"(?:[-\s$.,;*/|，。、]|\\[()\[\], ]|\\q?quad|\\text\{|\}|\band\b|和|(\bor\b(?: maybe| perhaps)?|或者?))*", re.I
 )
 _MARKUP = re.compile(r"\\(?:text\w{0,2}|mbox) ?\{([^{}]{0,80})\}|\\[()\[\],; ]|\\q?quad|\\?[$*]")
+# A box, a number or formula up to the next word, a number word, or an option's letter.
 _VALUE = (
-    r"(?:[a-z] ?= ?)?(?:\\boxed\{[^ ]{1,80}\}|-?(?:\d|\\(?!boxed)[a-z])(?:[^ ,;)]|,(?=\d{3})){0,80}"
+    r"(?:[a-z] ?= ?)?(?:\\boxed\{[^ ]{1,80}\}"
+    r"|-?(?:\d|\\(?!boxed)[a-z])(?:[^ ,;)]|,(?=\d{3})|(?<![-+*/]) (?=[-+*/] |\\(?!boxed))|(?<=[-+*/]) ){0,80}"
+    rf"|(?:{'|'.join(word for word in NUMBER_WORDS if word != 'one')})\b(?!-)"
     r"|(?-i:\(?(?![AI] (?!(?:is|or)\b)[a-z]|I')[A-J]\b\)?))"
 )
 _PERHAPS = r"maybe|perhaps|possibly|alternatively|conceivably"
@@ -22,12 +25,13 @@ _FILLER = rf"(?:,? (?:{_PERHAPS}|{_COULD_BE}|it|it's|is|the|answer|even|else|jus
 _OFFER_AFTER = re.compile(
     rf"""^(?:[a-z]+(?:\ [a-z]+)?\b)?[\ .,;(]*(?:or\ rather|or|unless|{_PERHAPS}|或者?)(?![a-z])
         |\b(?:it|this|that|the\ answer)\ {_COULD_BE.replace(" ", "[ ]")}
+        |\b(?:actually|wait|no|correction)[.,:!](?=\ (?:it\ is|it's|the\ answer))|\banswer\ is\ actually
         |\b(?:another|other)\ (?:possible\ )?(?:possibility|answer)\ (?:is|would\ be)""",
     re.VERBOSE | re.IGNORECASE,
 )
 _OFFERED = re.compile(rf"{_FILLER},? ?(?P<value>{_VALUE})(?: (?P<noun>[a-z]+))?", re.IGNORECASE)
 _ALSO_POSSIBLE = re.compile(
-    rf"(?<![^ (])(?P<value>{_VALUE}) (?:is|seems|would be|could be) (?:also|equally|just as) "
+    rf"(?<![^ (])(?P<value>{_VALUE}) (?:is|are|seems|would be|could be) (?:also|both|equally|just as) "
     r"(?:possible|plausible|likely|correct|right)",
     re.IGNORECASE,
 )
@@ -36,20 +40,24 @@ _OFFER_BEFORE = re.compile(
     r"[ ,:]*(?:[a-z] ?= ?)?$",
     re.IGNORECASE,
 )
+# "x cannot be 7" is no denial: the question may ask which value is impossible.
 _DENIAL_BEFORE = re.compile(
-    r"(?:(?:\bnot|n't|\bcannot|\bnever)(?: (?:be|equal|to|simply|just))*|\\neq?|≠|不是|不等于|不为"
-    r"|\b(?:wrong|incorrect) answer(?: is| would be)?:?) ?$",
+    r"(?:(?:\bnot|\b(?:is|was)n't)(?: (?:equal|to|simply|just))*|不是"
+    r"|\b(?:it|answer) (?:cannot|can't|(?:can|could|would|must) not) be"
+    r"|\b(?:wrong|incorrect) answer(?: is| would be)?:?"
+    r"|(?:\bnot|n't) (?:think|believe)(?: that)? (?:it is|it's|the answer is)) ?$",
     re.IGNORECASE,
 )
+# Once another number has come between, "that is wrong" is about that number.
 _DENIAL_AFTER = re.compile(
-    r"^[ ,]*(?:which )?(?:is|was|would be) (?:wrong|incorrect|false|impossible|not (?:the answer|correct|right))"
-    r"|\b(?:that|this)(?: answer)?(?: is| was|'s) (?:wrong|incorrect|not (?:right|correct)|a mistake)"
-    r"|\bI (?:made a mistake|was wrong)",
+    r"[ ,]*(?:which )?(?:is|was|would be) (?:wrong|incorrect|not (?:the answer|correct|right))"
+    r"|\D*(?<!if )\b(?:(?:that|this)(?: answer)?(?: is| was|'s) (?:wrong|incorrect|not (?:right|correct)|a mistake)"
+    r"|I (?:made a mistake|was wrong))",
     re.IGNORECASE,
 )
 _HEDGE_WORD = re.compile(rf"\b(?:or|either|not|unless|might|could|{_PERHAPS})\b|n't|\\lor|或|不是|可能", re.IGNORECASE)
-# Nearly all text around an answer has none of these, which is much quicker to see than that no pattern matches.
-_CUE_BEFORE = re.compile(r"[Oo]r\b|also|not|n't|never|\\ne|≠|wrong|incorrect|[或不]")
+# Quick tests that spare most completions the patterns above.
+_CUE_BEFORE = re.compile(r"[Oo]r\b|also|not|n't|wrong|incorrect|[或不]")
 _HAS_LETTERS = re.compile(r"[^\W\d]")
 _REACH_BEFORE = 60
 
@@ -78,10 +86,13 @@ def read_surroundings(text: str, mark: Mark) -> tuple[tuple[str, ...], bool]:
     before, after = text[max(mark.start - _REACH_BEFORE, 0) : mark.start], text[mark.end : mark.end + MAX_GAP]
     # Only a box stands inside a sentence. What comes before any other mark is working.
     before = _plain(before) if mark.place is Place.BOX and _CUE_BEFORE.search(before) else ""
+    # In "3/4, or 75%" with only the 75 boxed, the value before the box is not another guess.
+    is_percent = after.lstrip("$ \\").startswith("%")
     after = _plain(after) if _HAS_LETTERS.search(after) else ""
     if not before and not after:
         return (), False
-    offers = [_OFFER_BEFORE.search(before)] + [_OFFERED.match(after, cue.end()) for cue in _OFFER_AFTER.finditer(after)]
+    offers = [_OFFERED.match(after, cue.end()) for cue in _OFFER_AFTER.finditer(after)]
+    offers.append(None if is_percent else _OFFER_BEFORE.search(before))
     # In "90 minutes, or 1.5 hours", the other value is the same answer in another unit.
     own_unit = unit_named(after.partition(" ")[0].strip(".,"))
     values = [
@@ -90,8 +101,14 @@ def read_surroundings(text: str, mark: Mark) -> tuple[tuple[str, ...], bool]:
         if offer and not (own_unit and unit_named(offer["noun"] or "") not in (None, own_unit))
     ]
     values += [offer["value"] for offer in _ALSO_POSSIBLE.finditer(after)]
-    denied = bool(_DENIAL_BEFORE.search(before) or _DENIAL_AFTER.search(after))
+    denied = bool(_DENIAL_BEFORE.search(before) or _DENIAL_AFTER.match(after))
     return tuple(value.rstrip(".?!") for value in values), denied
+
+
+def bracketed_guesses(sentence: str) -> tuple[str, ...]:
+    """The other values that a sentence offers in brackets, as in "It is 7 (or 8)"."""
+    start = sentence.find(" (")
+    return read_surroundings(sentence, Mark(0, start, "", Place.SENTENCE))[0] if start > 0 else ()
 
 
 def has_hedge_word(text: str) -> bool:

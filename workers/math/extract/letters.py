@@ -23,7 +23,7 @@ _OPTION = re.compile(
     re.VERBOSE,
 )
 _SEPARATOR = re.compile(r" ?(?:[,;&] ?)?(?:and )?(?:options? |选项)?")
-_OPTION_TEXT = re.compile(r"(?:(?<=[)\]])[.:]? |[.:] | - )(?!(?:or|and|but|maybe|perhaps|possibly)\b)", re.IGNORECASE)
+_OPTION_TEXT = re.compile(r"(?:(?<=[)\]])[.:]? | ?[.:] | - )(?!(?:or|and|but|maybe|perhaps|possibly)\b)", re.IGNORECASE)
 _REASON = re.compile(r"\b(?:because|since|not|cannot|both|neither|while|whereas|rather than|as)\b|n't|因为", re.I)
 _ALTERNATIVE = r"\b(?i:or|maybe|perhaps|possibly|also|could be|might be),? (?:option |maybe |perhaps )?\(?[A-J]\b"
 _RIVAL = re.compile(rf"(?<![A-Za-z])\([A-J]\)|(?:^| )[A-J][).:] |{_ALTERNATIVE}")
@@ -34,7 +34,11 @@ _JOINED_RIVAL = re.compile(
     r"[ ,]*(?:[/|]|\\(?:lor|vee|mid|cup)|plus|through|to|or|vs\.?|as (?:is|well as)|and (?:so is|also)) ?\(?"
     r"(?:[A-J]\b|[b-h]\)?$)"
 )
-_EQUALLY_GOOD = re.compile(r"\b[A-J]\)? (?:is|seems|(?:would|could|might|may) be) (?:also|equally|just as|possible)\b")
+_EQUALLY_GOOD = re.compile(
+    r"\b[A-J]\)? (?:is|seems|(?:would|could|might|may) be) "
+    r"(?:(?:also|equally|just as) (?:an? )?(?:correct|right|true|valid|likely|good)"
+    r"|(?!not|less)(?:\w+ ){0,2}(?:possible|plausible))"
+)
 _MENTION = re.compile(
     r"(?:\b(?:[Oo]ptions?|[Cc]hoices?|is|are|be|choose|pick|select|with):? |选项?|[是为])(?=[(\[]?[A-Z])"
     r"|(?<!\w)(?=\([A-J]\))"
@@ -42,7 +46,10 @@ _MENTION = re.compile(
 _DENIAL = re.compile(r"\b(?:not|incorrect|wrong|false|eliminat\w+|rule[ds]? out|if)\b|n't|不|错|\?$", re.IGNORECASE)
 _OPENING = re.compile(r"\s{0,9}\*{0,2}\(?[A-J](?:[).]|\*{0,2}\n)")
 _OPTION_LINE = re.compile(r"^[ *-]{0,4}\(?([A-J])[).:]", re.MULTILINE)
-_FORMULA = re.compile(r"[A-Z](?:[_(']|/\d| ?\\(?!text|math|q?quad|lor|vee|[ ,;])| [a-z](?![a-z]| [a-z]{2}))")
+_FORMULA = re.compile(
+    r"[A-Z](?:[_(']|/\d| ?- ?[A-Za-z]\b(?![. ] ?[a-z]{2})"
+    r"| ?\\(?!text|math|q?quad|lor|vee|[ ,;])| [a-z](?![a-z]| [a-z]{2}))"
+)
 
 
 class Hedged(Exception):

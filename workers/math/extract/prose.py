@@ -1,4 +1,4 @@
-"""Cut sentences out of prose, and the stated value out of a sentence."""
+"""Find the value that a sentence states."""
 
 from __future__ import annotations
 
@@ -6,18 +6,9 @@ import re
 
 from workers.math.vocabulary import FUNCTIONS, GREEK, NUMBER_WORDS, SCALES, qualifies, unit_named, words
 
-_MAX_SENTENCE = 4000
 _MAX_WORDS_WITHOUT_STOP = 7
 _MAX_PIECES = 600
 
-_DISPLAYS = (("\\[", "\\]"), ("$$", "$$"), ("```", "```"))
-_LEADING = re.compile(r"[\s:：]*(?:\*\*(?=[\s:：])[\s:：]*)?(?:(?<=\n)[-*] (?!\\))?")
-_FULL_STOP = re.compile(
-    r"\n|。|।|[.!?](?<!\.\.)(?<![\d)}]!)(?<!\b[a-zN]!)(?<![ap]\.m\.)(?<!\bsq\.)(?<!\bvs\.)"
-    r"(?<!right\.)(?<!approx\.)\*{0,2}[ \t]+(?=\S)"
-)
-_OPTION = re.compile(r"[ *]{0,4}\(?[A-J]\)?")
-_BULLET = re.compile(r"^[-*] (?!\\)")
 _CALCULATOR = re.compile(r"<<[^<>]{0,100}>>")
 _PIECE = re.compile(
     r"""(?P<math>\$\$[^$]{1,2000}\$\$|(?<!\\)\$(?![\d,.*]{1,20}\ [a-z]{2})[^$]{1,500}\$(?!\d)
@@ -32,10 +23,11 @@ _PIECE = re.compile(
 _BOLD = re.compile(r"(?<![\w)}])\*\*([^*\n]{1,200})\*\*(?![\w(])")
 _HAS_VALUE = re.compile(r"\d|\\[A-Za-z]|[π∞∅ℝ¼-¾]|^\$.*\$$|^[A-Za-z]$|[a-z] ?[-+*/^=<>] ?[a-z]|\b(?:pi|sqrt)\b")
 _ARITHMETIC = re.compile(r"\d ?(?:[-+*×÷]|\\times|\\cdot|\\div) ?\d(?!0\^)")
-_DOUBT = re.compile(
-    r"^\W{0,6}(?:Suppose|Assume|Step \d+\W{0,3}$)|\b(?:whether|contradiction|wrong answer)\b"
+_STATES_NOTHING = re.compile(
+    r"^\W{0,6}(?:Suppose|Assume|Sorry|Step \d+\W{0,3}$)|\b(?:whether|contradiction|wrong answer)\b"
     r"|(?:not|n't) (?:think|believe|sure|know)"
-    r"|\b(?:I|[Ww]e)\b[^.]{0,60}\b(?:unable to|give up|(?:cannot|can't|could not|couldn't) (?:solve|tell|answer|help))"
+    r"|\b(?:[Uu]nable to|give up|I (?:cannot|can't|could not|couldn't|do not|don't))\b"
+    r"|\b[Ww]e (?:cannot|can't|could not|couldn't) (?:solve|tell|answer)"
 )
 # A number that names a part of the text, and a sentence that announces a step of the working, state no result.
 _REFERENCE = re.compile(
@@ -44,8 +36,8 @@ _REFERENCE = re.compile(
     re.IGNORECASE,
 )
 _WORKING = re.compile(
-    r"\blet(?:'s| us| me)\b|(?:^|\b(?:we|I|to|will|must|should|first|next|now|then),? )"
-    r"(?:add|subtract|multiply|divide|substitute|plug|try|tried|test|check|consider|start|begin"
+    r"\blet(?:'s| us| me)\b|(?:^|\b(?:we|I) (?:\w+ ){0,2}|\b(?:first|next|now|then),? )"
+    r"(?:add|subtract|multiply|divide|substitute|plug|try|tried|check|consider|start|begin"
     r"|recall|note|refer)\b|^see\b",
     re.IGNORECASE,
 )
@@ -58,9 +50,7 @@ _EXPLANATION = re.compile(
 )
 _COPULA = re.compile(r"\b(?:is|are|was|be)\b:?|[是为]")
 _COPULAS = words("is are was were be equals equal get gets gives giving yields obtain has have : ：")
-_TRANSPARENT = words(
-    "approximately about around exactly to of a the equal just only indeed therefore thus then simply us"
-)
+_FILLERS = words("approximately about around exactly to of a the equal just only indeed therefore thus then simply us")
 _HEDGES = words("or either maybe perhaps possibly might could between")
 _OPERATORS = words("times square cube")
 _CONNECTORS = _OPERATORS | words("by to through out of the in and power")
@@ -71,37 +61,6 @@ _LATE_QUALIFIER = re.compile(
 )
 _UNFINISHED = words("and but so then the which that if when we to of is let with for")
 _MATH_WORDS = frozenset({*FUNCTIONS, *GREEK, *SCALES, *words("pi sqrt infinity oo mod percent degrees")})
-
-
-def first_sentence(text: str, start: int, limit: int) -> tuple[str, int]:
-    """The sentence or display that begins at `start`, or on the next line that has one, and where it ends."""
-    leading = _LEADING.match(text, start, limit)
-    start = leading.end() if leading else start
-    limit = min(limit, start + _MAX_SENTENCE + 1)
-    for opening, closing in _DISPLAYS:
-        if text.startswith(opening, start) and (end := text.find(closing, start + len(opening), limit)) >= 0:
-            return text[start : end + len(closing)], end + len(closing)
-    stop = _FULL_STOP.search(text, start, limit)
-    # "42. Or maybe 43." is still one offer.
-    while stop and text[stop.end() : stop.end() + 3].lower() == "or ":
-        stop = _FULL_STOP.search(text, stop.end(), limit)
-    end = stop.start() if stop else max(limit, start)
-    sentence = text[start:end].rstrip().removesuffix(" or")
-    return sentence, start + len(sentence)
-
-
-def closing_sentence(text: str) -> str:
-    """The last sentence, or nothing if it is too long to be one."""
-    tail = text[-_MAX_SENTENCE:].rstrip()
-    for opening, closing in _DISPLAYS:
-        start = tail.rfind(opening, 0, tail.rfind(closing)) if tail.rstrip(".").endswith(closing) else -1
-        if start >= 0 and "\n" in tail[start:]:
-            return tail[start:]
-    start = tail.rfind("\n") + 1
-    for stop in _FULL_STOP.finditer(tail, start, len(tail) - 1):
-        if tail[stop.end() : stop.end() + 3].lower() != "or " and not _OPTION.fullmatch(tail, start, stop.start()):
-            start = stop.end()
-    return "" if not start and len(text) > _MAX_SENTENCE else _BULLET.sub("", tail[start:].strip())
 
 
 def stated_words(sentence: str) -> str:
@@ -120,7 +79,7 @@ def stated_value(sentence: str) -> str | None:
 
     A sentence that hedges, denies or modifies its value is returned whole, for the parser to refuse.
     """
-    if sentence.endswith(("?", "？")) or _DOUBT.search(sentence):
+    if sentence.endswith(("?", "？")) or _STATES_NOTHING.search(sentence):
         return None
     if "<<" in sentence:
         sentence = _CALCULATOR.sub("", sentence)
@@ -166,7 +125,7 @@ def _values(pieces: list[tuple[bool, str]]) -> list[int]:
 def _introduced(pieces: list[tuple[bool, str]], spans: list[int]) -> list[int]:
     """The runs that hold an equals sign, or follow a verb such as "is"."""
     texts = [text.lower() for _, text in pieces]
-    return [index for index in spans if "=" in texts[index] or _is_copula(_neighbour(texts, index, -1))]
+    return [index for index in spans if "=" in texts[index] or _is_copula(_word_before(texts, index))]
 
 
 def _pieces(sentence: str) -> list[tuple[bool, str]]:
@@ -197,7 +156,7 @@ def _pieces(sentence: str) -> list[tuple[bool, str]]:
 
 
 def _chosen(pieces: list[tuple[bool, str]], spans: list[int]) -> str | None:
-    """The run in bold, else the last that a verb such as "is" introduces, else the last."""
+    """The value in bold, else the last that follows a verb such as "is", else the last. None if words qualify it."""
     texts = [text.lower() for _, text in pieces]
     bold = [index for index in spans if texts[index].startswith("**")]
     introduced = _introduced(pieces, spans)
@@ -221,25 +180,23 @@ def _chosen(pieces: list[tuple[bool, str]], spans: list[int]) -> str | None:
     value = value.replace("**", "") if bold_result else value
     value = value.lstrip(",，;=≈ ").rstrip(",，;( ")
     value = value if value.endswith(("..", "right.")) else value.rstrip(".。")
-    following = pieces[index + 1][1] if index + 1 < len(pieces) else ""
-    # Only a unit that ends the sentence is surely whole: "miles" may go on "per hour".
-    return f"{value} {following}" if unit_named(following) and texts[index + 2 :] in ([], ["."]) else value
+    # A unit is kept only if it ends the sentence: "miles" may go on with words that change it.
+    rest = [text for _, text in pieces[index + 1 :] if text != "."]
+    is_unit = rest and all(unit_named(word) or word in ("per", "square", "cubic") for word in rest)
+    return " ".join([value, *rest]) if is_unit else value
 
 
 def _is_copula(word: str) -> bool:
     return word in _COPULAS or word.endswith(("是", "为", "得", "得到", "等于"))
 
 
-def _neighbour(texts: list[str], index: int, direction: int) -> str:
-    """The nearest piece on one side that is more than filler."""
-    index += direction
-    while 0 <= index < len(texts) and texts[index] in _TRANSPARENT:
-        index += direction
-    return texts[index] if 0 <= index < len(texts) else ""
+def _word_before(texts: list[str], index: int) -> str:
+    """The nearest earlier piece that is not a filler such as "about"."""
+    return next((text for text in reversed(texts[:index]) if text not in _FILLERS), "")
 
 
 def _is_modified_before(texts: list[str], index: int) -> bool:
-    previous = _neighbour(texts, index, -1)
+    previous = _word_before(texts, index)
     if not previous.isascii():
         return qualifies(previous[-5:])
     # "Cannot be 5", "does not equal 5", "divided by 5".

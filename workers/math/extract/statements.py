@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from workers.math.extract.marks import MAX_MARKS, Mark, Place
-from workers.math.extract.prose import closing_sentence, first_sentence
+from workers.math.extract.sentences import closing_sentence, first_sentence
 
 _OTHER_LANGUAGES = (
     "espuesta|esposta|isposta|éponse|ntwort|ntwoord|dpowiedź|awaban|Jibu|Cevap|áp án|твет|ідповідь"

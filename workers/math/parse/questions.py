@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from workers.math.extract.marks import NEW_QUESTION
 from workers.math.extract.prose import formulas_in
 from workers.math.parse.readings import read
 from workers.math.tree import Node, has_words
@@ -15,10 +16,11 @@ from workers.math.tree import Node, has_words
 _MAX_LENGTH = 8000
 _MAX_FORMULAS = 200
 
-_NEW_QUESTION = re.compile(r"^\W{0,4}(?:Question|Problem|Q|User|Human)\b ?\d{0,4}\W{0,2}:|<\|im_start\|>user", re.M)
 # A box in a prompt shows the format, or is the answer to a worked example.
 _EXAMPLE_BOX = re.compile(r"\\boxed ?\{(?:[^{}]|\{[^{}]{0,80}\}){0,80}\}")
 _DELIMITER = re.compile(r"(?<!\\)(?:\$\$?|\\[()\[\]])|\\(?:begin|end)\{(?:equation|align|gather|eqnarray)\*?\}")
+_OPERATORS = {" plus ": "+", " minus ": "-", " times ": "*", " multiplied by ": "*", " divided by ": "/"}
+_SPELLED_OPERATOR = re.compile(rf"(?<=\d)(?:{'|'.join(_OPERATORS)})(?=\d)")
 _HAS_MATH = re.compile(r"[^A-Za-z\s.,:;?']")
 _PROSE = re.compile(r"[^\\]{0,40}\b[a-z]{2,} [a-z]{2,}\b")
 _BREAK = re.compile(r"[=&?？\n]|\\\\|\\q?quad|\\text ?\{[^{}]{0,80}\}|[.,:;] |[，。：；]")
@@ -37,7 +39,8 @@ def formulas_of(question: str) -> Formulas:
 
 @lru_cache(maxsize=256)
 def _read(question: str) -> Formulas:
-    *earlier, last = _NEW_QUESTION.split(_EXAMPLE_BOX.sub(" ", question))
+    question = _SPELLED_OPERATOR.sub(lambda match: _OPERATORS[match[0]], question)
+    *earlier, last = NEW_QUESTION.split(_EXAMPLE_BOX.sub(" ", question))
     asked = _distinct(last)
     return Formulas(asked + _distinct("\n".join(earlier)), asked)
 

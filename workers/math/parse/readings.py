@@ -172,8 +172,10 @@ def _other_readings(text: str, tokens: list[Token], is_gold: bool) -> Iterator[N
         with suppress(Unreadable):
             tree = parse(tokenize(f"{value}\\text{{{'u' * bool(bare['micro'])}{bare['first']}{bare['rest']}}}"))
             yield _with_both_signs(tree if is_likely else rewrite(tree, _assumed))
-    # A gold's condition may be part of what is asked for.
-    for variant in (with_words_as_products(tokens), None if is_gold else without_remark(tokens)):
+    head = without_remark(tokens)
+    if head and is_gold and tokens[len(head)].text != "for":
+        head = None  # a gold's condition may be part of what is asked for, unless it only says where a formula holds
+    for variant in (with_words_as_products(tokens), head):
         if variant:
             with suppress(Unreadable):
                 yield _with_both_signs(parse(variant))
