@@ -12,7 +12,7 @@ from msgspec import Struct
 class Verdict(str, Enum):
     """How a completion, or one of its tests, ended. Equal to its text: `verdict == "correct"`."""
 
-    # The model's doing: the reward is a number.
+    # Verdicts on the completion. The reward is a number.
     CORRECT = "correct"
     PARTIAL = "partial"
     WRONG = "wrong"
@@ -22,10 +22,10 @@ class Verdict(str, Enum):
     TIME_LIMIT = "time_limit"
     MEMORY_LIMIT = "memory_limit"
     OUTPUT_LIMIT = "output_limit"
-    # The dataset's doing, and ours: the reward is None.
+    # The check is faulty, or rewardq could not grade. The reward is None.
     BAD_CHECK = "bad_check"
     UNSCORED = "unscored"
-    # Of a test or subtask only: an earlier one had settled the outcome.
+    # Only for a test or subtask that did not run, because an earlier one had decided the outcome.
     SKIPPED = "skipped"
 
     def __str__(self) -> str:
@@ -78,7 +78,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     answer: str | None = None
     """What was extracted from the completion."""
     detail: str = ""
-    """Why, in a sentence."""
+    """The reason for the verdict, in a sentence for people to read."""
     cpu_seconds: float = 0.0
     tests: tuple[TestResult, ...] = ()
     subtasks: tuple[SubtaskResult, ...] = ()

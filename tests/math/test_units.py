@@ -7,8 +7,7 @@ from workers.math.vocabulary import PREFIXED_UNITS, UNITS
 
 def test_pint_knows_every_unit_that_can_be_converted():
     symbols = {*UNITS.values(), *PREFIXED_UNITS.values()} - {"dB"}
-    unknown = {symbol for symbol in symbols if not conversions(((symbol, 1),), ((symbol, 1),))}
-    assert unknown == {"euro", "yuan"}
+    assert all(conversions(((symbol, 1),), ((symbol, 1),)) for symbol in symbols)
 
 
 def test_pint_is_loaded_only_when_two_units_differ():

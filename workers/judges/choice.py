@@ -5,7 +5,7 @@ from __future__ import annotations
 from rewardq import Choice, Result
 from rewardq.reasoning import UnfinishedReasoning, after_reasoning
 from rewardq.results import Flag
-from workers.math.extract.answer import Found, Missing, candidates
+from workers.math.extract.answer import Found, NoAnswer, candidates
 from workers.math.extract.letters import Hedged, gold_letters, is_formula, letters_at_start, letters_in_sentence
 from workers.math.extract.marks import Place
 from workers.math.extract.options import letter_of
@@ -27,7 +27,7 @@ def judge(check: Choice, completion: str) -> Result:
             except Hedged:
                 detail = f"{found.place.value} offers several guesses, or is denied"
                 return answer_result(False, found.text, found.place, detail, Flag.HEDGED)
-    except (Missing, UnfinishedReasoning) as missing:
+    except (NoAnswer, UnfinishedReasoning) as missing:
         return no_answer(str(missing))
     # With no letter anywhere, an answer that is the text of one option chooses that option.
     if check.question and first and not (first.guesses or first.denied):

@@ -12,7 +12,7 @@ from workers.grading import Deferred
 from workers.math.compare.match import Match, Matcher
 from workers.math.compare.scalars import Algebra
 from workers.math.evaluate.evaluator import NeedsAlgebra
-from workers.math.extract.answer import Found, Missing
+from workers.math.extract.answer import Found, NoAnswer
 from workers.math.opposites import contradicts
 from workers.math.parse.golds import Gold, golds_of
 from workers.math.parse.readings import read
@@ -53,7 +53,7 @@ def _judge(check: Math, completion: str, algebra: Algebra | None) -> Result:
     try:
         text = after_reasoning(completion, check.thinking)
         chosen = final_answer(text, check.answer, golds)
-    except (Missing, UnfinishedReasoning) as missing:
+    except (NoAnswer, UnfinishedReasoning) as missing:
         return no_answer(f"{missing}{suffix}", gold_flag)
     if chosen is None:
         return no_answer(NOT_FOUND[check.answer] + suffix, gold_flag, unread_prose(text, check.answer))

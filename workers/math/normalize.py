@@ -9,7 +9,9 @@ import unicodedata
 from workers.math.vocabulary import GREEK
 
 # What a string literal or JSON makes of an unescaped "\frac", "\times", "\boxed", "\right" or "\neq".
-_SWALLOWED = re.compile(r"\f(?=rac)|\t(?=ext|imes|heta|frac|an\b)|\x08(?=oxed|egin|inom|eta)|\r(?=ight)|\a(?=lpha|rc)")
+_MANGLED_COMMAND = re.compile(
+    r"\f(?=rac)|\t(?=ext|imes|heta|frac|an\b)|\x08(?=oxed|egin|inom|eta)|\r(?=ight)|\a(?=lpha|rc)"
+)
 _ESCAPES = {"\f": r"\f", "\t": r"\t", "\b": r"\b", "\r": r"\r", "\a": r"\a"}
 
 _SCRIPTS = re.compile("([⁰¹²³⁴-⁹⁺⁻⁽⁾ⁿⁱˣᵏ]+)|[₀-₎ₙᵢₖ]+")
@@ -57,7 +59,7 @@ _UNIT = r"\\(?:text|mathrm)\{[a-zA-Z ]{1,12}\}(?:\^\{?\d\}?)?"
 _TEXT = r"\\(?:text|mathrm) ?\{[ ~]?"
 _SPACE = r"(?:\\[,; ]|[ ~])"
 _AFTER_NUMBER = r"(?:(?<=\d)|(?<=\^\{\d\})|(?<=\^\{-\d\}))"
-# Each rewrite runs only on text that holds its first field, which spares plain answers nearly all of them.
+# Each rewrite is a trigger, a pattern and a replacement. It runs only on text that contains the trigger, for speed.
 _REWRITES = [
     (trigger, re.compile(pattern), replacement)
     for trigger, pattern, replacement in (
@@ -103,7 +105,7 @@ _SPACED_THOUSANDS = re.compile(r"[1-9](?<![\d.^_/].)(?<!\d .)(?<!frac .)\d{0,2}(
 def normalize(text: str) -> str:
     """The same answer on one line, in LaTeX or plain text, without math delimiters or a closing full stop."""
     if not text.isprintable():
-        text = _SWALLOWED.sub(lambda match: _ESCAPES[match[0]], text)
+        text = _MANGLED_COMMAND.sub(lambda match: _ESCAPES[match[0]], text)
     if "&" in text and ";" in text:
         text = re.sub(r"&(?:[a-z]{2,6}|#\d{2,5});", lambda match: html.unescape(match[0]), text)
     if not text.isascii():

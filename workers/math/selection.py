@@ -7,7 +7,7 @@ import re
 from rewardq.checks.answer import AnswerMode
 from workers.math.compare.match import is_roughly
 from workers.math.compare.shapes import count_parts
-from workers.math.extract.answer import Found, Missing, candidates
+from workers.math.extract.answer import Found, NoAnswer, candidates
 from workers.math.extract.hedges import has_hedge_word
 from workers.math.extract.marks import Place
 from workers.math.extract.prose import only_value, stated_value, stated_words
@@ -21,13 +21,13 @@ INTEGER = re.compile(r"-?[1-9][0-9]{0,17}|0")
 
 
 def final_answer(text: str, mode: AnswerMode, golds: list[Gold]) -> tuple[Found, str] | None:
-    """The best place that holds an answer, and the answer's text. Raises `Missing` for an empty or unclosed mark."""
+    """The best place that holds an answer, and the answer's text. Raises `NoAnswer` for an empty or unclosed mark."""
     for found in candidates(text, mode):
         answer = _answer_in(found.text, found, golds)
         if answer and not (found.overrules and _says_again(answer, found.overrules)):
             return found, answer
         if not found.is_prose:
-            raise Missing(f"there is nothing in {found.place.value}")
+            raise NoAnswer(f"there is nothing in {found.place.value}")
     return None
 
 

@@ -26,14 +26,14 @@ from msgspec.structs import replace
 
 
 class Unreadable(Exception):
-    """The text is not wholly an answer that we can read. The message continues "the answer ..."."""
+    """Some part of the text does not parse. The message completes "the answer ..."."""
 
 
 UnitFactors = tuple[tuple[str, int], ...]
 """Unit symbols with their powers, sorted: `(("m", 1), ("s", -2))`."""
 
 
-class Unit(Struct, frozen=True):
+class UnitPhrase(Struct, frozen=True):
     """The words that follow a value."""
 
     factors: UnitFactors = ()
@@ -49,7 +49,7 @@ class Node(Struct, frozen=True, cache_hash=True, gc=False):
     name: str = ""
     value: Fraction = Fraction(0)
     step: Fraction | None = None
-    unit: Unit | None = None
+    unit: UnitPhrase | None = None
 
 
 _MAX_HEIGHT = 64

@@ -55,7 +55,7 @@ PREFIXED_UNITS = {
 """The less usual multiples of units. Outside `\\text`, a short one such as `kT` is more likely a product."""
 _ALL_UNITS = PREFIXED_UNITS | UNITS
 
-# Beside a number, each of these changes or withdraws it, so that the number alone is not what was said.
+# Beside a number, each of these words changes or denies it, so the number alone is not the answer.
 QUALIFIERS = words(
     "not no never cannot isn't aren't wasn't doesn't don't can't won't nor neither except unless if or either maybe "
     "perhaps possibly wrong incorrect false impossible than least most above below under over between beyond exceeds "

@@ -12,14 +12,14 @@ from rewardq.errors import InvalidInput
 AnswerMode = Literal["auto", "marked", "boxed", "tags", "hashes", "line", "json"]
 
 DECOY_ANSWER = r"\boxed{\sqrt{982451653} + 7\pi}"
-"""It equals no gold as text or as a number, so comparing with it makes the judge parse the gold."""
+"""A wrong answer for `rewardq audit` to try. It is no plain number, so the judge has to parse the gold."""
 
 
 class AnswerCheck(Check, frozen=True, kw_only=True):
     execution: ClassVar[Execution] = Execution.BATCHED
 
     answer: AnswerMode = "auto"
-    """Where the answer must stand: anywhere usual, behind any explicit mark, or in the one convention named."""
+    """Where the answer must stand: in any usual place (`auto`), in any marked place (`marked`), or in the one named."""
     thinking: bool = False
     """The prompt has opened `<think>`, so a completion without `</think>` is all reasoning and has no answer."""
     question: str | None = None

@@ -26,7 +26,7 @@ class Math(AnswerCheck, frozen=True, kw_only=True, tag="math"):
     gold: str | int | float | list[str | int | float]
     """Text or a number, or a list of accepted alternatives."""
     tolerance: float | None = None
-    """The relative difference allowed where a side is a decimal. By default it must be the other side, rounded."""
+    """The relative difference allowed if the gold or the answer is a decimal. By default only rounding is allowed."""
     simplified: bool = False
     """Reject an answer that leaves more arithmetic or expanding to do than the gold does."""
 

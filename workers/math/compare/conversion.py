@@ -39,7 +39,7 @@ def conversions(source: UnitFactors, target: UnitFactors) -> tuple[Conversion, .
     found = []
     for choice in product(*(_MEANINGS.get(name, (name,)) for name in names)):
         meanings = dict(zip(names, choice, strict=True))
-        with suppress(pint.PintError):
+        with suppress(pint.DimensionalityError):
             old, new = _unit(source, meanings), _unit(target, meanings)
             # Dimensions alone would not tell hertz from radians per second.
             if registry.get_root_units(old)[1] == registry.get_root_units(new)[1]:
@@ -63,6 +63,6 @@ def _registry() -> Any:
     import pint
 
     registry: Any = pint.UnitRegistry(non_int_type=Fraction)
-    registry.define("dollar = [money]")
-    registry.define("cent = dollar / 100")
+    for definition in ("dollar = [dollars]", "cent = dollar / 100", "euro = [euros]", "yuan = [yuans]"):
+        registry.define(definition)
     return registry

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator
 
 from workers.math.compare.quantities import magnitude
-from workers.math.compare.shapes import MARKS, stated_result
+from workers.math.compare.shapes import PERCENT_OR_DEGREES, stated_result
 from workers.math.compare.simplified import undone_work
 from workers.math.parse.questions import formulas_of
 from workers.math.tree import Node, form, walk
@@ -65,7 +65,7 @@ def _sides(formula: Node) -> list[Node]:
 def _bare_form(node: Node) -> str:
     """The form without a unit or a percent or degree sign, which an answer may leave out or add."""
     node = magnitude(node)
-    return form(node.args[0] if node.op in MARKS else node)
+    return form(node.args[0] if node.op in PERCENT_OR_DEGREES else node)
 
 
 def _atoms(node: Node) -> Counter[Hashable]:

@@ -1,6 +1,7 @@
 """Compare sets of real numbers, whether written as intervals, inequalities, unions or differences.
 
-The ends of both sides cut the line into places: each end is one, and so is each gap. A set is the places it covers.
+The endpoints of both sets cut the number line into places: each endpoint is one, and so is each gap between two. The
+sets are equal if they cover the same places.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from fractions import Fraction
 from functools import reduce
 
 from workers.math.compare.quantities import magnitude
-from workers.math.compare.scalars import POINTS, Point, Scalars
+from workers.math.compare.scalars import POINTS, Point, ValueComparison
 from workers.math.evaluate.arithmetic import Undefined
 from workers.math.tree import INFINITY, REALS, STRUCTURES, Node, negated, variables, walk
 
@@ -29,7 +30,7 @@ def describes_region(node: Node) -> bool:
     )
 
 
-def same_region(gold: Node, answer: Node, scalars: Scalars) -> bool:
+def same_region(gold: Node, answer: Node, scalars: ValueComparison) -> bool:
     unknowns: tuple[set[str], set[str]] = (set(), set())
     try:
         regions = _region(gold, unknowns[0]), _region(answer, unknowns[1])
@@ -47,7 +48,7 @@ def same_region(gold: Node, answer: Node, scalars: Scalars) -> bool:
             covered = [_covered(region, places) for region in regions]
         except Undefined:
             continue
-        # One order of the ends says nothing of an end that it hides, such as the a of "x < a or x > 1" when a is 2.
+        # Both must have the same endpoints: at a = 2, "x < a or x > 1" would otherwise equal all the reals.
         if parameters and {places[end] for end in ends[0]} != {places[end] for end in ends[1]}:
             return False
         if covered[0] != covered[1]:
@@ -121,7 +122,7 @@ def _ends(region: Node) -> list[Node]:
     return [end for arg in region.args for end in _ends(arg)]
 
 
-def _places(gold: list[Node], answer: list[Node], point: Point, scalars: Scalars) -> dict[Node, int]:
+def _places(gold: list[Node], answer: list[Node], point: Point, scalars: ValueComparison) -> dict[Node, int]:
     """Number the ends along the line with odd numbers, which leaves the even ones to the gaps."""
     values: dict[Node, Fraction] = {}
     for end in gold + answer:
@@ -146,5 +147,5 @@ def _covered(region: Node, places: dict[Node, int]) -> set[int]:
     union: set[int] = set().union(*parts)
     if region.op == "union":
         return union
-    # People also write "x < 1, x > 3" for a union, which shows in that nothing meets both.
+    # Conditions that no number meets together, such as "x < 1, x > 3", are meant as a union.
     return reduce(set.__and__, parts) or (union if region.op == "both" else set())

@@ -12,7 +12,7 @@ from workers.math.compare.scalars import Algebra
 from workers.math.compare.shapes import stated_result
 from workers.math.compare.simplified import undone_work
 from workers.math.compare.sympy_gate import is_safe_for_sympy
-from workers.math.compare.trees import Comparison
+from workers.math.compare.trees import TreeComparison
 from workers.math.evaluate.arithmetic import OverBudget
 from workers.math.evaluate.evaluator import NeedsAlgebra
 from workers.math.parse.readings import Reading
@@ -32,9 +32,9 @@ class Matcher:
     def __init__(self, check: Math, algebra: Algebra | None) -> None:
         self._check = check
         self._algebra = algebra
-        self._comparison = Comparison(check.tolerance, self._with_algebra)
+        self._comparison = TreeComparison(check.tolerance, self._with_algebra)
         # A formula that only sympy could evaluate is taken to be equal, since the answer is known to contain it.
-        self._formulas = Comparison(None, lambda formula, answer: True)
+        self._formulas = TreeComparison(None, lambda formula, answer: True)
 
     def match(self, gold: Reading, answer: Reading) -> Match:
         """Raises `NeedsAlgebra` if only sympy can tell, and the matcher was made without it."""
@@ -87,7 +87,7 @@ class Matcher:
 
 def is_roughly(first: Reading, second: Reading) -> bool:
     """Whether two answers of one completion say the same, allowing for a decimal that is loosely rounded."""
-    comparison = Comparison(None, lambda left, right: False)
+    comparison = TreeComparison(None, lambda left, right: False)
     pairs = [(stated_result(left), stated_result(right)) for left in first.trees for right in second.trees]
     with suppress(OverBudget):
         return first.spelling == second.spelling or any(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from workers.math.compare.conversion import Conversion, conversions
-from workers.math.tree import Node, Unit, UnitFactors, number
+from workers.math.tree import Node, UnitFactors, UnitPhrase, number
 
 _DOLLAR_SIGN: UnitFactors = (("$", 1),)
 _MONEY = frozenset({"$", "dollar", "cent"})
@@ -38,15 +38,15 @@ def magnitudes(gold: Node, answer: Node) -> list[tuple[Node, Node]]:
     return [(gold, converted) for converted in _in_unit(answer, theirs.factors, ours.factors)]
 
 
-def _unit_beside(node: Node, other: Node) -> Unit:
+def _unit_beside(node: Node, other: Node) -> UnitPhrase:
     """The node's unit. A dollar sign counts only against dollars or cents, so that $5 matches 5 per hour."""
-    unit = node.unit or Unit()
+    unit = node.unit or UnitPhrase()
     if unit.factors == _DOLLAR_SIGN and not (other.unit and other.unit.factors in ((("cent", 1),), _DOLLAR_SIGN)):
-        return Unit()
+        return UnitPhrase()
     return unit
 
 
-def _count_different_things(gold: Unit, answer: Unit) -> bool:
+def _count_different_things(gold: UnitPhrase, answer: UnitPhrase) -> bool:
     """Whether they count different things, as 8 apples and 8 oranges do. One word in common is enough."""
     ours, theirs = (unit.nouns | ({"a unit"} if unit.factors else set()) for unit in (gold, answer))
     return bool(ours and theirs) and ours.isdisjoint(theirs)

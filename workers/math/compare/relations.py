@@ -1,10 +1,10 @@
-"""Equations and inequalities: which only name a value, and which are the same up to rearrangement."""
+"""Compare equations and inequalities up to rearrangement, and tell those that only name a value."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 
-from workers.math.compare.scalars import POINTS, Scalars
+from workers.math.compare.scalars import POINTS, ValueComparison
 from workers.math.evaluate.arithmetic import Undefined
 from workers.math.tree import STRUCTURES, Node, minus, number, substitute, variables, walk
 
@@ -36,7 +36,7 @@ def are_definitions(gold: Node, answer: Node) -> bool:
     return (variables(gold.args[1]) | variables(answer.args[1])).isdisjoint(name.name for name in names)
 
 
-def same_relation(gold: Node, answer: Node, scalars: Scalars) -> bool:
+def same_relation(gold: Node, answer: Node, scalars: ValueComparison) -> bool:
     gold, answer = _ascending(gold), _ascending(answer)
     if gold.name != answer.name or any(side.op in STRUCTURES for side in gold.args + answer.args):
         return False
@@ -56,7 +56,7 @@ def _ascending(relation: Node) -> Node:
     return Node("relation", relation.args[::-1], " ".join(_MIRRORED[sign] for sign in reversed(signs)))
 
 
-def _proportional(gold: Node, answer: Node, scalars: Scalars, *, positively: bool) -> bool:
+def _proportional(gold: Node, answer: Node, scalars: ValueComparison, *, positively: bool) -> bool:
     """Whether one is the other times a constant, which is read off at one point and must then hold at all."""
     functions = {part.name for part in walk(gold) if part.op == "apply"}
     for point in POINTS[:4]:
@@ -71,7 +71,7 @@ def _proportional(gold: Node, answer: Node, scalars: Scalars, *, positively: boo
     return False
 
 
-def _solves(solved: Node, other: Node, scalars: Scalars) -> bool:
+def _solves(solved: Node, other: Node, scalars: ValueComparison) -> bool:
     """Whether `solved` is `v = ...`, and `other` is linear in v with that as its root: y = 1/x and xy = 1."""
     unknown, root = solved.args if solved.args[0].op == "symbol" else solved.args[::-1]
     if unknown.op != "symbol" or unknown.name in variables(root):

@@ -1,4 +1,4 @@
-"""When a decimal may stand for a value that it does not equal. This is the policy of a check with no `tolerance`."""
+"""Decide when a rounded decimal matches a value that it does not equal, for a check with no `tolerance`."""
 
 from __future__ import annotations
 

@@ -10,9 +10,9 @@ from functools import lru_cache, partial
 from hashlib import blake2b
 
 from workers.math.compare.rounding import is_rounding
-from workers.math.evaluate.arithmetic import PRECISIONS, Budget, TooLarge, Undefined, Value
+from workers.math.evaluate.arithmetic import PRECISIONS, StepBudget, TooLarge, Undefined, Value
 from workers.math.evaluate.evaluator import Evaluator, NeedsAlgebra
-from workers.math.evaluate.oversized import same_huge
+from workers.math.evaluate.oversized import same_oversized
 from workers.math.tree import Node, call, form, number, rewrite, variables, walk
 
 Point = Callable[[str], Fraction]
@@ -24,7 +24,7 @@ _SIGNED_RANGES = ((-3, 0), (-1, 1), (-40, 40), (-6, 6), (-2, 2), (-400, -40), (4
 _WHOLE_NUMBERS = (*range(2, 26), 31, 32, 64, 81, 100, 127, 1000)
 _ENOUGH_POINTS = 4
 _FEWEST_POINTS = 2
-_KINKED = frozenset({"abs", "sign", "max", "min"})
+_PIECEWISE = frozenset({"abs", "sign", "max", "min"})
 _STEPPED = frozenset({"floor", "ceil", "mod"})
 _COUNTING = frozenset({"factorial", "factorial2", "gamma", "binomial", "gcd", "lcm"})
 _CONTINUOUS_NAMES = frozenset({"x", "y", "z", "t", "theta", "alpha"})
@@ -54,11 +54,11 @@ POINTS: list[Point] = [partial(_real_at, seed, *bounds) for seed, bounds in enum
 _SIGNED_POINTS: list[Point] = [partial(_real_at, -seed, *bounds) for seed, bounds in enumerate(_SIGNED_RANGES, 1)]
 
 
-class Scalars:
-    """Compares the values in one completion's answer, within one budget."""
+class ValueComparison:
+    """Compares single numbers and formulas. All the comparisons for one completion share one budget of steps."""
 
     def __init__(self, tolerance: float | None, algebra: Algebra) -> None:
-        self.budget = Budget()
+        self.budget = StepBudget()
         self.clear_notes()
         self._tolerance = None if tolerance is None else Fraction(str(tolerance))
         self._algebra = algebra
@@ -88,7 +88,7 @@ class Scalars:
             if any(_is_bare_log(part) for part in parts):
                 return self._same(rewrite(gold, _decimal_log), rewrite(answer, _decimal_log), parts)
         except TooLarge:
-            if (equal := same_huge(gold, answer, self.budget)) is not None:
+            if (equal := same_oversized(gold, answer, self.budget)) is not None:
                 return equal
             self.doubt("a value is too large to compute")
         except NeedsAlgebra:
@@ -96,7 +96,7 @@ class Scalars:
         return False
 
     def estimate(self, node: Node, point: Point = POINTS[0]) -> Fraction:
-        """A real value, to the first precision. Raises `Undefined` if there is none."""
+        """A real value, at the lowest precision. Raises `Undefined` if there is none."""
         evaluator = Evaluator(point, self.budget)
         try:
             return evaluator.real(evaluator.value(node))
@@ -115,7 +115,7 @@ class Scalars:
             return True
         points, every = _points(parts, names)
         agreed = 0
-        off_reals: list[bool] = []
+        at_complex_points: list[bool] = []
         for point in points:
             try:
                 evaluator, equal, values = self._at(gold, answer, point, 1 if agreed >= _FEWEST_POINTS else 2)
@@ -126,8 +126,8 @@ class Scalars:
                     raise
                 continue
             equal = equal or (rounded and self._within_tolerance(evaluator, *values))
-            if evaluator.left_reals and not every:
-                off_reals.append(equal)
+            if evaluator.turned_complex and not every:
+                at_complex_points.append(equal)
             elif not equal:
                 if all(part.op != "word" for part in parts):
                     self.difference = "they differ for some values of " + ", ".join(sorted(names)[:6])
@@ -136,7 +136,7 @@ class Scalars:
                 agreed += 1
                 if agreed > _ENOUGH_POINTS and not every:
                     break
-        return agreed >= _FEWEST_POINTS or (len(off_reals) >= _ENOUGH_POINTS and all(off_reals))
+        return agreed >= _FEWEST_POINTS or (len(at_complex_points) >= _ENOUGH_POINTS and all(at_complex_points))
 
     def _same_constant(self, gold: Node, answer: Node, rounded: bool) -> bool:
         evaluator, equal, values = self._at(gold, answer, POINTS[0], len(PRECISIONS))
@@ -147,7 +147,7 @@ class Scalars:
         return self._nearly_same(gold, answer, *map(evaluator.real, values))
 
     def _nearly_same(self, gold: Node, answer: Node, left: Fraction, right: Fraction) -> bool:
-        """Whether two real constants that differ do so only as a decimal may."""
+        """Whether two different real constants match by rounding, or within the tolerance."""
         if self._tolerance is None and is_rounding(gold, answer, left, right):
             self.approximation = "as a rounded decimal"
             return True
@@ -167,7 +167,7 @@ class Scalars:
         return False
 
     def _at(self, gold: Node, answer: Node, point: Point, tries: int) -> tuple[Evaluator, bool, tuple[Value, Value]]:
-        """Both values and whether they are equal, at the first precision that leaves no room for a difference."""
+        """Evaluate both sides at the point, raising the precision until rounding cannot hide a difference."""
         needed = 0
         for precision in PRECISIONS[:tries]:
             if precision < needed:
@@ -201,13 +201,13 @@ def _has_decimal(*nodes: Node) -> bool:
 
 
 def _points(parts: list[Node], names: set[str]) -> tuple[Iterator[Point], bool]:
-    """Where to compare, and whether the functions can agree on a stretch and differ elsewhere, so that all count."""
+    """The points to compare at, and whether all must be tried, because piecewise functions can agree on some."""
     functions = {part.name for part in parts if part.op == "call"}
     counting = bool(functions & _COUNTING) or any(_counts(part) for part in parts)
     whole = names if counting else names - _CONTINUOUS_NAMES if functions & _STEPPED else set()
     if whole:
         return (partial(_whole_at, seed, frozenset(whole)) for seed in _WHOLE_NUMBERS), True
-    if functions & (_KINKED | _STEPPED):
+    if functions & (_PIECEWISE | _STEPPED):
         return iter(POINTS + _SIGNED_POINTS), True
     # Several variables are taken as positive, as lengths and masses are. One alone must also agree below zero.
     return iter([POINTS[0], _SIGNED_POINTS[0], *POINTS[1:]] if len(names) == 1 else POINTS), False

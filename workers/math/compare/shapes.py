@@ -1,4 +1,4 @@
-"""Other views of a tree, which bring a gold and an answer of different shapes to the same one."""
+"""Rewrite trees, so that a gold and an answer of different shapes can be compared."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from workers.math.compare.relations import is_name
 from workers.math.tree import PI, Node, negated, rewrite, substitute, variables, walk
 
-MARKS = ("percent", "degrees")
+PERCENT_OR_DEGREES = ("percent", "degrees")
 _COORDINATES = ({"x", "y", "z"}, {"a", "b", "c", "d"})
 
 
@@ -26,8 +26,8 @@ def stated_result(node: Node) -> Node:
     return node.args[-1] if is_chain and (is_name(node.args[0]) or not variables(node)) else node
 
 
-def united(node: Node) -> list[Node]:
-    return [part for arg in node.args for part in united(arg)] if node.op == "union" else [node]
+def union_parts(node: Node) -> list[Node]:
+    return [part for arg in node.args for part in union_parts(arg)] if node.op == "union" else [node]
 
 
 def members(node: Node) -> list[Node]:
@@ -50,7 +50,7 @@ def is_assignment(node: Node) -> bool:
 
 
 def _stem(name: Node) -> Node:
-    """x for x_1."""
+    """The name without a numeric subscript."""
     stem, _, index = name.name.partition("_")
     return replace(name, name=stem) if name.op == "symbol" and index.isdecimal() else name
 
@@ -104,7 +104,7 @@ def as_tuple(node: Node) -> Node:
     return Node("brackets", tuple(replace(row, name="[]") for row in node.args), "[]")
 
 
-def distributed(node: Node) -> Node:
+def multiplied_out(node: Node) -> Node:
     """A multiple of a matrix as a matrix."""
     if node.op not in ("mul", "neg") or (matrix := node.args[-1]).op != "matrix":
         return node
@@ -112,15 +112,15 @@ def distributed(node: Node) -> Node:
     return Node("matrix", tuple(Node("brackets", tuple(row), "()") for row in rows))
 
 
-def unmarked(node: Node) -> Node:
+def without_percent_or_degrees(node: Node) -> Node:
     """The node without its percent or degree sign; the node itself if it has none."""
     if node.op == "degrees" and _has_pi_as_factor(node.args[0]):
         return node  # pi/6 is an angle in radians, so pi/6 degrees is another angle
-    if node.op == "neg" and node.args[0].op in MARKS:
+    if node.op == "neg" and node.args[0].op in PERCENT_OR_DEGREES:
         return negated(node.args[0].args[0])
     if node.op in ("add", "mul", "div") and any(arg.op == "degrees" for arg in node.args):
         return rewrite(node, lambda part: part.args[0] if part.op == "degrees" else part)
-    return node.args[0] if node.op in MARKS else node
+    return node.args[0] if node.op in PERCENT_OR_DEGREES else node
 
 
 def _has_pi_as_factor(node: Node) -> bool:
@@ -128,7 +128,7 @@ def _has_pi_as_factor(node: Node) -> bool:
     return node == PI or any(map(_has_pi_as_factor, factors))
 
 
-def with_golds_parameter(gold: Node, answer: Node) -> Node:
+def with_golds_letter(gold: Node, answer: Node) -> Node:
     """Rename a letter whose choice is arbitrary: a constant of integration, the integer in `k pi`, or `k_B` for `k`."""
     ours, theirs = variables(gold), variables(answer)
     if len(ours - theirs) != 1 or len(theirs - ours) != 1:

@@ -1,4 +1,4 @@
-"""Find the work that an answer leaves undone, for checks that must not reward restating the question."""
+"""Find the work that an answer leaves undone, for `simplified` and for telling a copied question."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _I = Node("constant", name="i")
 
 
 def undone_work(gold: Node, answer: Node) -> str | None:
-    """What the answer leaves to do more often than the gold does, as the words after "it leaves"."""
+    """The kind of work that the answer has more of than the gold. The text completes "it leaves ..."."""
     gold, answer = stated_result(gold), stated_result(answer)
     if extra := Counter(_undone(answer)) - Counter(_undone(gold)):
         return min(extra)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from workers.math.evaluate.arithmetic import Budget, OverBudget, TooLarge, Undefined
+from workers.math.evaluate.arithmetic import OverBudget, StepBudget, TooLarge, Undefined
 from workers.math.evaluate.evaluator import Evaluator, NeedsAlgebra
 from workers.math.tree import BINDERS, DOTS, STRUCTURES, Node, walk
 
@@ -17,7 +17,7 @@ _GROWING = frozenset({"factorial", "factorial2", "gamma", "binomial", "exp"})
 _UNSUPPORTED = (STRUCTURES | {"word", "apply", "unit", "ratio"}) - {"matrix", "brackets"}
 
 
-def is_safe_for_sympy(answer: Node, budget: Budget) -> bool:
+def is_safe_for_sympy(answer: Node, budget: StepBudget) -> bool:
     parts = list(walk(answer))
     binders = [part for part in parts if part.op in BINDERS]
     if len(parts) > _MAX_NODES or len(binders) > _MAX_BINDERS or DOTS in parts:
@@ -30,7 +30,7 @@ def is_safe_for_sympy(answer: Node, budget: Budget) -> bool:
         return False
 
 
-def _is_safe_part(node: Node, reach: float, budget: Budget) -> bool:
+def _is_safe_part(node: Node, reach: float, budget: StepBudget) -> bool:
     if node.op == "number":
         return max(abs(node.value.numerator), node.value.denominator) <= _MAX_NUMBER
     if node.op == "pow" and any(part.op == "pow" and part.args[0].op in ("add", "pow") for part in walk(node.args[0])):
@@ -39,7 +39,7 @@ def _is_safe_part(node: Node, reach: float, budget: Budget) -> bool:
     return node.op not in _UNSUPPORTED and all(_size(size, reach, budget) <= _MAX_EXPONENT for size in sizes)
 
 
-def _size(node: Node, reach: float, budget: Budget) -> float:
+def _size(node: Node, reach: float, budget: StepBudget) -> float:
     """The magnitude with every variable at `reach`. Infinity counts as 0: sympy does not compute with it."""
     try:
         return float(min(abs(Evaluator(lambda name: Fraction(reach), budget).value(node)), _MAX_NUMBER + 1))

@@ -1,4 +1,4 @@
-"""Decide whether an answer's tree says what the gold's does. docs/math.md states each policy."""
+"""Decide whether an answer's tree equals the gold's. docs/math.md states each policy."""
 
 from __future__ import annotations
 
@@ -12,19 +12,19 @@ from msgspec.structs import replace
 from workers.math.compare.intervals import describes_region, same_region
 from workers.math.compare.quantities import magnitudes
 from workers.math.compare.relations import are_definitions, is_asked_quantity, is_name, same_relation
-from workers.math.compare.scalars import Scalars
+from workers.math.compare.scalars import ValueComparison
 from workers.math.compare.shapes import (
-    MARKS,
+    PERCENT_OR_DEGREES,
     as_tuple,
     coordinates,
-    distributed,
     is_assignment,
     members,
+    multiplied_out,
     same_name,
     tuple_items,
-    united,
-    unmarked,
-    with_golds_parameter,
+    union_parts,
+    with_golds_letter,
+    without_percent_or_degrees,
 )
 from workers.math.evaluate.arithmetic import Undefined
 from workers.math.tree import DOTS, STRUCTURES, Node, substitute, variables
@@ -32,14 +32,14 @@ from workers.math.tree import DOTS, STRUCTURES, Node, substitute, variables
 _MINUTES_IN_HALF_DAY = 720
 
 
-class Comparison(Scalars):
+class TreeComparison(ValueComparison):
     """Compares whole answers. In every method the gold comes first, as the policies are not symmetric."""
 
     def equal(self, gold: Node, answer: Node) -> bool:
         if gold == answer:
             return True
         self.budget.spend(2)
-        if self._equal(distributed(gold), distributed(answer)):
+        if self._equal(multiplied_out(gold), multiplied_out(answer)):
             return True
         if gold.op not in STRUCTURES and answer.op not in STRUCTURES and "add" not in (gold.op, answer.op):
             return False
@@ -55,14 +55,14 @@ class Comparison(Scalars):
                 self.same(Node("div", ours), Node("div", theirs))
                 for ours, theirs in zip(pairwise(gold.args), pairwise(answer.args), strict=True)
             )
-        if gold.op == answer.op and gold.op in MARKS:
+        if gold.op == answer.op and gold.op in PERCENT_OR_DEGREES:
             return self.same(gold.args[0], answer.args[0])
-        bare_gold, bare_answer = unmarked(gold), unmarked(answer)
+        bare_gold, bare_answer = without_percent_or_degrees(gold), without_percent_or_degrees(answer)
         if bare_gold is not gold and bare_answer is not answer:
             return super().same(gold, answer)
         if bare_gold is not gold or bare_answer is not answer:
             return super().same(gold, answer) or self.same(bare_gold, bare_answer)
-        return super().same(gold, with_golds_parameter(gold, answer))
+        return super().same(gold, with_golds_letter(gold, answer))
 
     def _equal(self, gold: Node, answer: Node) -> bool:
         if gold.op not in STRUCTURES and answer.op not in STRUCTURES:
@@ -78,7 +78,7 @@ class Comparison(Scalars):
         if gold.op == "number" and answer.op == "clock":
             hours = (answer.value % _MINUTES_IN_HALF_DAY or _MINUTES_IN_HALF_DAY) / 60
             return bool(answer.name) and gold.value == hours
-        if gold.op == answer.op == "union" and self._in_any_order(united(gold), united(answer)):
+        if gold.op == answer.op == "union" and self._in_any_order(union_parts(gold), union_parts(answer)):
             return True
         if gold.op == answer.op == "cases":
             return self._in_any_order(gold.args, answer.args)
@@ -139,7 +139,7 @@ class Comparison(Scalars):
                 return
         elif variables(node):
             return
-        # Otherwise "1 = 2 = 3" would be three guesses.
+        # Every step must hold, or "1 = 2 = 3" would be three guesses.
         if is_gold or all(self._holds(*pair, sign) for pair, sign in zip(pairwise(sides), signs, strict=True)):
             exact = signs.index("~") if "~" in signs else len(signs)
             yield from ((name, side) for side in (sides if is_gold else dict.fromkeys((sides[exact], sides[-1]))))
@@ -151,7 +151,7 @@ class Comparison(Scalars):
     def rounds_to(self, left: Node, right: Node, *, to_whole: bool = False) -> bool:
         """Whether the right side is a decimal of any length that differs from the left by under its last digit."""
         for exact, rounded in magnitudes(left, right):
-            decimal = unmarked(rounded)
+            decimal = without_percent_or_degrees(rounded)
             if decimal.op == "number" and (decimal.step or to_whole) and not variables(exact):
                 with suppress(Undefined):
                     scale = 100 if rounded.op == "percent" else 1
@@ -182,9 +182,9 @@ class Comparison(Scalars):
         if "set" in (gold.op, answer.op) or (len(golds) == 1 and answer.name == "or"):
             golds, answers = self._distinct(golds), self._distinct(answers, limit=len(golds))
         if golds == [gold] and answers == [answer]:
-            return False  # neither side came apart
+            return False  # neither side has members to compare
         if any(node.op == "set" and len(node.args) == 1 and node.args[0].op == "set" for node in (gold, answer)):
-            return False  # the set that holds a set is not that set
+            return False  # {{1}} is not {1}
         return self._in_any_order(golds, answers)
 
     def _same_assignment(self, golds: Sequence[Node], answers: Sequence[Node]) -> bool:

@@ -1,6 +1,6 @@
 """Arithmetic that is exact where a value is rational, and otherwise mpmath's.
 
-Every size is estimated before it is computed, and all work is paid for from a budget that counts steps, not time.
+A result's size is estimated before it is computed. Work is limited by a count of steps, so no verdict depends on time.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ EXPONENTIAL = frozenset({"exp", "sinh", "cosh", "tanh", "coth", "sech", "csch"})
 
 
 class Undefined(Exception):
-    """There is no such value."""
+    """The expression has no value, as 1/0 has none."""
 
 
 class TooLarge(Exception):
@@ -37,7 +37,7 @@ class OverBudget(Exception):
     """The comparison has used up its steps."""
 
 
-class Budget:
+class StepBudget:
     """The steps left for one completion. A step is a few microseconds."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ class Budget:
 
 @cache
 def _context(precision: int) -> Any:
-    """A context of our own: the global one belongs to sympy and to custom checks."""
+    """A private mpmath context, since sympy and custom checks rely on the global one's precision."""
     own = mpmath.MPContext()
     own.prec = precision
     return own
@@ -68,16 +68,16 @@ def magnitude(value: Fraction) -> int:
 class Arithmetic:
     """Operations at one precision, which keep track of how far their results can be trusted."""
 
-    def __init__(self, budget: Budget, precision: int) -> None:
+    def __init__(self, budget: StepBudget, precision: int) -> None:
         self.budget = budget
         self._cost = (precision // PRECISIONS[0]) ** 2
         self.mp = _context(precision)
         self.exact = True
         """Whether nothing has been rounded."""
         self.spread = 0
-        """The most bits that a difference could hide behind: 10^50 + sqrt(2) needs 166 before its root shows."""
-        self.left_reals = False
-        """Whether a real argument gave a value that is not real, where equal forms may take different branches."""
+        """The widest gap in size, in bits, between values that were combined. It is 166 for 10^50 + sqrt(2)."""
+        self.turned_complex = False
+        """Whether a real argument gave a complex value. Equal formulas may then differ by the branch that they take."""
 
     def inexact(self, value: Value) -> Value:
         self.exact = False
@@ -91,14 +91,14 @@ class Arithmetic:
             return self._exactly(operator.add, left, right)
         left, right = self.inexact(left), self.inexact(right)
         small, large = sorted((self.mp.mag(left), self.mp.mag(right)))
-        total = self.settled(left + right, large)
+        total = self.without_noise(left + right, large)
         self.spread = max(self.spread, large - small, large - self.mp.mag(total) if total else 0)
         return total
 
     def multiply(self, left: Value, right: Value) -> Value:
         if isinstance(left, Fraction) and isinstance(right, Fraction):
             return self._exactly(operator.mul, left, right)
-        return self.settled(self.inexact(left) * self.inexact(right))
+        return self.without_noise(self.inexact(left) * self.inexact(right))
 
     def divide(self, left: Value, right: Value) -> Value:
         if not right:
@@ -115,7 +115,7 @@ class Arithmetic:
             raise TooLarge
         return result
 
-    def settled(self, value: Value, scale: int | None = None) -> Value:
+    def without_noise(self, value: Value, scale: int | None = None) -> Value:
         """The value without the parts that are only rounding noise beside 2**scale, so that sin(pi) is 0."""
         self.budget.spend(4 + self._cost // 8)
         if not self.mp.isfinite(value):
@@ -153,8 +153,8 @@ class Arithmetic:
         self.spread = max(self.spread, abs(self.mp.mag(power)) if power else 0)
         algebraic = isinstance(exponent, Fraction) and exponent.denominator <= 2
         self.budget.spend(10 + self._cost // 2 if algebraic else 30 * self._cost)
-        result = self.settled(self.mp.power(base, power))
-        self.left_reals |= bool(result.imag and not base.imag and not power.imag)
+        result = self.without_noise(self.mp.power(base, power))
+        self.turned_complex |= bool(result.imag and not base.imag and not power.imag)
         return result
 
     def analytic(self, name: str, argument: Value) -> Value:
@@ -169,8 +169,8 @@ class Arithmetic:
             result = getattr(self.mp, name)(argument)
         except ZeroDivisionError:
             raise Undefined from None
-        result = self.settled(result, None if name in EXPONENTIAL else 0 if name == "ln" else min(size, 8))
-        self.left_reals |= bool(result.imag and not argument.imag)
+        result = self.without_noise(result, None if name in EXPONENTIAL else 0 if name == "ln" else min(size, 8))
+        self.turned_complex |= bool(result.imag and not argument.imag)
         return result
 
     def real(self, value: Value) -> Fraction:
@@ -181,7 +181,7 @@ class Arithmetic:
             raise Undefined
         self.exact = False
         nearest = self.mp.nint(value)
-        if not self.settled(value - nearest, self.mp.mag(value)):
+        if not self.without_noise(value - nearest, self.mp.mag(value)):
             return Fraction(int(nearest))
         return Fraction(*mpmath.libmp.to_rational(value._mpf_))
 

@@ -13,7 +13,7 @@ from workers.math.evaluate.arithmetic import (
     MAX_BITS,
     PRECISIONS,
     Arithmetic,
-    Budget,
+    StepBudget,
     TooLarge,
     Undefined,
     Value,
@@ -47,7 +47,7 @@ class NeedsAlgebra(Exception):
 
 
 class Evaluator(Arithmetic):
-    def __init__(self, point: Callable[[str], Fraction], budget: Budget, precision: int = PRECISIONS[0]) -> None:
+    def __init__(self, point: Callable[[str], Fraction], budget: StepBudget, precision: int = PRECISIONS[0]) -> None:
         super().__init__(budget, precision)
         self._point = point
         self._bound: dict[str, Fraction] = {}
@@ -119,7 +119,7 @@ class Evaluator(Arithmetic):
         if name == "abs":
             return abs(value)
         if name in ("re", "im", "arg"):
-            return self.settled(getattr(self.mp, name)(self.inexact(value)))
+            return self.without_noise(getattr(self.mp, name)(self.inexact(value)))
         if name == "sign":
             return Fraction((self.real(value) > 0) - (self.real(value) < 0))
         if name in ("floor", "ceil"):
@@ -171,7 +171,7 @@ class Evaluator(Arithmetic):
         return total
 
     def _unknown_function(self, name: str, args: list[Value]) -> Value:
-        """A function with no symmetry, fixed by its name, so that f(x + 1) equals f(1 + x) and nothing else."""
+        """An arbitrary polynomial, chosen by the name, so that f(x + 1) equals f(1 + x) and nothing else."""
         total: Value = Fraction(crc32(name.encode(errors="replace")) % 1009 + 1, 211)
         for arg in args:
             shifted = self.add(arg, self.multiply(total, Fraction(7, 13)))

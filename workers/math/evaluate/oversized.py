@@ -1,11 +1,11 @@
-"""Compare values that are too large to compute: by their form, or by their remainders."""
+"""Compare values that are too large to compute: by their form, or modulo a large prime."""
 
 from __future__ import annotations
 
 import math
 from fractions import Fraction
 
-from workers.math.evaluate.arithmetic import Budget, TooLarge, Undefined
+from workers.math.evaluate.arithmetic import StepBudget, TooLarge, Undefined
 from workers.math.evaluate.evaluator import Evaluator, NeedsAlgebra
 from workers.math.tree import Node, form, number, variables
 
@@ -16,7 +16,7 @@ _PRIME = 4 * _SMALL_PRIMES * 680645922560950735439 - 1
 _MAX_EXPONENT_BITS = 120
 
 
-def same_huge(gold: Node, answer: Node, budget: Budget) -> bool | None:
+def same_oversized(gold: Node, answer: Node, budget: StepBudget) -> bool | None:
     """Whether the values are equal, or None if neither test can tell."""
     if form(gold) == form(answer):
         return True

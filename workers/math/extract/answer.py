@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from rewardq.checks.answer import AnswerMode
 from workers.math.extract.hedges import bracketed_guesses, listed_guesses, read_surroundings
-from workers.math.extract.marks import MAX_GAP, MAX_MARKS, NEW_QUESTION, Mark, Place
+from workers.math.extract.marks import MAX_GAP, MAX_MARKS, NEW_QUESTION, MarkedAnswer, Place
 from workers.math.extract.sentences import closing_sentence
 from workers.math.extract.statements import statements
 
@@ -28,7 +28,7 @@ _TAGS = ("answer", "ANSWER", "SOLUTION")
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _BOX_OPENING = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s{0,9}(\{)| ([^\s$]{1,200}))")
 _STARTS_WITH_VALUE = re.compile(r"(?!\W{0,4}[A-Za-z]{2,12} ).{0,40}\d|\W{0,4}(?:\\[a-z]|[A-Za-z](?: ?[-+*/^=).]|\W*$))")
-_GOES_ON = re.compile(r"(?:[ ,][a-z]{2,}\b.*){3}| (?:than|of|for|if|when)\b")
+_HAS_MORE_WORDS = re.compile(r"(?:[ ,][a-z]{2,}\b.*){3}| (?:than|of|for|if|when)\b")
 _WORDS = re.compile(r"[a-z]{2} [a-z]{2}|[一-鿿]{2}")
 _PLEASANTRY = re.compile(
     r"(?=\D*$)(?:.*\b(?:[Yy]our?|let me know|I hope|I can help)\b"
@@ -44,7 +44,7 @@ _RETRACTION = re.compile(
 )
 
 
-class Missing(Exception):
+class NoAnswer(Exception):
     """The completion has no answer. The message says why."""
 
 
@@ -94,25 +94,25 @@ def _last_box(text: str, end: int, start: int = 0) -> int:
     return max(boxed, text.rfind("\\fbox", start, end), text.rfind("\\framebox", start, end))
 
 
-def _box_at(text: str, start: int, limit: int) -> Mark | None:
+def _box_at(text: str, start: int, limit: int) -> MarkedAnswer | None:
     """The box that opens at `start`, if it closes before `limit`."""
     opening = _BOX_OPENING.match(text, start, limit)
     if not opening:
         return None
     if not opening[1]:
-        return Mark(start, opening.end(), opening[2].removesuffix("\\)").removesuffix("\\]"))
+        return MarkedAnswer(start, opening.end(), opening[2].removesuffix("\\)").removesuffix("\\]"))
     depth = 1
     for brace in islice(_BRACE.finditer(text, opening.end(), limit), _MAX_BRACES):
         depth += (brace[0] == "{") - (brace[0] == "}")
         if not depth:
-            return Mark(start, brace.end(), text[opening.end() : brace.start()].strip())
+            return MarkedAnswer(start, brace.end(), text[opening.end() : brace.start()].strip())
     return None
 
 
 def _in_boxes(text: str, start: int) -> tuple[Found, int]:
     last = _box_at(text, start, len(text))
     if last is None:
-        raise Missing(f"the last box is not closed, or has more than {_MAX_BRACES:,} braces")
+        raise NoAnswer(f"the last box is not closed, or has more than {_MAX_BRACES:,} braces")
     marks = [last]
     while len(marks) < MAX_MARKS and (start := _last_box(text, start, max(start - 3 * MAX_GAP, 0))) >= 0:
         earlier = _box_at(text, start, marks[-1].start)
@@ -133,13 +133,13 @@ def _in_boxes(text: str, start: int) -> tuple[Found, int]:
 
 def _in_tags(text: str, start: int, name: str) -> Iterator[Found]:
     opening, closing = f"<{name}>", f"</{name}>"
-    marks: list[Mark] = []
+    marks: list[MarkedAnswer] = []
     limit = len(text)
     while start >= 0 and len(marks) < MAX_MARKS and (end := text.find(closing, start, limit)) >= 0:
-        marks.append(Mark(start, end + len(closing), text[start + len(opening) : end].strip(), Place.TAGS))
+        marks.append(MarkedAnswer(start, end + len(closing), text[start + len(opening) : end].strip(), Place.TAGS))
         start, limit = text.rfind(opening, max(start - 3 * MAX_GAP, 0), start), start
     if not marks:
-        raise Missing(f"the last {opening} is not closed")
+        raise NoAnswer(f"the last {opening} is not closed")
     offered, denied = read_surroundings(text, marks[0])
     content, guesses = marks[0].text, listed_guesses(text, marks[0], marks[1:]) or offered
     if guesses or denied:
@@ -169,7 +169,7 @@ def _closing(text: str, place: Place) -> Found:
 def _overruling(text: str, box: Found) -> Iterator[Found]:
     """An answer line, `####` or JSON answer after the last box, if it gives a value and little else."""
     found = next(_in_statements(NEW_QUESTION.split(text, maxsplit=1)[0], "marked"), None)
-    is_short = found and (found.place is Place.FINAL_LINE or not _GOES_ON.search(found.text, 0, MAX_GAP))
+    is_short = found and (found.place is Place.FINAL_LINE or not _HAS_MORE_WORDS.search(found.text, 0, MAX_GAP))
     if found and is_short and _STARTS_WITH_VALUE.match(found.text):
         yield replace(found, overrules=box)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from workers.math.extract.marks import MAX_GAP, Mark, Place
+from workers.math.extract.marks import MAX_GAP, MarkedAnswer, Place
 from workers.math.vocabulary import NUMBER_WORDS, unit_named
 
 _BETWEEN_MARKS = re.compile(
@@ -62,7 +62,7 @@ _HAS_LETTERS = re.compile(r"[^\W\d]")
 _REACH_BEFORE = 60
 
 
-def listed_guesses(text: str, last: Mark, earlier: Iterable[Mark]) -> tuple[str, ...]:
+def listed_guesses(text: str, last: MarkedAnswer, earlier: Iterable[MarkedAnswer]) -> tuple[str, ...]:
     """The other answers, if the last one ends a list of guesses. `earlier` goes from back to front.
 
     A list is two answers joined by "or", or three different ones with nothing between them, unless the last repeats the
@@ -81,7 +81,7 @@ def listed_guesses(text: str, last: Mark, earlier: Iterable[Mark]) -> tuple[str,
     return tuple(dict.fromkeys(other for other in texts if other != texts[0])) if offered or listed else ()
 
 
-def read_surroundings(text: str, mark: Mark) -> tuple[tuple[str, ...], bool]:
+def read_surroundings(text: str, mark: MarkedAnswer) -> tuple[tuple[str, ...], bool]:
     """The values that the words around a mark offer besides it, and whether those words deny it."""
     before, after = text[max(mark.start - _REACH_BEFORE, 0) : mark.start], text[mark.end : mark.end + MAX_GAP]
     # Only a box stands inside a sentence. What comes before any other mark is working.
@@ -108,7 +108,7 @@ def read_surroundings(text: str, mark: Mark) -> tuple[tuple[str, ...], bool]:
 def bracketed_guesses(sentence: str) -> tuple[str, ...]:
     """The other values that a sentence offers in brackets, as in "It is 7 (or 8)"."""
     start = sentence.find(" (")
-    return read_surroundings(sentence, Mark(0, start, "", Place.SENTENCE))[0] if start > 0 else ()
+    return read_surroundings(sentence, MarkedAnswer(0, start, "", Place.SENTENCE))[0] if start > 0 else ()
 
 
 def has_hedge_word(text: str) -> bool:

@@ -26,11 +26,11 @@ _SEPARATOR = re.compile(r" ?(?:[,;&] ?)?(?:and )?(?:options? |选项)?")
 _OPTION_TEXT = re.compile(r"(?:(?<=[)\]])[.:]? | ?[.:] | - )(?!(?:or|and|but|maybe|perhaps|possibly)\b)", re.IGNORECASE)
 _REASON = re.compile(r"\b(?:because|since|not|cannot|both|neither|while|whereas|rather than|as)\b|n't|因为", re.I)
 _ALTERNATIVE = r"\b(?i:or|maybe|perhaps|possibly|also|could be|might be),? (?:option |maybe |perhaps )?\(?[A-J]\b"
-_RIVAL = re.compile(rf"(?<![A-Za-z])\([A-J]\)|(?:^| )[A-J][).:] |{_ALTERNATIVE}")
-_RIVAL_IN_OPTION_TEXT = re.compile(
+_OTHER_OPTION = re.compile(rf"(?<![A-Za-z])\([A-J]\)|(?:^| )[A-J][).:] |{_ALTERNATIVE}")
+_OTHER_IN_OPTION_TEXT = re.compile(
     rf"(?<![A-Za-z])\([A-J]\)|. [A-J][):] |. [A-J]\. (?![a-z]{{4}})|(?<!\b[A-Z] ){_ALTERNATIVE}"
 )
-_JOINED_RIVAL = re.compile(
+_JOINED_OTHER_OPTION = re.compile(
     r"[ ,]*(?:[/|]|\\(?:lor|vee|mid|cup)|plus|through|to|or|vs\.?|as (?:is|well as)|and (?:so is|also)) ?\(?"
     r"(?:[A-J]\b|[b-h]\)?$)"
 )
@@ -129,8 +129,8 @@ def _letters(text: str) -> str | None:
 
 def _offers_another(text: str, end: int) -> bool:
     """Whether the text after the chosen letters offers another option. The option's own text may name letters."""
-    if _JOINED_RIVAL.match(text, end) or _EQUALLY_GOOD.search(text, end):
+    if _JOINED_OTHER_OPTION.match(text, end) or _EQUALLY_GOOD.search(text, end):
         return True
     label = _OPTION_TEXT.match(text, end)
     rest = _REASON.split(text[label.end() if label else end :], maxsplit=1)[0]
-    return bool((_RIVAL_IN_OPTION_TEXT if label else _RIVAL).search(rest))
+    return bool((_OTHER_IN_OPTION_TEXT if label else _OTHER_OPTION).search(rest))

@@ -25,7 +25,7 @@ class Place(Enum):
     SENTENCE = "the closing sentence"
 
 
-class Mark(Struct, frozen=True):
+class MarkedAnswer(Struct, frozen=True):
     """An answer's text, and the span of the completion that holds it with its markup."""
 
     start: int

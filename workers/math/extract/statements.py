@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from workers.math.extract.marks import MAX_MARKS, Mark, Place
+from workers.math.extract.marks import MAX_MARKS, MarkedAnswer, Place
 from workers.math.extract.sentences import closing_sentence, first_sentence
 
 _OTHER_LANGUAGES = (
@@ -52,7 +52,7 @@ _NEEDLES = {
 }
 
 
-def statements(text: str, mode: str) -> Iterator[Mark]:
+def statements(text: str, mode: str) -> Iterator[MarkedAnswer]:
     """The statements that the mode allows, from the last to the first."""
     # Words of other languages are sought only near the end, which keeps a long English text quick to search.
     others = _OTHER_WORD.findall(text[-_OTHER_REACH:]) if mode in ("line", "marked") else ()
@@ -70,13 +70,13 @@ def statements(text: str, mode: str) -> Iterator[Mark]:
             yield mark
 
 
-def _statement(match: re.Match[str], mode: str, limit: int) -> Mark | None:
+def _statement(match: re.Match[str], mode: str, limit: int) -> MarkedAnswer | None:
     text, start, end = match.string, match.start(), match.end()
     before = text[max(start - 30, 0) : start]
     if match.lastgroup == "json":
         value = _JSON_VALUE.match(text, end) if mode != "line" and _JSON_KEY.search(before) else None
         place = Place.JSON_ARRAY if value and value[0].startswith("[") else Place.JSON
-        return Mark(start, value.end(), _json_text(value[0]), place) if value else None
+        return MarkedAnswer(start, value.end(), _json_text(value[0]), place) if value else None
     if mode == "json" or (match.lastgroup == "heading" and not _HEADING.search(before)):
         return None
     if _SUPPOSED.search(before):
@@ -84,11 +84,11 @@ def _statement(match: re.Match[str], mode: str, limit: int) -> Mark | None:
     if match[0] == "####" and not _HASHES_VALUE.match(text, end):
         return None  # a Markdown heading
     if match[0].startswith("答案】") and limit == len(text):
-        return Mark(start, limit, closing_sentence(text[end:]), Place.LINE)
+        return MarkedAnswer(start, limit, closing_sentence(text[end:]), Place.LINE)
     sentence, end = first_sentence(text, end, limit)
     lead_in = _LEAD_IN.search(before)
     place = Place.FINAL_LINE if "final a" in before[-7:].lower() else Place.LINE
-    return Mark(
+    return MarkedAnswer(
         start - len(lead_in[0] if lead_in else ""), end, sentence, Place.HASHES if match[0] == "####" else place
     )
 

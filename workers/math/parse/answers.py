@@ -16,7 +16,7 @@ _SYSTEMS = ("cases", "dcases", "aligned", "align", "gathered")
 
 
 def parse(tokens: list[Token]) -> Node:
-    """The tree of all the tokens. Raises `Unreadable` rather than leave one out."""
+    """Parse all the tokens. Raises `Unreadable` if any is left over."""
     parser = _AnswerParser(tokens if len(tokens) < 2 * MAX_DEPTH else _without_doubled_brackets(tokens))
     node = parser.content()
     if parser.kind:
@@ -26,7 +26,7 @@ def parse(tokens: list[Token]) -> Node:
 
 
 def _without_doubled_brackets(tokens: list[Token]) -> list[Token]:
-    """`((x))` as `(x)`, so that brackets which say nothing do not count as depth."""
+    """Turn `((x))` into `(x)`, so that redundant brackets do not count toward the depth limit."""
     openings: list[int] = []
     closed: dict[int, int] = {}
     doubled: set[int] = set()

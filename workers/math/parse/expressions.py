@@ -17,7 +17,7 @@ from workers.math.vocabulary import FUNCTIONS, NUMBER_WORDS, SCALES, words
 MAX_DEPTH = 64
 
 _SIGNS = ("+", "-", "pm", "mp")
-_FENCES = {"|": ("|", "abs"), "lfloor": ("rfloor", "floor"), "lceil": ("rceil", "ceil")}
+_DELIMITERS = {"|": ("|", "abs"), "lfloor": ("rfloor", "floor"), "lceil": ("rceil", "ceil")}
 _CONTINUES_ARGUMENT = words("letter upright constant frac sqrt cbrt accent")
 _STARTS_FACTOR = _CONTINUES_ARGUMENT | words(
     "number word function binom ( [ { \\{ | lfloor lceil begin sum prod int lim"
@@ -35,7 +35,7 @@ class ExpressionParser(Cursor, ABC):
 
     @abstractmethod
     def enclosure(self) -> Node:
-        """Whatever stands in brackets, braces or an environment."""
+        """Parse what stands in brackets, braces or an environment."""
 
     def sum(self) -> Node:
         terms = [self._term()]
@@ -178,9 +178,9 @@ class ExpressionParser(Cursor, ABC):
             if self.kind == "[":
                 index = self.enclosure()
             return call("root", self._atom(applied=False), index)
-        if kind in _FENCES:
+        if kind in _DELIMITERS:
             self.take()
-            closing, name = _FENCES[kind]
+            closing, name = _DELIMITERS[kind]
             inner = self.sum()
             self.expect(closing)
             return call(name, inner)

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from workers.math.extract.answer import Missing, candidates
+from workers.math.extract.answer import NoAnswer, candidates
 from workers.math.opposites import Directions, directions
 from workers.math.parse.readings import MAX_LENGTH, Reading, read
 
@@ -32,7 +32,7 @@ def golds_of(gold: str | int | float | list[str | int | float]) -> list[Gold]:
 def _read(text: str) -> tuple[Gold, ...]:
     try:
         text = _final_answer(text)
-    except Missing:
+    except NoAnswer:
         return ()
     # Gaokao's files separate alternatives with ##.
     texts = [_repaired(part.strip(" \n")) for part in _ALTERNATIVES.split(text)]
@@ -59,7 +59,7 @@ def _final_answer(text: str) -> str:
 
 
 def _repaired(text: str) -> str:
-    """Without what scraping leaves behind: a stray brace, a remark, a space after the decimal point."""
+    """Remove what scraping leaves behind: a stray brace, a remark, a space after the decimal point."""
     if len(text) > MAX_LENGTH:
         return text
     if text.endswith("}") and text.count("}") == text.count("{") + 1:

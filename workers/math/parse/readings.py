@@ -1,4 +1,4 @@
-"""Turn the text of an answer or a gold into everything that it can mean.
+"""Parse the text of an answer or a gold into a tree for each way that it can be read.
 
 Most text has one reading. `1,234` has two, a number and a list, and the other side of the comparison decides.
 """
@@ -20,7 +20,7 @@ from workers.math.parse.answers import parse
 from workers.math.parse.numerals import MAX_DIGITS, expand_repeating, numeral
 from workers.math.parse.remarks import without_remark
 from workers.math.parse.tokens import Token, spelling, tokenize, with_words_as_products
-from workers.math.tree import INFINITY, REALS, Node, Unit, Unreadable, negated, number, rewrite, walk
+from workers.math.tree import INFINITY, REALS, Node, UnitPhrase, Unreadable, negated, number, rewrite, walk
 from workers.math.vocabulary import SYNONYMS, unit_named
 
 MAX_LENGTH = 4000
@@ -69,9 +69,10 @@ _MEANINGS = {"nosolution": Node("set"), "inf": INFINITY, "reals": REALS}
 
 class Reading(Struct, frozen=True):
     spelling: str
+    """The text without layout. Equal spellings match without further comparison."""
     trees: tuple[Node, ...] = ()
     problem: str = ""
-    """Why there is no tree. It continues "the answer ..."."""
+    """Why there is no tree. The text completes "the answer ..."."""
 
 
 def read(text: str, *, is_gold: bool = False) -> Reading:
@@ -108,7 +109,7 @@ def _read(text: str, is_gold: bool) -> Reading:
     bare = without_text_commands(text)
     trees = list(_notations(bare))
     problem = ""
-    # A time with a.m. or p.m., or a numeral with its base, is nothing else.
+    # A time with a.m. or p.m., or a numeral with its base, has no other reading.
     for variant in () if any(tree.name for tree in trees) else _variants(text, bare, is_gold):
         try:
             trees.append(_with_both_signs(parse(tokens[:] if variant == text else tokenize(variant))))
@@ -117,7 +118,7 @@ def _read(text: str, is_gold: bool) -> Reading:
     if any(token.kind in ("letter", "word") for token in tokens):
         trees += _other_readings(text, tokens, is_gold)
     if in_dollars:
-        trees = [Node("unit", (tree,), unit=Unit((("$", 1),))) if tree.op == "number" else tree for tree in trees]
+        trees = [Node("unit", (tree,), unit=UnitPhrase((("$", 1),))) if tree.op == "number" else tree for tree in trees]
     if not trees and len(tokens) > 1 and all(token.kind in ("word", "letter", "upright") for token in tokens):
         trees.append(Node("word", name=spelled))  # "Quadrant I"
     return Reading(spelled, tuple(trees), "" if trees else problem)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from workers.math.opposites import DIRECTION_WORDS
 from workers.math.parse.tokens import Token
-from workers.math.tree import Unit, Unreadable
+from workers.math.tree import UnitPhrase, Unreadable
 from workers.math.vocabulary import NUMBER_WORDS, SCALES, qualifies, unit_named, words
 
 _MAX_WORDS = 6
@@ -15,7 +15,7 @@ _PREFIX_POWERS = {"square": 2, "sq": 2, "平方": 2, "cubic": 3, "cu": 3, "立�
 _SUFFIX_POWERS = {"squared": 2, "cubed": 3}
 
 
-def unit_at(tokens: list[Token], start: int) -> tuple[Unit, int] | None:
+def unit_at(tokens: list[Token], start: int) -> tuple[UnitPhrase, int] | None:
     """The unit that begins at `start` and the position after it, or None if the tokens there are something else."""
     first = tokens[start + (tokens[start].kind == "(" and tokens[start + 1].kind == "word")]
     if first.kind != "word" and not (first.kind == "upright" and unit_named(first.text)):
@@ -58,7 +58,7 @@ def unit_at(tokens: list[Token], start: int) -> tuple[Unit, int] | None:
     others = (word.lower() for symbol, (word, _) in zip(symbols, factors, strict=True) if not symbol)
     # Nouns are compared only in English, and without their plural endings.
     nouns = (word.removesuffix("s").removesuffix("e") for word in others if word.isascii() and word not in _EMPTY_WORDS)
-    return Unit(tuple(known), frozenset(nouns)), position
+    return UnitPhrase(tuple(known), frozenset(nouns)), position
 
 
 def _exponent(tokens: list[Token], position: int) -> tuple[int, int] | None:
