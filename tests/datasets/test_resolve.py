@@ -34,7 +34,8 @@ TESTS = [
 @pytest.mark.parametrize(("tests", "kind"), TESTS)
 def test_tests_in_any_wrapping_are_tests_and_never_a_math_gold(tests, kind, wrap):
     check = resolve({}, label=wrap(tests))
-    assert (check.kind, check) == (kind, resolve({}, label=tests))
+    assert check.kind == kind
+    assert wrap is packed or check == resolve({}, label=tests)
     with pytest.raises(NoCheck):
         resolve({}, label=wrap(tests), route="math")
 
@@ -43,6 +44,7 @@ def test_tests_in_any_wrapping_are_tests_and_never_a_math_gold(tests, kind, wrap
     "gold",
     [
         *("[0, 1]", "{1, 2}", "{}", "[[1, 2], [3, 4]]", '"ABC"', "equilateraltriangle", "f'(x)", r"\text{assert}", 4),
+        "class A: 2 pupils\nimport duty is 2\n#### 4",
         "Run this:\nimport sympy\nassert x\nSo \\boxed{4}",
     ],
 )
@@ -121,6 +123,11 @@ def test_a_plain_gold_of_unknown_origin_is_an_error_that_names_the_columns(row, 
 )
 def test_a_wrapping_format_comes_before_the_columns_that_it_kept(row):
     assert check_from({**row, "input_output": '{"inputs": ["9"], "outputs": ["9"]}'}) == check_from(row)
+
+
+def test_compressed_tests_keep_livecodebenchs_rules():
+    tests = packed(json.dumps(mixes.CALLS_AS_TEXT))
+    assert check_from(verl_row("code", tests)) == resolve({}, label=tests) == check_from({"input_output": tests})
 
 
 def test_the_most_specific_route_wins_and_a_users_comes_before_a_mixs(monkeypatch):

@@ -5,6 +5,7 @@ import pytest
 from rewardq import Asserts, Choice, InvalidInput, Math
 from rewardq.offline.layout import Layout
 from rewardq.tables.rows import InputRow
+from workers.judges import judge
 
 CHECK = {"kind": "math", "gold": "2"}
 CHAT = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "a"}]
@@ -36,6 +37,18 @@ def test_usual_columns_need_no_naming(row):
 def test_named_columns_come_before_the_usual_ones():
     row = {"check": CHECK, "completions": ["b"], "meta": {"answer": Decimal("1E-7")}, "model.text": "a"}
     assert read(row, Layout({"gold": "meta.answer", "completions": "model.text"})) == (Math(gold="0.0000001"), ["a"])
+
+
+def test_a_dotted_name_reaches_through_lists_and_json_text():
+    row = {"info": '{"gold": "2"}', "inferences": [{"completion": "a"}, {"completion": "b"}]}
+    layout = Layout({"gold": "info.gold", "completions": "inferences.completion"})
+    assert read(row, layout) == (Math(gold="2"), ["a", "b"])
+
+
+def test_reasoning_that_a_message_holds_apart_counts_as_closed():
+    reply = [{"role": "assistant", "reasoning_content": "Hmm.", "content": "2"}]
+    check, (text,) = read({"check": CHECK, "response": reply}, Layout({}, fields=["thinking=true"]))
+    assert judge(check, text).reward == 1
 
 
 def test_a_revid_item_is_graded_on_what_was_extracted():

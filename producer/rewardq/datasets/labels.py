@@ -15,7 +15,9 @@ from rewardq.datasets.errors import NoCheck
 # Brackets around numbers, as in `[0, 1]` and `{1, 2}`, are math. Brackets around quoted text are JSON or Python.
 _STRUCTURE = re.compile(r"""[\s\ufeff]*(?:[\[{][\[{\s]*['"]|\[[\[\s]*\])""")
 _OBJECT_WITHOUT_BRACES = re.compile(r'\s*"\w+"\s*:')
-_STATEMENT = r"(?:assert[ \t(]|(?:async )?def \w+\(|class \w+[(:]|import \w|from [\w.]+ import )"
+_STATEMENT = (
+    r"(?:assert[ \t(]|(?:async )?def \w+\(|class \w+(?:\(|:\r?\n)|import [\w.]+(?: as |[,;\r\n])|from [\w.]+ import )"
+)
 _STARTS_AS_CODE = re.compile(rf"\s*(?:#[^\n]*\n\s*)*{_STATEMENT}")
 _HAS_CODE = re.compile(rf"(?:^|;)[ \t]{{0,64}}{_STATEMENT}", re.MULTILINE)
 

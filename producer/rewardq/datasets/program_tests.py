@@ -9,6 +9,7 @@ from typing import Any
 from rewardq.checks import Asserts, Check
 from rewardq.datasets import columns, labels, row_language
 from rewardq.datasets.columns import Row
+from rewardq.datasets.compressed_tests import is_wrapped
 from rewardq.datasets.errors import NoCheck
 from rewardq.datasets.formats import apps, leetcode, livecodebench, pytest_style
 from rewardq.errors import InvalidInput
@@ -32,12 +33,12 @@ def read(value: Any, name: str, *, row: Row | None = None, as_livecodebench: boo
     """The check for the tests in `value`, which errors call `name`. All of them must pass.
 
     `row` may say more about them, in `starter_code` and `metadata.func_name`. An object of `inputs` and `outputs` is
-    judged by the rules of APPS, or with `as_livecodebench` by LiveCodeBench's.
+    judged by the rules of APPS, or by LiveCodeBench's with `as_livecodebench` or if it is compressed as theirs are.
     """
     tests, row = labels.decoded(value, name), row or {}
     if isinstance(tests, Mapping):
         fields = columns.present(tests)
-        return row_language.apply(_from_object(fields, row, as_livecodebench), fields)
+        return row_language.apply(_from_object(fields, row, as_livecodebench or is_wrapped(value)), fields)
     if isinstance(tests, list) and all(isinstance(test, str) for test in tests):
         return _from_snippets(tests, name)
     if isinstance(tests, list) and all(map(_is_case, tests)):

@@ -12,6 +12,7 @@ from msgspec import structs
 from rewardq.checks import Check, from_fields
 from rewardq.datasets import columns, labels, program_tests, prompts, row_language
 from rewardq.datasets.columns import Row
+from rewardq.datasets.compressed_tests import is_wrapped
 from rewardq.datasets.errors import NoCheck, UnknownFormat
 from rewardq.datasets.formats import (
     apps,
@@ -161,7 +162,7 @@ def _by_shape(label: Any) -> Check:
     if isinstance(value, Check):
         return value
     if program_tests.recognises(value):
-        return program_tests.read(value, "label")
+        return program_tests.read(value, "label", as_livecodebench=is_wrapped(label))
     if isinstance(value, Mapping):
         try:
             return check_from(value)

@@ -135,8 +135,10 @@ class Layout:
         return _texts(self._names.get(name, name), _one_or_more(found))
 
     def _csv_cells(self, row: InputRow) -> Columns:
-        """In CSV, a list of completions is written as text, and an empty cell of completions is an empty one."""
+        """The row's cells, with lists of completions decoded, and with the empty cells that are values."""
         cells, named = dict(row.value), self._names.get("completions")
+        if "data_source" in row.header:
+            cells.setdefault("data_source", "")  # DeepScaleR's is the empty name
         for name in (name for name in (named, *_GROUPS, *_SINGLES) if name in row.header):
             text = cells.setdefault(name, "")
             if is_chat_as_text(text) or (name not in _SINGLES and _LIST_AS_TEXT.match(text)):
