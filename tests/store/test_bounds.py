@@ -24,7 +24,7 @@ RIGHT = r"\boxed{1}"
 def narrow(started):
     """A Redis that drops any client whose request or reply passes 4 MiB."""
     limits = ("--client-query-buffer-limit", "4mb", "--proto-max-bulk-len", "4mb")
-    return started(RedisServer, *limits, "--client-output-buffer-limit", "normal 4mb 0 0")
+    return started(RedisServer, *limits, "--client-output-buffer-limit", "normal", "4mb", 0, 0)
 
 
 def test_large_groups_and_results_travel_in_pieces(narrow):
@@ -73,7 +73,7 @@ def test_a_slow_link_makes_progress_and_sends_little_twice(redis_server, start_w
 
 
 def test_a_reply_that_redis_always_drops_ends_as_unscored_with_a_log_line(started):
-    server = started(RedisServer, "--client-output-buffer-limit", "normal 1mb 0 0")
+    server = started(RedisServer, "--client-output-buffer-limit", "normal", "1mb", 0, 0)
     worker = started(Worker, server.url, "-c", "1").wait_until_ready()
     with rewardq.connect(server.url) as client:
         stuck = client.submit(Math(gold=1), [RIGHT.rjust(3 * MIB)])

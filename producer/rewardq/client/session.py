@@ -151,6 +151,9 @@ class Session:
             except RewardqError as error:
                 self._requests.put(partial(self._news_was_lost, error))
                 time.sleep(_RETRY_SECONDS)
+        for thread in self._threads:
+            if thread is not threading.current_thread():
+                thread.join()  # the sending thread's last request wakes this one, and may not have read its reply yet
         self._store.link.close()
 
     # The sending thread.

@@ -64,18 +64,17 @@ local function create(key, part, replacing)
     call('HINCRBY', check_key(part.check), 'users', -1)
     call('HSET', key, 'replaced', 1)
   else
-    unlist_text(key) -- a group of this id may have expired since the last sweep
-    unlist_results(key)
+    unlist(TEXT, key) -- a group of this id may have expired since the last sweep
+    unlist(RESULTS, key)
   end
-  call('HSET', key, 'format', FORMAT, 'generation', part.generation, 'size', part.size, 'submitted', 0, 'done', 0,
-    'queue', part.queue, 'created', now)
+  call('HSET', key, 'format', FORMAT, 'generation', part.generation, 'size', part.size, 'submitted', part.count,
+    'done', 0, 'queue', part.queue, 'created', now)
   if part.owned then call('HSET', key, 'owner', request.client) end
   if part.anonymous then call('HSET', key, 'anonymous', 1) end
 end
 
-local function store_entries(key, part, fresh, revision, watchers)
-  local checks, submitted = unpack(call('HMGET', key, 'checks', 'submitted'))
-  local bytes = unlist_text(key)
+local function store_entries(key, part, fresh, revision, watchers, checks)
+  local bytes = 0
   if not has_word(checks, part.check) then
     local body = request.checks[part.check]
     if body then call('HSETNX', check_key(part.check), 'body', ARGV[body]) end
@@ -94,8 +93,7 @@ local function store_entries(key, part, fresh, revision, watchers)
     part.fresh[index] = true
   end
   hset(key, fields)
-  if submitted then call('HINCRBY', key, 'submitted', #fresh) end
-  list_as_open(key, bytes, now + request.retention)
+  list_first(TEXT, key, bytes, now + request.retention)
   renew(key, request.retention, checks)
 end
 
@@ -112,8 +110,8 @@ end
 
 local function submit(part)
   local key, indexes = group_key(request.namespace, part.group), range(part.start, part.count)
-  local format, generation, revision, watchers, replaced, submitted =
-    unpack(call('HMGET', key, 'format', 'generation', 'revision', 'watchers', 'replaced', 'submitted'))
+  local format, generation, revision, watchers, checks, replaced, submitted =
+    unpack(call('HMGET', key, 'format', 'generation', 'revision', 'watchers', 'checks', 'replaced', 'submitted'))
   local fresh, reopened
   if generation then
     if tonumber(format) ~= FORMAT then return { 'format' } end
@@ -137,12 +135,12 @@ local function submit(part)
     if #reopened > 0 then
       on_entries('HDEL', key, 'r', reopened)
       call('HINCRBY', key, 'done', -#reopened)
-      if submitted then call('HINCRBY', key, 'submitted', -#reopened) end
     end
+    if submitted then call('HINCRBY', key, 'submitted', #fresh - #reopened) end
   else
     create(key, part, replacing)
   end
-  store_entries(key, part, fresh or indexes, revision, watchers)
+  store_entries(key, part, fresh or indexes, revision, watchers, fresh and checks)
   if replacing then notify(key, watchers) end
   return status(key)
 end

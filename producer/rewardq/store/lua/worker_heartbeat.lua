@@ -63,12 +63,12 @@ local function resend_lost(queue, resent)
 end
 
 -- Take the groups that have expired out of a list and its account. The others' scores are brought up to date.
-local function forget_expired(zset, ranks, unlist_from_account)
+local function forget_expired(book, zset, ranks)
   for rank = 0, ranks - 1 do
     for _, key in ipairs(call('ZRANGEBYSCORE', zset, rank * RANK, rank * RANK + now, 'LIMIT', 0, may_expire)) do
       local left = call('PTTL', key)
       if left < 0 then
-        unlist_from_account(key)
+        unlist(book, key)
         call('ZREM', zset, key) -- in case Redis has evicted the ledger
         if zset == OPEN then call('ZREM', stalled_key((namespace_and_id(key))), key) end
       else
@@ -94,8 +94,8 @@ local function failing_workloads()
 end
 
 -- When all workers have been silent for a while, it was probably Redis that was away: let the others reconnect first.
-if now - total('last_beat') > OUTAGE_SILENCE then call('HSET', TOTALS, 'grace_until', now + request.dead_after / 2) end
-call('HSET', TOTALS, 'last_beat', now)
+if now - total('last_beat') > OUTAGE_SILENCE then set_total('grace_until', now + request.dead_after / 2) end
+set_total('last_beat', now)
 
 local own = leases_of(request.worker)
 if request.leaving and #own == 0 then
@@ -115,18 +115,18 @@ end
 
 local orphans, resent = {}, {}
 if math.abs(now - total('last_sweep')) >= SWEEP_EVERY then
-  call('HSET', TOTALS, 'last_sweep', now)
+  set_total('last_sweep', now)
   orphans = leases_of_the_dead()
   local slots = live_slots(request.dead_after)
   for _, queue in ipairs(QUEUES) do
-    call('HSET', TOTALS, 'slots:' .. queue, slots[queue])
+    set_total('slots:' .. queue, slots[queue])
     resend_lost(queue, resent)
     release(queue)
   end
-  forget_expired(OPEN, 1, unlist_text)
-  forget_expired(KEPT, 2, unlist_text)
-  forget_expired(UNGATHERED, 1, unlist_results)
-  forget_expired(GATHERED, 3, unlist_results)
+  forget_expired(TEXT, OPEN, 1)
+  forget_expired(TEXT, KEPT, 2)
+  forget_expired(RESULTS, UNGATHERED, 1)
+  forget_expired(RESULTS, GATHERED, 3)
   note_maxmemory()
   trim_kept(budget(request.keep, SCORED_SHARE))
 end

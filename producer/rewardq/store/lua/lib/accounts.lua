@@ -12,17 +12,25 @@ local SMALLEST_BUDGET = 4 * 1024 * 1024
 -- Added to the scores in `kept` and `gathered`, once for each rank, so that higher ranks are freed last.
 local RANK = 5e12
 
--- What this script has added to each account. commit() writes it.
-local changes = {}
+-- The totals that this script has read, and what it has added to each. commit() writes the additions.
+local known, changes = {}, {}
 
-local function total(name) return (tonumber(call('HGET', TOTALS, name)) or 0) + (changes[name] or 0) end
+local function total(name)
+  known[name] = known[name] or tonumber(call('HGET', TOTALS, name)) or 0
+  return known[name] + (changes[name] or 0)
+end
+
+local function set_total(name, value)
+  known[name] = value
+  call('HSET', shared(TOTALS), name, value)
+end
 
 local function add_bytes(name, bytes) changes[name] = (changes[name] or 0) + bytes end
 
 local function note_maxmemory()
   local info = redis.pcall('INFO', 'memory') -- an ACL may forbid it
   local maxmemory = type(info) == 'string' and tonumber(string.match(info, '\nmaxmemory:(%d+)')) or 0
-  if maxmemory ~= total('maxmemory') then call('HSET', shared(TOTALS), 'maxmemory', maxmemory) end
+  if maxmemory ~= total('maxmemory') then set_total('maxmemory', maxmemory) end
 end
 
 local function budget(setting, share)
@@ -30,38 +38,48 @@ local function budget(setting, share)
   return maxmemory == 0 and setting or math.min(setting, math.max(SMALLEST_BUDGET, maxmemory * share))
 end
 
--- Take a group out of a ledger and of the first of two lists that has it, and return the bytes that it counted for.
-local function unlist(key, ledger, namespace_list, namespace_account, other_list, other_account)
-  local bytes = tonumber(call('HGET', ledger, key))
-  if not bytes then return 0 end
-  if call('ZREM', namespace_list, key) == 1 then
-    add_bytes(namespace_account .. namespace_and_id(key), -bytes)
-  elseif call('ZREM', other_list, key) == 1 then
-    add_bytes(other_account, -bytes)
+-- A ledger, and the two lists that hold its groups: one whose account is by namespace, and one with a single account.
+local TEXT = { ledger = LEDGER, first = OPEN, first_account = 'open:', second = KEPT, second_account = 'kept' }
+local RESULTS = {
+  ledger = RESULT_LEDGER, first = UNGATHERED, first_account = 'ungathered:', second = GATHERED, second_account = 'gathered',
+}
+
+-- Take a group out of whichever list has it, and return the bytes that it counts for, or nil.
+local function leave_list(book, key)
+  local bytes = tonumber(call('HGET', book.ledger, key))
+  if not bytes then return nil end
+  if call('ZREM', book.first, key) == 1 then
+    add_bytes(book.first_account .. namespace_and_id(key), -bytes)
+  elseif call('ZREM', book.second, key) == 1 then
+    add_bytes(book.second_account, -bytes)
   end
-  call('HDEL', ledger, key)
   return bytes
 end
 
-local function unlist_text(key) return unlist(key, LEDGER, OPEN, 'open:', KEPT, 'kept') end
-
-local function unlist_results(key) return unlist(key, RESULT_LEDGER, UNGATHERED, 'ungathered:', GATHERED, 'gathered') end
-
-local function list(key, bytes, ledger, zset, score, account)
-  call('HSET', shared(ledger), key, bytes)
-  call('ZADD', shared(zset), score, key)
-  add_bytes(account, bytes)
+-- Take a group out of the ledger too, and return the bytes that it counted for.
+local function unlist(book, key)
+  local bytes = leave_list(book, key)
+  if bytes then call('HDEL', book.ledger, key) end
+  return bytes or 0
 end
 
-local function list_as_open(key, bytes, expiry) list(key, bytes, LEDGER, OPEN, expiry, 'open:' .. namespace_and_id(key)) end
-
-local function list_as_kept(key, bytes, score) list(key, bytes, LEDGER, KEPT, score, 'kept') end
-
-local function list_as_ungathered(key, bytes, expiry)
-  list(key, bytes, RESULT_LEDGER, UNGATHERED, expiry, 'ungathered:' .. namespace_and_id(key))
+-- Add bytes to a group, and have it in the first list: `open` or `ungathered`.
+local function list_first(book, key, bytes, expiry)
+  local before = call('HINCRBY', shared(book.ledger), key, bytes) - bytes
+  if call('ZADD', shared(book.first), expiry, key) == 1 and before > 0 then
+    if call('ZREM', book.second, key) == 1 then add_bytes(book.second_account, -before) end
+    bytes = bytes + before
+  end
+  add_bytes(book.first_account .. namespace_and_id(key), bytes)
 end
 
-local function list_as_gathered(key, bytes, score) list(key, bytes, RESULT_LEDGER, GATHERED, score, 'gathered') end
+-- Move a group to the second list: `kept` or `gathered`.
+local function list_second(book, key, score)
+  local bytes = leave_list(book, key)
+  if not bytes then return end
+  call('ZADD', shared(book.second), score, key)
+  add_bytes(book.second_account, bytes)
+end
 
 -- Change what a listed group's text counts for.
 local function charge(key, bytes)

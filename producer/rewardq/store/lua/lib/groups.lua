@@ -14,7 +14,7 @@ local function renew(key, retention, checks)
 end
 
 local function release_checks(key)
-  unlist_text(key)
+  unlist(TEXT, key)
   local size, checks = unpack(call('HMGET', key, 'size', 'checks'))
   size = tonumber(size) or 0
   may_free = may_free - size - 10
@@ -27,7 +27,7 @@ local function drop_text(key) on_entries('HDEL', key, 't', range(0, release_chec
 
 local function delete_group(key)
   release_checks(key)
-  unlist_results(key)
+  unlist(RESULTS, key)
   call('UNLINK', key)
 end
 
@@ -51,7 +51,7 @@ local function trim_gathered(limit, highest)
   trim('gathered', limit, GATHERED, highest or '+inf', function(key)
     local size, done = unpack(call('HMGET', key, 'size', 'done'))
     if size == done then return delete_group(key) end
-    list_as_ungathered(key, unlist_results(key), now) -- it has been reopened
+    list_first(RESULTS, key, 0, now) -- it has been reopened
   end)
 end
 
@@ -62,7 +62,7 @@ local function trim_stalled(namespace, limit)
     may_free = may_free - 1
     if done and done == submitted and done ~= size then
       drop_text(key)
-      list_as_open(key, 0, now + call('PTTL', key))
+      list_first(TEXT, key, 0, now + call('PTTL', key))
     end
   end)
 end
@@ -74,7 +74,7 @@ local function mark_gathered(key, generation)
     unpack(call('HMGET', key, 'generation', 'size', 'done', 'anonymous', 'failed'))
   if current and current == (generation or current) and size == done then
     local rank = not anonymous and 2 or failed and 1 or 0
-    list_as_gathered(key, unlist_results(key), now + call('PTTL', key) + rank * RANK)
+    list_second(RESULTS, key, now + call('PTTL', key) + rank * RANK)
   end
 end
 
@@ -84,27 +84,33 @@ local function settle(key, size)
   retention = tonumber(retention)
   notify(key, watchers, size, request.delete)
   call('HDEL', key, 'watchers')
-  list_as_kept(key, unlist_text(key), now + retention + (failed and RANK or 0))
+  list_second(TEXT, key, now + retention + (failed and RANK or 0))
   renew(key, retention, checks)
 end
 
 -- Give results to the entries that have none, and return how many those were: the first write wins. `result_at(i)`
 -- is the marked result for indexes[i], or nil to leave that entry.
 local function write_results(key, generation, indexes, result_at)
-  local current, size, submitted, retention = unpack(call('HMGET', key, 'generation', 'size', 'submitted', 'retention'))
+  local current, size, done, submitted, retention =
+    unpack(call('HMGET', key, 'generation', 'size', 'done', 'submitted', 'retention'))
   if current ~= generation then return 0 end
-  local added, bytes, failed = 0, 0, false
+  local fields, bytes, failed = {}, done == '0' and GROUP_OVERHEAD or 0, false
   for i, index in ipairs(indexes) do
-    local result = result_at(i)
-    if result and call('HSETNX', key, 'r' .. index, result) == 1 then
-      local mark = string.sub(result, 1, 1)
-      added, bytes, failed = added + 1, bytes + #result + RESULT_OVERHEAD, failed or mark == FAILED or mark == UNSCORED
+    local result = (done == '0' or call('HEXISTS', key, 'r' .. index) == 0) and result_at(i)
+    if result then
+      local mark, n = string.sub(result, 1, 1), #fields
+      fields[n + 1], fields[n + 2] = 'r' .. index, result
+      bytes, failed = bytes + #result + RESULT_OVERHEAD, failed or mark == FAILED or mark == UNSCORED
     end
   end
+  local added = #fields / 2
   if added == 0 then return 0 end
+  done = done + added
+  table.insert(fields, 'done')
+  table.insert(fields, done)
+  hset(key, fields)
   if failed then call('HSET', key, 'failed', 1) end
-  list_as_ungathered(key, bytes + math.max(GROUP_OVERHEAD, unlist_results(key)), now + retention)
-  local done = call('HINCRBY', key, 'done', added)
+  list_first(RESULTS, key, bytes, now + retention)
   local stalled = stalled_key((namespace_and_id(key)))
   if done == tonumber(size) then
     if added < done then call('ZREM', stalled, key) end
