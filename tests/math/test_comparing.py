@@ -97,6 +97,8 @@ def test_tolerance_is_relative_and_needs_a_decimal(gold, answer, tolerance, rewa
         (r"\frac{x+2}{3}", r"\frac{2x+4}{6}"),
         (r"\frac{x+3}{x-1}", r"\frac{x}{x-1} + \frac{3}{x-1}"),
         (r"\frac{2}{y}", r"\frac{2x}{xy}"),
+        ("4x^2", r"\frac{8x^2}{9} \cdot \frac{9}{2}"),
+        (r"\frac{x^2}{4}", r"(\frac{x}{2})^2"),
         ("8x^3", "(2x)^3"),
         ("x^6", "(x^2)^3"),
         ("6x^2y", "(2x)(3xy)"),

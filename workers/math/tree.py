@@ -4,7 +4,7 @@
 |---|---|---|
 | `number` | | `value`; for a decimal, `step`, its last digit's place value; `name`: `scientific` or `measured` |
 | `symbol`, `word`, `constant` | | `name`; the constants are `pi`, `e`, `i`, `inf`, `reals` and `dots` |
-| `add`, `mul`, `div`, `pow`, `neg`, `pm`, `mp`, `ratio`, `degrees`, `percent` | operands | |
+| `add`, `mul`, `div`, `pow`, `neg`, `pm`, `mp`, `ratio`, `degrees`, `percent` | operands | `name` |
 | `call` (a function we know), `apply` (one we do not) | arguments | `name` |
 | `sum`, `prod`, `integral`, `limit`, `derivative` | the body, then any bounds | `name` of the variable |
 | `unit` | the magnitude | `unit`; or `name`, for a base or a modulus |
@@ -14,6 +14,8 @@
 | `brackets` (a tuple or an interval) | items | `name`: the two brackets |
 | `set`, `union`, `intersect`, `without`, `compound` | members | |
 | `matrix`, `cases` | `brackets`, one for each row | |
+
+A sum that was written as a mixed number has the name `mixed`, and a repeating decimal's fraction the name `repeating`.
 """
 
 from __future__ import annotations
@@ -140,7 +142,8 @@ def form(node: Node) -> str:
             pending += [(arg, side) for arg in part.args]
         else:
             side.append(form(part))
-    return f"{'-' * negative}({' '.join(sorted(above))})/({' '.join(sorted(below))})"
+    prefix = "-" * negative + "repeating" * (node.name == "repeating")
+    return f"{prefix}({' '.join(sorted(above))})/({' '.join(sorted(below))})"
 
 
 def terms(node: Node) -> list[Node]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator
+from itertools import islice
 
 from workers.math.compare.quantities import magnitude
 from workers.math.compare.shapes import PERCENT_OR_DEGREES, stated_result
@@ -12,7 +13,7 @@ from workers.math.parse.questions import formulas_of
 from workers.math.tree import Node, form, walk
 
 _COLLECTIONS = ("list", "set", "brackets", "matrix")
-_MAX_PARTS = 8
+_MAX_PARTS = 16
 _SHORT_VALUE = 5
 """The most nodes in a value, such as 1/2 or 1/sqrt(2), that may be both a given and the result by chance."""
 _FEW_FORMULAS = 2
@@ -21,15 +22,19 @@ _FEW_FORMULAS = 2
 
 def is_copied(question: str, gold: Node, answer: Node, equal: Callable[[Node, Node], bool]) -> bool:
     """Whether a part of an answer that matches the gold comes from the question, and is not in the gold's own form."""
-    gold_forms = set(map(_bare_form, _parts(gold)))
-    changed = [part for part in _parts(answer) if _bare_form(part) not in gold_forms]
+    results = list(_parts(gold))
+    gold_forms = set(map(_bare_form, results))
+    # Forms ignore grouping and factors of 1, so (6)(-1) has the form of -6 and still leaves work undone.
+    parts = islice(_parts(answer), _MAX_PARTS)
+    changed = [part for part in parts if _bare_form(part) not in gold_forms or undone_work(gold, part)]
     if not changed:
         return False
     formulas, asked = formulas_of(question)
-    in_gold = set(map(form, walk(gold)))
-    given = {key: side for formula in formulas for side in _sides(formula) if (key := form(side)) not in in_gold}
+    in_gold = {form(node) for result in results for node in walk(result)}
+    sides = (side for formula in formulas for side in _sides(formula) if side.op != "symbol")
+    given = {key: side for side in sides if (key := form(side)) not in in_gold or undone_work(gold, side)}
     converted = {form(side) for formula in asked for side in _sides(formula)} if len(asked) <= _FEW_FORMULAS else set()
-    for part in changed[:_MAX_PARTS]:
+    for part in changed:
         if undone_work(gold, part) and _restates(part, given.values(), equal):
             return True
         for key in filter(given.__contains__, map(form, walk(part))):

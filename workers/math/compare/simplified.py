@@ -115,7 +115,7 @@ def _leaves_arithmetic(node: Node) -> bool:
         return number(1) in node.args or _has_repeats([_like_factor(factor) for factor in _factors(node)])
     if node.op == "pow" and is_integer(node.args[1]):
         is_numeric = not variables(node) and node.args[0].name not in ("pi", "e")
-        return is_numeric or node.args[0].op in ("mul", "pow") or node.args[1].value in (0, 1)
+        return is_numeric or node.args[0].op in ("mul", "div", "pow") or node.args[1].value in (0, 1)
     if node.op == "call" and node.name == "root" and is_integer(node.args[1]):
         index = min(max(int(node.args[1].value), 2), 64)
         radicands = node.args[0].args if node.args[0].op == "div" else node.args[:1]
@@ -150,7 +150,7 @@ def _like_term(term: Node) -> frozenset[Node]:
 
 
 def _like_factor(factor: Node) -> Node | str:
-    if _is_rational(factor):
+    if _is_rational(factor.args[1] if factor.op == "div" else factor):
         return "rational"
     if factor.op == "call" and factor.name == "root" and not variables(factor):
         return "root"

@@ -142,7 +142,8 @@ class TreeComparison(ValueComparison):
         # Every step must hold, or "1 = 2 = 3" would be three guesses.
         if is_gold or all(self._holds(*pair, sign) for pair, sign in zip(pairwise(sides), signs, strict=True)):
             exact = signs.index("~") if "~" in signs else len(signs)
-            yield from ((name, side) for side in (sides if is_gold else dict.fromkeys((sides[exact], sides[-1]))))
+            values = [side for side in sides[:-1] if not is_name(side)] if is_gold else [sides[exact]]
+            yield from ((name, side) for side in dict.fromkeys((*values, sides[-1])))
 
     def _holds(self, left: Node, right: Node, sign: str) -> bool:
         is_substitution = variables(left) and not variables(right)

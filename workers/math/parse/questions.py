@@ -64,4 +64,6 @@ def _formulas(piece: str) -> Iterator[Node]:
 
 def _formula(text: str) -> Node | None:
     trees = read(text.strip()).trees
-    return trees[0] if trees and not has_words(trees[0]) else None
+    if not trees or has_words(trees[0]):
+        return None
+    return trees[-1] if "{array}" in text else trees[0]  # a column of two is likely a binomial coefficient

@@ -117,6 +117,8 @@ def _read(text: str, is_gold: bool) -> Reading:
             problem = problem or str(error)
     if any(token.kind in ("letter", "word") for token in tokens):
         trees += _other_readings(text, tokens, is_gold)
+    if len(trees) == 1 and trees[0].op in ("div", "neg") and expand_repeating(text) != text:
+        trees = [replace(trees[0], name="repeating")]
     if in_dollars:
         trees = [Node("unit", (tree,), unit=UnitPhrase((("$", 1),))) if tree.op == "number" else tree for tree in trees]
     if not trees and len(tokens) > 1 and all(token.kind in ("word", "letter", "upright") for token in tokens):
