@@ -209,3 +209,11 @@ def test_a_worker_loads_none_of_this(redis_server, tmp_path):
     )
     environment = flower_environment(REWARDQ_URL=redis_server.url)
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, cwd=tmp_path) == b"[]\n"
+
+
+def test_the_limits_tab_says_that_it_cannot_set_a_limit(cluster):
+    flower = cluster.flower
+    wait_for(lambda: flower.request("GET", "/api/workers?refresh=1", auth=flower.login).json(), "the worker's details")
+    form = {"workername": "celery@node1", "hard": "1"}
+    reply = flower.request("POST", "/api/task/timeout/rewardq.code", data=form, auth=flower.login)
+    assert (reply.status_code, "the limits of its check" in reply.text) == (403, True)
