@@ -82,8 +82,6 @@ def resolve(
         return prompts.fill(_without_padding(check) if padded else check, row, prompt)
     elif hasattr(dataset, "source"):
         check = _follow(_route_of(dataset, row, route, routes), dataset.ground_truth(row), row, remember)
-    elif dataset is humaneval and not isinstance(row.get("prompt"), str):
-        check = dataset.read({**row, "prompt": ""})
     else:
         check = dataset.read(columns.present(tests(row)) if tests else row)
     return prompts.fill(row_language.apply(check, row), row, prompt)

@@ -16,9 +16,7 @@ from rewardq.checks import Check
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
 
-_TABLE = "results_v2"  # the format's version
-_FIRST_TABLE = "results_v1"
-"""The table of earlier versions, which is only read. Its digests are of checks without a `question`."""
+_TABLE = "results_v1"  # the format's version
 
 
 class Journal:
@@ -43,9 +41,10 @@ class Journal:
 
     def find(self, digest: bytes, check: Check, completions: Sequence[str]) -> list[Result] | None:
         """The results that an earlier run saved for this check and these completions, whose digest is given."""
-        found = self._select(_TABLE, digest)
-        if found is None and self._earlier[_FIRST_TABLE]:
-            found = self._select(_FIRST_TABLE, _first_digest(check, completions))
+        found = self._select(digest, self._earlier)
+        if found is None and self._without_question and getattr(check, "question", None):
+            old_check = wire.encode(structs.replace(check, question=None))
+            found = self._select(digest_of(old_check, wire.encode(completions)), self._without_question)
         if found is None:
             return None
         self.reused += 1
@@ -64,12 +63,12 @@ class Journal:
         for suffix in ("-wal", "-journal", ""):
             Path(f"{self._path}{suffix}").unlink(missing_ok=True)
 
-    def _select(self, table: str, digest: bytes) -> tuple[str] | None:
-        if not self._earlier[table]:
+    def _select(self, digest: bytes, last_row: int) -> tuple[str] | None:
+        if not last_row:
             return None
         with self._reporting():
-            query = f"SELECT results FROM {table} WHERE digest = ? AND rowid <= ?"
-            found: tuple[str] | None = self._database.execute(query, (digest, self._earlier[table])).fetchone()
+            query = f"SELECT results FROM {_TABLE} WHERE digest = ? AND rowid <= ?"
+            found: tuple[str] | None = self._database.execute(query, (digest, last_row)).fetchone()
         return found
 
     def _open(self) -> None:
@@ -77,13 +76,14 @@ class Journal:
         self._database = sqlite3.connect(f"{self._path.as_uri()}?vfs=unix-none", uri=True, isolation_level=None)
         self._database.executescript(
             "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            f"CREATE TABLE IF NOT EXISTS {_TABLE} (digest BLOB UNIQUE, results TEXT)"
         )
-        self._earlier: dict[str, int | None] = {}
-        """The last row of each table that an earlier run saved."""
-        for table in (_TABLE, _FIRST_TABLE):
-            self._database.execute(f"CREATE TABLE IF NOT EXISTS {table} (digest BLOB UNIQUE, results TEXT)")
-            (self._earlier[table],) = self._database.execute(f"SELECT max(rowid) FROM {table}").fetchone()
-        self.empty = not any(self._earlier.values())
+        self._earlier = self._database.execute(f"SELECT max(rowid) FROM {_TABLE}").fetchone()[0] or 0
+        self.empty = not self._earlier
+        # Versions that gave checks no `question` leave `user_version` at 0. We set it to the first row after theirs.
+        first_new_row = self._database.execute("PRAGMA user_version").fetchone()[0] or self._earlier + 1
+        self._database.execute(f"PRAGMA user_version = {first_new_row}")
+        self._without_question = first_new_row - 1
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -97,9 +97,3 @@ def digest_of(encoded_check: bytes, encoded_completions: bytes) -> bytes:
     digest = hashlib.sha256(encoded_check)
     digest.update(encoded_completions)
     return digest.digest()
-
-
-def _first_digest(check: Check, completions: Sequence[str]) -> bytes:
-    if getattr(check, "question", None) is not None:
-        check = structs.replace(check, question=None)
-    return digest_of(wire.encode(check), wire.encode(completions))
