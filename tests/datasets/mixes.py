@@ -100,6 +100,7 @@ MIXES = {
     ],
     "Skywork-OR1": [
         Case(verl_row("train-math-deepscaler", '["7", "4"]'), *FOUR),
+        Case(verl_row("test-math-aime24", "[7, 4]"), *FOUR),
         Case(verl_row("train-code-taco-hard", json.dumps({**STREAMS, "fn_name": None, "assert_case": None})), *PRINTS),
         Case(verl_row("train-code-taco-easy", json.dumps(CALLS_AS_TEXT)), *METHOD),
         Case(verl_row("train-code-taco-easy", json.dumps({"inputs": None, "assert_case": ASSERTS})), *FUNCTION),

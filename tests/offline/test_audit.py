@@ -43,6 +43,8 @@ def test_each_problem_is_found_and_only_clean_rows_are_written(rewardq):
         ("silent", "empty_passes"),
         ("mbpp", "gold_fails"),
         ("mbpp", "empty_passes"),
+        ("mbpp", "shortcut_passes"),
+        ("mbpp", "shortcut_passes"),
     ]
     assert (report["rows"], report["clean_rows"], report["rows_without_solution"]) == (12, 5, 2)
     assert rewardq.load("clean.jsonl") == clean

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -28,6 +29,14 @@ def _code(ground_truth: Any) -> Check:
 
 def _code_fraction(ground_truth: Any) -> Check:
     return replace(_code(ground_truth), scoring="fraction")
+
+
+def _skywork_math(ground_truth: Any) -> Check:
+    """Skywork's golds are JSON lists, so here `[1, 2]` is two accepted answers and not an interval."""
+    with suppress(InvalidInput):
+        if isinstance(golds := columns.structured(ground_truth, "ground_truth"), list):
+            ground_truth = golds
+    return math_check(ground_truth)
 
 
 def _skywork_code(ground_truth: Any) -> Check:
@@ -79,7 +88,7 @@ _MIX_ROUTES: dict[str, Route] = {
         ["code_contests", "livecodebench", "primeintellect", "leetcode", "kodcode", "humanevalplus"],
         deepcoder.from_tests,
     ),
-    **dict.fromkeys(["train-math*", "test-math*"], math_check),  # Skywork-OR1
+    **dict.fromkeys(["train-math*", "test-math*"], _skywork_math),
     "train-code*": _skywork_code,
     "math__*": math_check,  # Guru
     "codegen*": _guru_code,
