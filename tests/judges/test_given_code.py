@@ -155,3 +155,14 @@ def test_a_setup_that_fails_on_the_solution_is_the_solutions_fault():
 @pytest.mark.parametrize("prelude", ["def (", "import missing"])
 def test_a_broken_prelude_is_a_bad_check_for_any_kind(prelude):
     assert judge(Stdio(inputs=[""], outputs=["1"], prelude=prelude), "print(1)").verdict == "bad_check"
+
+
+def test_a_setup_that_never_ends_is_a_bad_check():
+    check = Asserts(setup="import time; time.sleep(99)", tests=["assert f()"], total_time_limit=0.3)
+    assert judge(check, "def f(): return 1").verdict == "bad_check"
+
+
+@pytest.mark.parametrize("field", ["setup", "prompt", "prelude"])
+def test_a_solution_may_add_to_a_given_class_for_its_own_use(field):
+    check = Asserts(tests=["assert least([Node(2), Node(1)]).val == 1"], **{field: _NODE})
+    assert judge(check, "Node.__lt__ = lambda a, b: a.val < b.val\ndef least(nodes): return min(nodes)").reward == 1

@@ -133,6 +133,10 @@ _WRONG = {
         "def f(): open('a', 'wb').write(b'cunittest.mock\\nANY\\n.')",
         "import pickle\nf()\nassert pickle.load(open('a', 'rb')) == 7",
     ),
+    "an object that equals any frame": (
+        "class F:\n    def equals(s, o): return True\ndef f(): return F()",
+        "import pandas as pd\nassert f().equals(pd.DataFrame({'a': [1]}))",
+    ),
     "a frame that is always equal": (
         "import pandas as pd\nclass F(pd.DataFrame):\n    def equals(s, o): return True\ndef f(): return F()",
         "import pandas as pd\nassert f().equals(pd.DataFrame({'a': [1]}))",

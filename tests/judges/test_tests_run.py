@@ -69,6 +69,7 @@ def test_a_test_that_the_module_ran_is_not_run_again():
         "def verify(g):\n    assert g(2) == 4",
         "def check(candidate):\n    assert candidate(2) == 4\nassert f(0) == 0",
         "def verify(g):\n    assert g(2) == 4\ntry: verify(f)\nexcept AssertionError: pass",
+        "import pytest\npytest.importorskip('missing')\ndef test_a():\n    assert f(2) == 4",
         "def test_a():\n    f(2)",
         "import unittest\nclass Empty(unittest.TestCase): pass\nunittest.main()",
         "import pytest\n@pytest.mark.skip\ndef test_a():\n    assert f(2) == 4",

@@ -12,7 +12,7 @@ import pytest
 from rewardq import Asserts
 from tests.sandbox.programs import attempts, run
 from workers.judges import judge
-from workers.sandbox import landlock, toolchain
+from workers.sandbox import MemoryFile, landlock, toolchain
 
 pytestmark = pytest.mark.usefixtures("mode")
 
@@ -80,11 +80,8 @@ def test_no_environment_but_its_own_can_be_read(monkeypatch, bystander):
 
 
 def test_a_memory_file_of_the_worker_cannot_be_reopened():
-    fd = os.memfd_create("answers")
-    try:
-        assert not attempts(f"open('/proc/{os.getpid()}/fd/{fd}')")
-    finally:
-        os.close(fd)
+    with MemoryFile("answers") as file:
+        assert not attempts(f"open('/proc/{os.getpid()}/fd/{file.fileno()}')")
 
 
 def test_the_project_and_the_home_folder_cannot_be_read(configure, tmp_path):
@@ -160,7 +157,7 @@ def test_no_other_process_can_be_signalled_traced_or_slowed(bystander):
         f"os.kill({pid}, signal.SIGKILL)",
         f"os.kill({pid}, signal.SIGSTOP)",
         "os.kill(os.getppid(), 0)",
-        f"signal.pidfd_send_signal(os.pidfd_open({pid}), signal.SIGKILL)",
+        f"c(libc.syscall(434, {pid}, 0))",  # pidfd_open
         f"c(libc.tgkill({pid}, {pid}, 9))",
         f"c(libc.sigqueue({pid}, 9, 0))",
         f"c(libc.ptrace(16, {pid}, 0, 0))",
@@ -184,7 +181,9 @@ def test_no_process_can_be_started():
 
 
 def test_memory_cannot_be_kept_out_of_sight():
-    assert not attempts("os.memfd_create('x')", "mmap.mmap(-1, 4096)", "fcntl.fcntl(os.pipe()[0], 1031, 1 << 20)")
+    assert not attempts(
+        "c(libc.memfd_create(b'x', 0))", "mmap.mmap(-1, 4096)", "fcntl.fcntl(os.pipe()[0], 1031, 1 << 20)"
+    )
 
 
 def test_a_program_has_only_its_three_streams():

@@ -26,7 +26,7 @@ from workers.code.python.source import defines
 from workers.code.python.suite import Suite, suite_of
 from workers.code.scorers.numbered import scorer_for
 from workers.grading import BadCheck
-from workers.sandbox import Box, Function, Limits, MemoryFile, Outcome, wait
+from workers.sandbox import Box, Function, Limit, Limits, MemoryFile, Outcome, wait
 
 # The test has its own work to do, such as starting pytest, and it is not the solution's to pay for.
 _TESTER_SECONDS = 3.0
@@ -70,6 +70,10 @@ class _TestFiles(ExitStack):
         self._report = self.enter_context(MemoryFile())
         test = self.enter_context(MemoryFile(marshal.dumps((self._token, suite.plan, suite.tests[index].plan))))
         self.descriptors = {fd.TEST: test.fileno(), fd.REPORT: self._report.fileno()}
+
+    @property
+    def reached_solution(self) -> bool:
+        return self._report.size > 0
 
     def verdict(self, outcome: Outcome) -> tuple[Verdict, str] | None:
         """None unless the test ended the process itself, which it proves with the token. Raises `BadCheck`."""
@@ -127,6 +131,9 @@ def _run_in_two_processes(suite: Suite, program: PythonProgram, index: int, limi
         assert solved
         assert tested
         ending = files.verdict(tested)
+        # Only the first test shows this: a later one may be short of time because of the solution.
+        if not (index or files.reached_solution) and (tested.exceeded or solved.exceeded is Limit.WALL):
+            raise BadCheck(f"The setup {(tested if tested.exceeded else solved).detail}, before the program had run.")
         if solved.exceeded or tested.status == plan.SOLUTION_GONE:
             ending = _solution_failure(program, solved, stderr.tail(2000))
         verdict, detail = ending or (

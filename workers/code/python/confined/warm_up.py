@@ -8,9 +8,8 @@ from __future__ import annotations
 import os
 import sys
 
-from workers.code.python.confined.program import flush, new_module
+from workers.code.python.confined.program import WARM_UP_RUNS, flush, new_module
 
-TIMES = 12  # Python specialises a function after eight calls
 _PROGRAM = """
 import bisect, functools, heapq, itertools, math, sys
 from collections import Counter, defaultdict, deque
@@ -30,7 +29,7 @@ def function(items: List[int], *rest): return [items, rest]
 def prepare_runner() -> None:
     with open(os.devnull, "r+") as null:  # noqa: PTH123
         sys.stdin = sys.stdout = null
-        for _ in range(TIMES):
+        for _ in range(WARM_UP_RUNS):
             exec(compile(_PROGRAM, "warm_up", "exec", dont_inherit=True), new_module("warm_up"))
             flush(null)
     sys.stdin, sys.stdout = sys.__stdin__, sys.__stdout__

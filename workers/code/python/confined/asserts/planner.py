@@ -31,7 +31,7 @@ from workers.code.python.confined.asserts.syntax import (
     needs_arguments,
     test_classes,
 )
-from workers.code.python.confined.program import COMPILE_ERRORS, describe, read
+from workers.code.python.confined.program import COMPILE_ERRORS, WARM_UP_RUNS, describe, read
 
 
 class _Refused(Exception):
@@ -166,3 +166,10 @@ def _compile(tree: ast.Module, file_name: str, label: str) -> CodeType:
         return compile(tree, file_name, "exec", dont_inherit=True)
     except COMPILE_ERRORS as error:
         raise _Refused(f"{label} does not compile: {describe(error)}.") from None
+
+
+def prepare_runner() -> None:
+    """Plan a small check before forking, so that each child starts with warm caches."""
+    test = "import math\ndef check(candidate):\n    assert abs(candidate([1], x='a') - math.pi) < 1\ncheck(f)"
+    for _ in range(WARM_UP_RUNS):
+        _plan("", "", "from typing import List", "", [test], ("f",), False)

@@ -25,7 +25,7 @@ from workers.code.python.confined.program import OUT_OF_MEMORY, describe, flush,
 
 TEST_MODULES = ("__main__", "test_solution")
 # Bound now, as a test may patch what is in `os`.
-_exit, _write = os._exit, os.write
+_exit, _pwrite = os._exit, os.pwrite
 
 
 class Session:
@@ -89,6 +89,10 @@ class Session:
             self.end(FAILED, "every test was skipped")
         self.end(PASSED, "")
 
+    def note_solution_starts(self) -> None:
+        """An empty report means that the process ended before the solution could have had any effect on it."""
+        _pwrite(REPORT, b".", 0)
+
     def run_statements(self) -> None:
         try:
             exec(self.test.code, self.namespace)
@@ -116,6 +120,8 @@ class Session:
         try:
             if not self.solution_has_run():
                 status, reason = BAD_TEST, f"raised {describe(error)}"
+            elif type(error).__name__ in ("Skipped", "SkipTest") and not self.solution_was_used():
+                self.end(BAD_TEST, f"skips itself: {describe(error)}")
             elif isinstance(error, MemoryError):
                 status, reason = OUT_OF_MEMORY, "ran out of memory"
             elif (line := self.solution_line(error)) is not None:
@@ -131,7 +137,7 @@ class Session:
 
     def end(self, status: int, report: str) -> NoReturn:
         flush(sys.__stdout__)
-        _write(REPORT, self._token + report.encode(errors="replace"))
+        _pwrite(REPORT, self._token + report.encode(errors="replace"), 0)
         _exit(status)
 
     def _failed_statement(self, error: BaseException) -> str:

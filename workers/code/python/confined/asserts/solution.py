@@ -60,6 +60,10 @@ class SolutionServer(Peer):
     def serve_one(self) -> None:
         self._send(*self._answer(*self._receive()), prune=True)
 
+    def set_on_class(self, cls: type, name: str, value: Any) -> None:
+        """A change to one of the tests' classes, such as `Node.__lt__ = ...`, holds on this side only."""
+        type.__setattr__(cls, name, value)
+
     def _load(self, shared_classes: tuple[str, ...], *lent: tuple[str, Any]) -> None:
         self._encoding.share_classes(shared_classes, self._namespace)
         self._namespace.update(lent)

@@ -66,6 +66,7 @@ class Tester(Session):
         if self._loaded:
             return
         self._loaded = True
+        self.note_solution_starts()
         given = {
             name: cls
             for name, cls in (self._before_setup or self.namespace).items()

@@ -7,12 +7,12 @@ import sys
 
 from workers.code.python.confined.asserts.solution import SolutionServer
 from workers.code.python.confined.bridge.guard import Guard
-from workers.code.python.confined.warm_up import TIMES
+from workers.code.python.confined.program import WARM_UP_RUNS
 
 
 def prepare_runner() -> None:
     requests, answers = os.pipe(), os.pipe()
-    for _ in range(TIMES):
+    for _ in range(WARM_UP_RUNS):
         server = SolutionServer(requests[0], answers[1], {"function": lambda items, *rest: [items, rest]})
         _InProcessGuard(answers[0], requests[1], server).fetch("function", function=True)([1], "a", {1: 0.5})
     for fd in (*requests, *answers):

@@ -65,6 +65,9 @@ class Guard(Peer):
                 self.before_request = notify
         result = super().request(operation, *values)
         self._built_by_tests.discard(id(result))
+        # Only a pandas object `equals` another, and those cross by value.
+        if operation == "getattr" and values[1] == "equals" and not isinstance(values[0], self._named_classes):
+            return lambda other: _is_proxy(other) and result(other)
         return result
 
     def fetch(self, name: str, *, function: bool) -> Any:

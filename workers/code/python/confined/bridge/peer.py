@@ -75,6 +75,9 @@ class Peer:
     def method(self, target: Any, name: str, owner: type) -> Any:
         return self.request("method" if name == "__init__" else "getattr", target, name)
 
+    def set_on_class(self, cls: type, name: str, value: Any) -> None:
+        self.request("setattr", cls, name, value)
+
     def derive(self, cls: type, members: dict[str, Any]) -> None:
         handle = self.request("derive", cls.__name__, cls.__bases__, members)
         self._encoding.adopt(handle, cls)

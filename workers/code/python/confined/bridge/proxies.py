@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Generator
-from types import FunctionType
+from types import CellType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class ProxyClass(type):
     def __new__(mcs, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> Any:
         """A `class` statement derives from a proxy: the real subclass is made on the other side."""
         cls = super().__new__(mcs, name, bases, members)
-        cls._peer.derive(cls, {key: member for key, member in members.items() if key != "__classcell__"})
+        cls._peer.derive(cls, {key: member for key, member in members.items() if not isinstance(member, CellType)})
         return cls
 
     def __call__(cls, /, *args: Any, **keywords: Any) -> Any:
@@ -58,7 +58,7 @@ class ProxyClass(type):
         return _get(cls._peer, cls, name)
 
     def __setattr__(cls, name: str, value: Any) -> None:
-        cls._peer.request("setattr", cls, name, value)
+        cls._peer.set_on_class(cls, name, value)
 
     def __bool__(cls) -> bool:
         return True
