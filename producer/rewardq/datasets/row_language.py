@@ -6,7 +6,7 @@ import re
 
 from msgspec.structs import replace
 
-from rewardq.checks import Check, CodeCheck
+from rewardq.checks import Check
 from rewardq.checks.languages import BY_ALIAS, LANGUAGES
 from rewardq.datasets import columns
 from rewardq.datasets.columns import Row
@@ -27,11 +27,11 @@ def named(name: str) -> str:
 
 def apply(check: Check, row: Row) -> Check:
     """`check`, in the row's language if it took Python for granted."""
-    if not isinstance(check, CodeCheck) or check.solution_language != "python":
+    if getattr(check, "solution_language", None) != "python":
         return check
     names = (columns.look_up(row, place) for place in _PLACES)
     name = next((name for name in names if name and isinstance(name, str) and not _HUMAN.fullmatch(name.lower())), None)
-    if name is None or (language := named(name)) == check.solution_language:
+    if name is None or (language := named(name)) == "python":
         return check
     if "language" not in check.__struct_fields__:
         raise NoCheck(f"the row's `language` is {name!r:.60}, but its tests are of a kind that runs only Python")
