@@ -9,6 +9,7 @@ import rewardq
 from rewardq import Math, Result, Stdio, TestResult, Verdict
 from rewardq.client.validation import one_part
 from rewardq.store.for_client import Refusal
+from rewardq.store.split_groups import FinalReward, SplitGroup, SplitGroups
 from rewardq.store.stored_results import decode_result, encode_result
 from tests.processes import wait_for
 from tests.store.bench import Bench
@@ -136,3 +137,12 @@ def test_a_redis_that_fills_during_an_upload_is_overloaded(redis_server):
     redis_server.redis.config_set("maxmemory", 1)
     with pytest.raises(rewardq.Overloaded, match="is full"):
         next(upload)
+
+
+@pytest.mark.parametrize(("last", "kept"), [(0.0, 0), (None, 2)])
+def test_a_split_group_is_kept_only_while_an_ungraded_sample_may_read_it(redis_server, last, kept):
+    groups = SplitGroups(redis_server.url, "default", lifetime=60)
+    groups.share({SplitGroup("g", "first", 2): FinalReward(Verdict.CORRECT, 1.0)})
+    assert len(groups.read("g")) == 1
+    groups.share({SplitGroup("g", "last", 2): FinalReward(Verdict.WRONG, last)})
+    assert len(groups.read("g")) == kept

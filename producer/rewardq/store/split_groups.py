@@ -13,6 +13,15 @@ from rewardq.store.connection import Link
 from rewardq.store.records import FORMAT
 
 
+class SplitGroup(Struct, frozen=True):
+    """A sample's place in a group that several processes score."""
+
+    id: str
+    member: str
+    """Tells the sample from the others of the group."""
+    size: int
+
+
 class FinalReward(Struct, frozen=True):
     verdict: Verdict
     reward: float | None
@@ -21,19 +30,23 @@ class FinalReward(Struct, frozen=True):
 
 
 class SplitGroups:
-    """A hash for each group, which expires `lifetime` seconds after its last write."""
+    """A hash for each group. Only an ungraded sample reads it, so it is deleted once the whole group is graded.
+
+    Otherwise it expires `lifetime` seconds after its last write.
+    """
 
     def __init__(self, url: str, namespace: str, lifetime: float) -> None:
         self._link = Link(Address.parse(url))
         self._prefix = f"rewardq:split:{namespace}:"
         self._lifetime = lifetime
 
-    def share(self, rewards: Mapping[tuple[str, str], FinalReward]) -> None:
+    def share(self, rewards: Mapping[SplitGroup, FinalReward]) -> None:
         """Store each reward under its group's id and its member's name."""
         groups: dict[str, dict[str, str]] = {}
-        for (group, member), reward in rewards.items():
-            groups.setdefault(self._prefix + group, {})[member] = msgspec.json.encode(reward).decode()
-        self._link.script("share", {"groups": groups, "lifetime": round(self._lifetime * 1000)})
+        for group, reward in rewards.items():
+            groups.setdefault(self._prefix + group.id, {})[group.member] = msgspec.json.encode(reward).decode()
+        sizes = {self._prefix + group.id: group.size for group in rewards}
+        self._link.script("share", {"groups": groups, "sizes": sizes, "lifetime": round(self._lifetime * 1000)})
 
     def read(self, group: str) -> list[FinalReward]:
         """The rewards that the group's members have shared so far."""

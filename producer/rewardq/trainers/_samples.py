@@ -19,15 +19,6 @@ from rewardq.trainers._metrics import warn_once
 from rewardq.trainers._options import Options
 
 
-class SplitGroup(Struct, frozen=True):
-    """A sample's place in a group that several processes score."""
-
-    id: str
-    member: str
-    """Tells the sample from the others of the group."""
-    size: int
-
-
 class Sample(Struct, frozen=True):
     """One completion as an adapter scores it, and as a `shape` function sees it."""
 

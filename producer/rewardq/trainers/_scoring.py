@@ -19,10 +19,10 @@ from rewardq.client import AsyncClient
 from rewardq.errors import InvalidInput, Overloaded, RewardqError, Unavailable
 from rewardq.results import Result, Verdict
 from rewardq.settings import Settings
-from rewardq.store.split_groups import FinalReward, SplitGroups
+from rewardq.store.split_groups import FinalReward, SplitGroup, SplitGroups
 from rewardq.trainers._metrics import log, summary
 from rewardq.trainers._options import Options, is_number
-from rewardq.trainers._samples import Sample, SplitGroup
+from rewardq.trainers._samples import Sample
 
 _PAUSE = 0.5
 _SHORTEST_TIMEOUT = 2.0
@@ -130,7 +130,7 @@ class _Scoring:
     async def _share(self, finals: Sequence[FinalReward]) -> None:
         """Store the rewards of split groups, in case another process has an ungraded sample of one."""
         shared = {
-            (sample.group.id, sample.group.member): final
+            sample.group: final
             for sample, final in zip(self._samples, finals, strict=True)
             if isinstance(sample.group, SplitGroup)
         }

@@ -17,10 +17,11 @@ from rewardq.datasets.resolve import format_of
 from rewardq.datasets.side_tables import SideTables
 from rewardq.errors import InvalidInput
 from rewardq.reasoning import opens_reasoning
+from rewardq.store.split_groups import SplitGroup
 from rewardq.trainers._format import ANSWER_STYLES, is_well_formed
 from rewardq.trainers._metrics import summary
 from rewardq.trainers._options import Options
-from rewardq.trainers._samples import Problem, SplitGroup, read_problem
+from rewardq.trainers._samples import Problem, read_problem
 from rewardq.trainers._scoring import score
 from rewardq.trainers._trl_trainer import TrainerView, ranks, run_id
 

@@ -14,10 +14,11 @@ from rewardq.completions import reads_reasoning
 from rewardq.datasets.routes import add_route
 from rewardq.errors import InvalidInput
 from rewardq.results import Verdict
+from rewardq.store.split_groups import SplitGroup
 from rewardq.trainers._decoding import hides_reasoning_marks
 from rewardq.trainers._metrics import PeriodicLog, warn_once
 from rewardq.trainers._options import NAMES, Options
-from rewardq.trainers._samples import Sample, SplitGroup, read_problem
+from rewardq.trainers._samples import Sample, read_problem
 from rewardq.trainers._scoring import Scored, score, score_async
 from rewardq.trainers._shaping import OverlongPenalty
 
