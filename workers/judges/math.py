@@ -20,6 +20,7 @@ from workers.math.results import NOT_FOUND, answer_result, no_answer, unread_pro
 from workers.math.selection import INTEGER, final_answer, guesses_agree, hedges_itself, joined_parts
 
 _GOLD_SHOWN = 60
+_EQUAL, _UNEQUAL = Match(True), Match(False)
 
 
 def judge(check: Math, completion: str) -> Result | Deferred:
@@ -47,9 +48,12 @@ def _judge(check: Math, completion: str, algebra: Algebra | None) -> Result:
     golds = golds_of(check.gold)
     if not golds:
         return Result.bad_check("the gold is empty or not a number")
-    problem = next((gold.reading.problem for gold in golds if not gold.reading.trees), None)
-    suffix = f"; the gold does not parse (it {problem}), so only the same text matches" if problem else ""
-    gold_flag = Flag.GOLD_UNPARSED if problem else None
+    suffix, gold_flag = "", None
+    for gold in golds:
+        if not gold.reading.trees:
+            suffix = f"; the gold does not parse (it {gold.reading.problem}), so only the same text matches"
+            gold_flag = Flag.GOLD_UNPARSED
+            break
     try:
         text = after_reasoning(completion, check.thinking)
         chosen = final_answer(text, check.answer, golds)
@@ -60,7 +64,7 @@ def _judge(check: Math, completion: str, algebra: Algebra | None) -> Result:
     (found, answer), gold = chosen, golds[0]
     is_plain = len(golds) == 1 and not found.guesses and not found.denied
     if is_plain and INTEGER.fullmatch(gold.text) and INTEGER.fullmatch(answer):
-        match = Match(answer == gold.text)
+        match = _EQUAL if answer == gold.text else _UNEQUAL
     else:
         match, gold, answer = _match(Matcher(check, algebra), golds, found, answer)
     outcome, joint = ("matches", " ") if match.correct else ("does not match", ": ")
@@ -70,7 +74,7 @@ def _judge(check: Math, completion: str, algebra: Algebra | None) -> Result:
     return answer_result(match.correct, answer, found.place, detail, gold_flag, match.flag)
 
 
-def _match(matcher: Matcher, golds: list[Gold], found: Found, answer: str) -> tuple[Match, Gold, str]:
+def _match(matcher: Matcher, golds: tuple[Gold, ...], found: Found, answer: str) -> tuple[Match, Gold, str]:
     """The match with the best gold, that gold, and the answer as it was taken."""
     if found.denied:
         return Match(False, "the completion says that it is wrong", Flag.HEDGED), golds[0], answer

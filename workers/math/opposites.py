@@ -35,6 +35,8 @@ Directions = tuple[tuple[int, frozenset[str]], ...]
 
 
 def directions(text: str) -> Directions:
+    if text.isdecimal():
+        return ()
     text = text[:_MAX_LENGTH].replace("ounter-c", "ounterc").replace("nti-c", "ntic")
     words = [word if word.isupper() else word.lower() for word in _WORD.findall(text)]
     if DIRECTION_WORDS.isdisjoint(map(str.lower, words)):

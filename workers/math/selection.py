@@ -20,7 +20,7 @@ _MAX_GUESSES = 4
 INTEGER = re.compile(r"-?[1-9][0-9]{0,17}|0")
 
 
-def final_answer(text: str, mode: AnswerMode, golds: list[Gold]) -> tuple[Found, str] | None:
+def final_answer(text: str, mode: AnswerMode, golds: tuple[Gold, ...]) -> tuple[Found, str] | None:
     """The best place that holds an answer, and the answer's text. Raises `NoAnswer` for an empty or unclosed mark."""
     for found in candidates(text, mode):
         answer = _answer_in(found.text, found, golds)
@@ -44,8 +44,8 @@ def _is_option(text: str) -> bool:
     return len(letter) == 1 and "A" <= letter <= "J"
 
 
-def _answer_in(text: str, found: Found, golds: list[Gold]) -> str | None:
-    if not text or INTEGER.fullmatch(text):
+def _answer_in(text: str, found: Found, golds: tuple[Gold, ...]) -> str | None:
+    if not text or text.isdecimal() or INTEGER.fullmatch(text):
         return text
     if not found.is_prose:
         return _without_sentence(text, golds)
@@ -63,7 +63,7 @@ def _answer_in(text: str, found: Found, golds: list[Gold]) -> str | None:
     return words if is_value else None
 
 
-def _without_sentence(text: str, golds: list[Gold]) -> str:
+def _without_sentence(text: str, golds: tuple[Gold, ...]) -> str:
     """The value in a box that holds a short sentence. Any other text stays as it is."""
     if " " not in text or read(text).trees or not all(gold.reading.trees for gold in golds):
         return text
@@ -76,7 +76,7 @@ def _is_worded(tree: Node) -> bool:
     return tree.op in ("word", "clock", "compound")
 
 
-def guesses_agree(found: Found, answer: Reading, golds: list[Gold]) -> bool:
+def guesses_agree(found: Found, answer: Reading, golds: tuple[Gold, ...]) -> bool:
     """Whether the other guesses are only other forms of the answer, as 0.33 is of 1/3, or its option's letter."""
     guesses = (guess for guess in found.guesses if _is_option(answer.spelling) or not _is_option(guess))
     others = (_answer_in(guess, found, golds) for guess in guesses)

@@ -26,6 +26,7 @@ _FOLLOWING = 20
 _TAGS = ("answer", "ANSWER", "SOLUTION")
 
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
+_SIMPLE_BOX = re.compile(r"\\boxed\{([^{}\\]{0,40})\}")
 _BOX_OPENING = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s{0,9}(\{)| ([^\s$]{1,200}))")
 _STARTS_WITH_VALUE = re.compile(r"(?!\W{0,4}[A-Za-z]{2,12} ).{0,40}\d|\W{0,4}(?:\\[a-z]|[A-Za-z](?: ?[-+*/^=).]|\W*$))")
 _HAS_MORE_WORDS = re.compile(r"(?:[ ,][a-z]{2,}\b.*){3}| (?:than|of|for|if|when)\b")
@@ -90,12 +91,16 @@ def candidates(text: str, mode: AnswerMode) -> Iterator[Found]:
 
 def _last_box(text: str, end: int, start: int = 0) -> int:
     boxed = text.rfind("\\boxed", start, end)
-    start = max(boxed, start)
+    start = boxed + len("\\boxed") if boxed >= 0 else start
+    if text.rfind("box", start, end) < 0:
+        return boxed
     return max(boxed, text.rfind("\\fbox", start, end), text.rfind("\\framebox", start, end))
 
 
 def _box_at(text: str, start: int, limit: int) -> MarkedAnswer | None:
     """The box that opens at `start`, if it closes before `limit`."""
+    if simple := _SIMPLE_BOX.match(text, start, limit):
+        return MarkedAnswer(start, simple.end(), simple[1].strip())
     opening = _BOX_OPENING.match(text, start, limit)
     if not opening:
         return None

@@ -57,7 +57,8 @@ _DENIAL_AFTER = re.compile(
 )
 _HEDGE_WORD = re.compile(rf"\b(?:or|either|not|unless|might|could|{_PERHAPS})\b|n't|\\lor|或|不是|可能", re.IGNORECASE)
 # Quick tests that spare most completions the patterns above.
-_CUE_BEFORE = re.compile(r"[Oo]r\b|also|not|n't|wrong|incorrect|[或不]")
+_CUES_BEFORE = (" or", "\nor", "{or", "Or", "also", " not", "*not", "Not", "can", "n't", "wrong", "incorr", "或", "不")
+_CUE_REACH = 36
 _HAS_LETTERS = re.compile(r"[^\W\d]")
 _REACH_BEFORE = 60
 
@@ -83,14 +84,18 @@ def listed_guesses(text: str, last: MarkedAnswer, earlier: Iterable[MarkedAnswer
 
 def read_surroundings(text: str, mark: MarkedAnswer) -> tuple[tuple[str, ...], bool]:
     """The values that the words around a mark offer besides it, and whether those words deny it."""
-    before, after = text[max(mark.start - _REACH_BEFORE, 0) : mark.start], text[mark.end : mark.end + MAX_GAP]
-    # Only a box stands inside a sentence. What comes before any other mark is working.
-    before = _plain(before) if mark.place is Place.BOX and _CUE_BEFORE.search(before) else ""
+    before, after = "", text[mark.end : mark.end + MAX_GAP]
+    near = text[mark.start - _CUE_REACH : mark.start] if mark.start > _CUE_REACH else " " + text[: mark.start]
+    for cue in _CUES_BEFORE:
+        # Only a box stands inside a sentence. What comes before any other mark is working.
+        if cue in near and mark.place is Place.BOX:
+            before = _plain(text[max(mark.start - _REACH_BEFORE, 0) : mark.start])
+            break
+    if not before and not _HAS_LETTERS.search(after):
+        return (), False
     # In "3/4, or 75%" with only the 75 boxed, the value before the box is not another guess.
     is_percent = after.lstrip("$ \\").startswith("%")
-    after = _plain(after) if _HAS_LETTERS.search(after) else ""
-    if not before and not after:
-        return (), False
+    after = _plain(after)
     offers = [_OFFERED.match(after, cue.end()) for cue in _OFFER_AFTER.finditer(after)]
     offers.append(None if is_percent else _OFFER_BEFORE.search(before))
     # In "90 minutes, or 1.5 hours", the other value is the same answer in another unit.
@@ -117,4 +122,4 @@ def has_hedge_word(text: str) -> bool:
 
 def _plain(text: str) -> str:
     """The text on one line, without math delimiters or emphasis."""
-    return " ".join(_MARKUP.sub(r" \1 ", text).split())
+    return " ".join(_MARKUP.sub(lambda markup: f" {markup[1] or ''} ", text).split())

@@ -23,10 +23,12 @@ class Gold(Struct, frozen=True):
     directions: Directions
 
 
-def golds_of(gold: str | int | float | list[str | int | float]) -> list[Gold]:
+def golds_of(gold: str | int | float | list[str | int | float]) -> tuple[Gold, ...]:
     """The accepted answers, without those that are empty."""
-    texts = map(str, gold) if isinstance(gold, list) else [str(gold)]
-    return [each for text in texts for each in (_cached if len(text) <= MAX_LENGTH else _read)(text)]
+    if isinstance(gold, list):
+        return tuple(each for alternative in gold for each in golds_of(alternative))
+    text = str(gold)
+    return (_cached if len(text) <= MAX_LENGTH else _read)(text)
 
 
 def _read(text: str) -> tuple[Gold, ...]:
