@@ -138,3 +138,10 @@ def test_survey_names_each_toolchain_and_leaves_nothing_behind():
 )
 def test_either_standard_compiles(opening):
     assert judge(sums(), main(ADD).replace("int main", f"{opening}\nint main")).verdict == "correct"
+
+
+def test_a_program_may_be_spread_over_blocks():
+    blocks = ["#include <cstdio>", "int add(int a, int b) { return a + b; }"]
+    blocks.append('int main() { int a, b; scanf("%d %d", &a, &b); printf("%d", add(a, b)); }')
+    assert judge(sums(), "\nThen:\n".join(map(fenced, blocks))).verdict == "correct"
+    assert judge(doubling(), f"{twice('return 2 * n;')}\nTry:\n{fenced('int main() { twice(1); }')}").reward == 1

@@ -8,6 +8,7 @@ import os
 import site
 import sys
 import sysconfig
+import zoneinfo
 from functools import cache
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def toolchain() -> Toolchain:
         python=python,
         library_path=os.environ.get("LD_LIBRARY_PATH", ""),
         import_path=_existing([stdlib, *extensions, *(path.parent for path in packages)]),
-        readable=_existing([*map(Path, (*_SYSTEM, *mimetypes.knownfiles)), *shared]),
+        readable=_existing([*map(Path, (*_SYSTEM, *zoneinfo.TZPATH, *mimetypes.knownfiles)), *shared]),
         hidden=_existing([Path(path).resolve() for path in hidden]),
     )
 

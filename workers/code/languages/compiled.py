@@ -14,7 +14,7 @@ from workers.code.build import compiler
 from workers.code.build.compiler import DoesNotCompile, Unit, build, build_cached, working_toolchain
 from workers.code.build.native import NativeProgram
 from workers.code.build.toolchain import Compiler, Toolchain, toolchain_for
-from workers.code.extract import extract
+from workers.code.extract import Code, extract
 from workers.code.languages.base import BuildOptions
 from workers.code.program import NO_PROGRAM, Failure, Program, Submission
 from workers.grading import BadCheck
@@ -37,18 +37,19 @@ class CompiledLanguage(Struct, frozen=True, kw_only=True):
     def submission(self, check: CodeCheck, completion: str, options: BuildOptions) -> Submission[Program]:
         toolchain = working_toolchain(self.compiler)
         unit = _unit_without_source(toolchain, options)
-        suitable = _has_body if options.graders else _MAIN.search
+        suitable = _defines_functions if options.graders else _MAIN.search
         code = extract(completion, self.fences, thinking=check.thinking, suitable=suitable)
         if code is None or not (code.fenced or _has_body(code.text)):
             return Submission(NO_PROGRAM)
-        before = self.forgotten_includes(code.text, options) if options.add_includes and self.forgotten_includes else []
+        text = code.text if options.graders or options.add_includes else _with_earlier_blocks(code)
+        before = self.forgotten_includes(text, options) if options.add_includes and self.forgotten_includes else []
         before += [check.prelude] if check.prelude else []
-        source = "\n".join([*before, "#line 1", code.text]) if before else code.text
+        source = "\n".join([*before, "#line 1", text]) if before else text
         try:
             image = build(toolchain, replace(unit, source=source), compiler.SOLUTION_LIMITS)
         except DoesNotCompile as error:
-            return Submission(Failure.of_compiling(str(error), fenced=code.fenced), code.text)
-        return Submission(NativeProgram(image, toolchain), code.text)
+            return Submission(Failure.of_compiling(str(error), fenced=code.fenced), text)
+        return Submission(NativeProgram(image, toolchain), text)
 
     def problem_program(self, spec: ProblemProgram, role: str) -> Program:
         toolchain = working_toolchain(self.compiler)
@@ -73,6 +74,21 @@ def _build_for_the_check(toolchain: Toolchain, unit: Unit, role: str) -> bytes:
         return build_cached(toolchain, unit)
     except DoesNotCompile as error:
         raise BadCheck(f"The {role} does not compile: {error}") from None
+
+
+def _with_earlier_blocks(code: Code) -> str:
+    """A block that includes nothing continues the blocks before it, back to the nearest that does."""
+    blocks = [code.text]
+    for block in reversed(code.before):
+        if "#include" in blocks[0] or _MAIN.search(block):
+            break
+        blocks.insert(0, block)
+    return "\n".join(blocks) if "#include" in blocks[0] else code.text
+
+
+def _defines_functions(text: str) -> bool:
+    """Under a grader, which has its own `main`, a block with another is an example."""
+    return _has_body(text) and not _MAIN.search(text)
 
 
 def _has_body(text: str) -> bool:

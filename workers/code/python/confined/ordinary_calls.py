@@ -36,7 +36,7 @@ def _ignored_in_scratch(call: Callable[..., None], scratch: str) -> Callable[...
                 raise
             os.stat(path)  # noqa: PTH116 (raises if there is no such file)
 
-    return replacement
+    return staticmethod(replacement)  # like the real one, it must not become a method of a class that holds it
 
 
 class _HiddenPackages:

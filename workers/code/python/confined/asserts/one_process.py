@@ -7,6 +7,7 @@ import sys
 from typing import NoReturn
 
 from workers.code.python.confined.asserts.names import unimported_module
+from workers.code.python.confined.asserts.plan import RAISED
 from workers.code.python.confined.asserts.session import Session
 from workers.code.python.confined.other_blocks import OTHER_BLOCK
 from workers.code.python.confined.program import FILE_NAME, last_line, load
@@ -34,6 +35,8 @@ class OneProcess(Session):
         setup_is_done = self._set_up_without_solution()
         from_setup = {name: value for name, value in namespace.items() if value is not before.get(name)}
         self._loaded = True
+        if unittest := sys.modules.get("unittest"):
+            unittest.SkipTest.__init__ = lambda *_: self._refuse_skip_by_solution()
         namespace["__name__"] = "solution"  # so that its main guard does not run
         for code in parts:
             exec(code, namespace)
@@ -55,6 +58,14 @@ class OneProcess(Session):
     def solution_line(self, error: BaseException) -> int | None:
         line = last_line(error, FILE_NAME)
         return line if line or last_line(error, OTHER_BLOCK) else None
+
+    def _refuse_skip_by_solution(self) -> None:
+        import traceback
+
+        if any(
+            frame.f_code.co_filename in (FILE_NAME, OTHER_BLOCK) for frame, _ in traceback.walk_stack(sys._getframe())
+        ):
+            self.end(RAISED, "the program tried to skip the test")
 
     def _set_up_without_solution(self) -> bool:
         """A setup that needs nothing of the solution runs first, so that signatures may name its classes."""

@@ -166,8 +166,6 @@ class Session:
             self.passed += 1
 
         def add_skip(_: Any, test: Any, reason: str) -> None:
-            if (error := sys.exc_info()[1]) and self.solution_line(error) is not None:
-                self.fail(error)
             self.started.add(_method_name(test))
             self.skipped += 1
 
