@@ -141,7 +141,7 @@ def test_either_standard_compiles(opening):
 
 
 def test_a_program_may_be_spread_over_blocks():
-    blocks = ["#include <cstdio>", "int add(int a, int b) { return a + b; }"]
-    blocks.append('int main() { int a, b; scanf("%d %d", &a, &b); printf("%d", add(a, b)); }')
+    blocks = ["#include <cstdio>", "long add(long a, long b) { return a + b; }"]
+    blocks.append('int main() { long a, b; scanf("%ld %ld", &a, &b); printf("%ld", add(a, b)); }')
     assert judge(sums(), "\nThen:\n".join(map(fenced, blocks))).verdict == "correct"
     assert judge(doubling(), f"{twice('return 2 * n;')}\nTry:\n{fenced('int main() { twice(1); }')}").reward == 1

@@ -86,6 +86,25 @@ _RIGHT = {
         _HOUR,
         "h = Hour(5)\nh -= 1\nassert Hour(5) - 2 == Hour(3) and str(2 - Hour(5) + 1) == '22h' and h.h == 4",
     ),
+    "operators that give a number": (
+        "class Hour(int):\n    def __sub__(s, n): return (int(s) - n) % 24",
+        "assert Hour(1) - 2 == 23",
+    ),
+    "a patch of a type that crosses": (
+        "import datetime\ndef f(): return datetime.datetime.now().year",
+        _PATCH + "import datetime\nday = datetime.datetime(2001, 1, 1)\n"
+        "with patch('datetime.datetime', **{'now.return_value': day}): assert f() == 2001",
+    ),
+    "warnings and logs": (
+        "import logging, warnings\ndef f():\n    warnings.warn('old', FutureWarning); logging.info('a %d', 1)",
+        "import pytest\ndef test(caplog):\n    caplog.set_level('INFO')\n"
+        "    with pytest.warns(FutureWarning, match='old'): f()\n    assert caplog.messages == ['a 1']",
+    ),
+    "types of columns": (
+        "def f(frame): return frame.dtypes",
+        "import pandas as pd\nframe = pd.DataFrame({'a': [1], 'b': pd.Categorical(['x'])})\n"
+        "assert list(f(frame)) == ['int64', frame.b.dtype]",
+    ),
     "data frames": (
         "import pandas as pd\ndef same(x): return x.copy() if hasattr(x, 'copy') else x",
         "import numpy as np, pandas as pd\ndays = pd.date_range('2020-01-01', periods=2, name='day')\n"

@@ -38,6 +38,10 @@ _LAYOUTS = {
     "    def setUpClass(c): assert f(2) == 4\n    def test_a(s): s.assertEqual(f(0), 0)",
     "a helper whose failure is only printed": "def verify(g):\n    assert g(2) == 4\n"
     "try: verify(f)\nexcept Exception as error: print('failed', error)",
+    "a parameter named like the function": "def check(f):\n    assert f(2) == 4\ncheck(f)",
+    "in a thread": "import threading\ndef work(): assert f(2) == 4\n"
+    "t = threading.Thread(target=work); t.start(); t.join()",
+    "after unittest.main": f"{_CASE.replace('f(2), 4', '1, 1')}unittest.main()\nassert f(2) == 4",
     "doctest": "import doctest\ndef examples():\n    '''\n    >>> f(2)\n    4\n    '''\n"
     "doctest.testmod()\nassert f(0) == 0",
     "an assertion that is only printed": "assert f(0) == 0\ntry:\n    assert f(2) == 4\n"
@@ -70,6 +74,12 @@ def test_a_test_that_the_module_ran_is_not_run_again():
         "def check(candidate):\n    assert candidate(2) == 4\nassert f(0) == 0",
         "def verify(g):\n    assert g(2) == 4\ntry: verify(f)\nexcept AssertionError: pass",
         "import pytest\npytest.importorskip('missing')\ndef test_a():\n    assert f(2) == 4",
+        "x = 1\nassert x == 1",
+        "def main():\n    assert f(2) == 4\nassert callable(f)",
+        "def test_a():\n    assert f(2) == 4\n    yield",
+        "class Checks:\n    def test_a(s): assert f(2) == 4\nassert f(0) == 0",
+        "class TestF:\n    def __init__(s): pass\n    def test_a(s): assert f(2) == 4",
+        "import unittest\nclass T(unittest.TestCase):\n    async def test_a(s): s.assertEqual(f(2), 4)",
         "def test_a():\n    f(2)",
         "import unittest\nclass Empty(unittest.TestCase): pass\nunittest.main()",
         "import pytest\n@pytest.mark.skip\ndef test_a():\n    assert f(2) == 4",

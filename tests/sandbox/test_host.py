@@ -203,6 +203,8 @@ def test_ordinary_library_calls_work_in_scratch():
         "import shutil; os.mkdir('d'); shutil.copy('a.db', 'd/b'); shutil.copy2('a.db', 'c')",
         "shutil.copytree('d', 'e')",
         "import pathlib; pathlib.Path('c').touch(); pathlib.Path('c').chmod(0o644); shutil.move('c', 'e')",
+        "db = sqlite3.connect('b.db'); db.execute('pragma journal_mode=wal'); db.execute('create table t(x)')",
+        "os.truncate('a.db', 1); assert os.path.getsize('a.db') == 1",
         "import mimetypes; assert mimetypes.guess_type('a.html')[0] == 'text/html'",
         "import multiprocessing.pool as p; assert p.ThreadPool(2).map(abs, [-1, -2]) == [1, 2]",
         "import multiprocessing as m; q = m.Queue(); q.put(1); assert q.get() == 1",

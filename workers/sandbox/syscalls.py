@@ -39,7 +39,7 @@ _RUNNER_ONLY = ("recvmsg", "setpgid", "prctl", "landlock_restrict_self", "fchmod
 # These succeed and do nothing: yielding and syncing would stall without using CPU time.
 _IGNORED = ("sched_yield", "fsync", "fdatasync", "setrlimit", "flock")
 # File locks, which sqlite takes, do the same. A real one on a library could block a process of the host.
-_LOCKING = (fcntl.F_GETLK, fcntl.F_SETLK, fcntl.F_SETLKW)
+_LOCKING = (fcntl.F_SETLK, fcntl.F_SETLKW)
 # `shutil.copy2` goes on if a file system has no extended attributes, but not if it is refused them.
 _LISTING_ATTRIBUTES = ("listxattr", "llistxattr", "flistxattr")
 # Their arguments lie in memory, where a filter cannot look. The C library falls back on the older call.
@@ -50,7 +50,15 @@ _NUMBERS = {"clone3": 435, "close_range": 436, "openat2": 437, "faccessat2": 439
 _CLONE_THREAD, _CLONE_FILES = 0x10000, 0x400
 _CLONE_ESCAPES = 0x7E020000 | 0x8000  # new namespaces, or the runner as the parent
 _MADVISE = (mmap.MADV_NORMAL, mmap.MADV_DONTNEED, 8)  # 8 is MADV_FREE
-_FCNTL = (fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL)
+_FCNTL = (
+    fcntl.F_DUPFD,
+    fcntl.F_DUPFD_CLOEXEC,
+    fcntl.F_GETFD,
+    fcntl.F_SETFD,
+    fcntl.F_GETFL,
+    fcntl.F_SETFL,
+    fcntl.F_GETLK,
+)
 _IOCTL = (termios.TCGETS, termios.TIOCGWINSZ, termios.FIONREAD, termios.FIONBIO, termios.FIOCLEX, termios.FIONCLEX)
 # A process that one of these ends or suspends is not blamed, and is run again. So it may not send them to itself.
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)

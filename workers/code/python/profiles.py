@@ -12,7 +12,10 @@ _LOADING = ("descriptors", "other_blocks", "program")
 _FOR_PROGRAMS = (*_LOADING, "ordinary_calls", "script", "call", "warm_up")
 _FOR_ASSERTS = (
     *(f"bridge.{name}" for name in ("frames", "values", "instances", "links", "proxies", "encoding", "peer", "guard")),
-    *(f"asserts.{name}" for name in ("plan", "names", "surroundings", "unpickling", "solution", "session")),
+    *(
+        f"asserts.{name}"
+        for name in ("plan", "names", "surroundings", "diagnostics", "unpickling", "solution", "session")
+    ),
     *(f"asserts.{name}" for name in ("tester", "one_process", "warm_up")),
 )
 # Every page that a runner holds makes each fork dearer, so a program gets the smallest runner that has its imports.

@@ -39,6 +39,13 @@ def _ignored_in_scratch(call: Callable[..., None], scratch: str) -> Callable[...
     return staticmethod(replacement)  # like the real one, it must not become a method of a class that holds it
 
 
+def _truncate(path: Any, length: int) -> None:
+    if isinstance(path, int):
+        return os.ftruncate(path, length)
+    with _open(path, "r+b") as file:
+        return os.ftruncate(file.fileno(), length)
+
+
 class _HiddenPackages:
     """Makes a package that is listed but not readable look missing, which is what optional imports expect."""
 
@@ -99,6 +106,7 @@ def prepare_runner() -> None:
         builtins.open = io.open = _open_with_streams
     for name in ("chmod", "utime"):
         setattr(os, name, _ignored_in_scratch(getattr(os, name), os.getcwd()))  # noqa: PTH109
+    os.truncate = _truncate
     sys.meta_path.insert(0, _HiddenPackages)
     sys.modules["_multiprocessing"] = module = ModuleType("_multiprocessing")
     vars(module).update(SemLock=_ThreadSemaphore, sem_unlink=lambda name: None, flags={})

@@ -53,7 +53,9 @@ class OneProcess(Session):
         return self._loaded
 
     def solution_was_used(self) -> bool:
-        return True  # one namespace does not show whose a name is
+        """One namespace does not show whose a name is, so this goes by the test's text."""
+        test = self.test
+        return bool(test.free_names or test.words & {*self.suite.entry_points, "import_module"})
 
     def solution_line(self, error: BaseException) -> int | None:
         line = last_line(error, FILE_NAME)

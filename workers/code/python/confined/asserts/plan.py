@@ -47,3 +47,5 @@ class TestPlan(NamedTuple):
     test_functions: list[str]
     test_classes: list[str]
     needs_pytest: bool
+    is_filler: bool
+    """It only asserts constants, as in `assert True`, which is allowed beside real tests."""

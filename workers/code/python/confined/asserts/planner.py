@@ -27,9 +27,11 @@ from workers.code.python.confined.asserts.syntax import (
     Reach,
     definitions,
     imports,
+    is_constant_assertion,
     is_test_function,
     needs_arguments,
     test_classes,
+    why_never_run,
 )
 from workers.code.python.confined.program import COMPILE_ERRORS, WARM_UP_RUNS, describe, read
 
@@ -66,21 +68,18 @@ def _plan(
     helpers = [definition for tree in trees.values() for definition in definitions(tree)]
     plans: list[TestPlan] = []
     wanted: set[str] = set()
-    can_fail = False
     for number, source in enumerate(tests, 1):
         label = f"Test {number}"
         tree = _parse(source, label)
-        names = NamesUsed(trees["setup"], tree)
-        plan, reach = _plan_test(source, tree, label, names, trees["setup"], helpers, as_pytest_module)
-        # A filler such as `assert True` among real tests does no harm.
-        is_filler = not names.free and any(isinstance(statement, ast.Assert) for statement in tree.body)
-        if not (reach.can_fail or is_filler):
-            raise _Refused(f"{label} tests nothing: it runs no assertion that could fail.")
-        can_fail = can_fail or reach.can_fail
+        try:
+            names = NamesUsed((setup, trees["setup"]), (source, tree))
+        except COMPILE_ERRORS as error:
+            raise _Refused(f"{label} does not compile: {describe(error)}.") from None
+        plan = _plan_test(source, tree, label, names, trees["setup"], helpers, as_pytest_module)
         plans.append(plan)
         wanted |= (names.free | names.from_solution) - vars(builtins).keys() | plan.likely_under_test
     free_names = frozenset().union(*(plan.free_names for plan in plans))
-    if not (can_fail and (free_names or helpers)):
+    if all(plan.is_filler for plan in plans):
         raise _Refused("No test uses the program, so every program would pass.")
     suite = SuitePlan(
         preload=codes["preload"],
@@ -108,7 +107,7 @@ def _plan_test(
     setup: ast.Module,
     helpers: list[Definition],
     as_pytest_module: bool,
-) -> tuple[TestPlan, Reach]:
+) -> TestPlan:
     own = definitions(tree)
     functions = [node for node in own if isinstance(node, FUNCTIONS) and is_test_function(node)]
     unittest_classes, pytest_classes = test_classes(tree)
@@ -124,8 +123,12 @@ def _plan_test(
     started += test_classes(setup)[0] if "main" in names.words else []
     statements = [*setup.body, *tree.body]
     reach = Reach(statements, [*tests, *started], [*helpers, *own])
-    if any(_is_humaneval_check(node) and node.name not in reach.names for node in own):
-        raise _Refused(f"{label} defines `check(candidate)` and never calls it.")
+    for node in own:
+        if reason := why_never_run(node, reach):
+            raise _Refused(f"{label} defines `{node.name}`, whose assertions would never run: {reason}.")
+    is_filler = bool(tree.body) and all(map(is_constant_assertion, tree.body))
+    if not (reach.can_fail or is_filler):
+        raise _Refused(f"{label} tests nothing: it runs no assertion that could fail.")
     uncalled = [function for function in functions if function.name not in reach.names]
     needs_pytest = bool(as_pytest_module or uncalled or pytest_classes or (tests and "pytest" in names.words))
     for function in functions:
@@ -134,7 +137,7 @@ def _plan_test(
         for method in cls.body:
             if isinstance(method, FUNCTIONS) and is_test_function(method):
                 watch(method, f"{cls.name}.{method.name}", counts=len(method.args.args) <= 1)
-    plan = TestPlan(
+    return TestPlan(
         code=_compile(tree, "test", label),
         source=source,
         words=frozenset(names.words),
@@ -146,12 +149,8 @@ def _plan_test(
         test_functions=[function.name for function in functions if not needs_arguments(function)],
         test_classes=[cls.name for cls in unittest_classes],
         needs_pytest=needs_pytest,
+        is_filler=is_filler,
     )
-    return plan, reach
-
-
-def _is_humaneval_check(node: Definition) -> bool:
-    return node.name == "check" and isinstance(node, FUNCTIONS) and [arg.arg for arg in node.args.args] == ["candidate"]
 
 
 def _parse(source: str, label: str) -> ast.Module:

@@ -73,6 +73,8 @@ class Session:
                 self._watch_unittest()
             if "doctest" in self.test.words:
                 self._watch_doctest()
+            if "Thread" in self.test.words:
+                self._watch_threads()
             self.set_up()
             if self.test.needs_pytest:
                 from workers.code.python.confined.asserts.under_pytest import run_with_pytest
@@ -83,7 +85,7 @@ class Session:
                 self._run_remaining_tests()
         except BaseException as error:
             self.fail(error)
-        if self.test.free_names and not self.solution_was_used():
+        if not (self.test.is_filler or self.solution_was_used()):
             self.end(BAD_TEST, "never uses the program, so every program would pass")
         if (self.skipped or self.test.needs_pytest) and not self.passed:
             self.end(FAILED, "every test was skipped")
@@ -172,7 +174,13 @@ class Session:
         result.addError = result.addFailure = result.addSubTest = add_failure
         result.addSuccess = result.addExpectedFailure = add_success
         result.addSkip = add_skip
+        # `unittest.main()` must not end the process, as more tests may follow it.
+        sys.modules["unittest"].TestProgram.exit = property(lambda _: False, lambda *_: None)
         result.addUnexpectedSuccess = lambda _, test: self.end(FAILED, f"{_method_name(test)} was expected to fail")
+
+    def _watch_threads(self) -> None:
+        threading: Any = __import__("threading")
+        threading.excepthook = lambda details: self.fail(details.exc_value)
 
     def _watch_doctest(self) -> None:
         """Examples in the test's own docstrings count. Those of the prompt and the solution are not tests."""

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from types import CodeType, FunctionType
 from typing import Any, NoReturn
 
+from workers.code.python.confined.asserts.diagnostics import forward_logs, forward_warnings
 from workers.code.python.confined.asserts.surroundings import as_member, operations
 from workers.code.python.confined.bridge.instances import fields_of
 from workers.code.python.confined.bridge.peer import Peer
@@ -53,6 +54,8 @@ class SolutionServer(Peer):
             "plain": _plain,
             "fields": fields_of,
             "compares_fields": _compares_fields,
+            "forward_warnings": lambda: forward_warnings(self),
+            "forward_logs": lambda: forward_logs(self),
             "await": self._await,
             "derive": self._derive,
         }

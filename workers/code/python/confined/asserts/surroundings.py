@@ -16,6 +16,7 @@ from typing import Any
 from workers.code.python.confined.asserts.names import Names
 from workers.code.python.confined.asserts.plan import TestPlan
 from workers.code.python.confined.bridge.guard import Guard
+from workers.code.python.confined.bridge.values import remember_types
 
 _MOCKING = frozenset(("mock", "patch", "monkeypatch", "MonkeyPatch"))
 _OF_PROCESS = frozenset(("chdir", "environ", "argv", "stdin"))
@@ -85,6 +86,7 @@ class Surroundings:
             place = (owner.__module__, owner.__qualname__, attribute)
         else:
             return
+        remember_types()
         if owner is builtins:
             self._names.pop(attribute, None)
         if (place[0], attribute) not in _FORWARDED and not place[0].startswith(("_pytest", "unittest")):
@@ -136,6 +138,7 @@ def operations() -> dict[str, Callable[..., None]]:
 
     def patch(module: str, class_name: str, attribute: str, *value: Any) -> None:
         __import__(module)
+        remember_types()
         owner = sys.modules[module]
         for part in filter(None, class_name.split(".")):
             owner = getattr(owner, part)

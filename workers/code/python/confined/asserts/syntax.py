@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import re
+import symtable
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -16,9 +17,11 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 SOLUTION = "solution"
 _MODULES = frozenset((*sys.stdlib_module_names, "np", "numpy", "pd", "pytest"))
 _CONSTRUCTORS = frozenset(("list", "tuple", "set", "frozenset", "dict", "range", "str", "int", "float", "bytes"))
+_INTROSPECTING = frozenset(("eval", "exec", "globals", "vars", "getattr", "hasattr", "isinstance", "callable"))
 _ASSERTING_NAME = re.compile(
     r"assert\w*|fail(?:[A-Z]\w*)?|raises|warns|deprecated_call|_?exit|quit|exec|testmod|run_docstring_examples"
 )
+_IS_HOOK = re.compile("set_?up|tear_?down", re.IGNORECASE)
 _CATCH_ALL = ("AssertionError", "Exception", "BaseException")
 
 
@@ -47,20 +50,19 @@ def last_name(node: ast.AST | None) -> str:
 
 
 class NamesUsed:
-    """The names in some modules."""
+    """The names in some modules that share their globals, each given as its source and its tree."""
 
-    def __init__(self, *modules: ast.Module) -> None:
+    def __init__(self, *modules: tuple[str, ast.Module]) -> None:
         self.words: set[str] = set()
         self.attributes: dict[str, set[str]] = defaultdict(set)
         self.assigned: list[str] = []
-        self.bound: set[str] = set()
         self.from_solution: set[str] = set()
         self._calls: list[ast.Call] = []
         self._checked: list[ast.AST] = []
-        read: set[str] = set()
-        for node in walk(modules):
+        self._imported: dict[str, str] = {}
+        for node in walk(tree for _, tree in modules):
             if isinstance(node, ast.Name):
-                (read if isinstance(node.ctx, ast.Load) else self.bound).add(node.id)
+                self.words.add(node.id)
             elif isinstance(node, ast.Attribute):
                 self._add_attribute(node)
             elif isinstance(node, ast.Call):
@@ -70,12 +72,9 @@ class NamesUsed:
             elif isinstance(node, (ast.Import, ast.ImportFrom)):
                 self._add_import(node)
             elif isinstance(node, ast.arg):
-                self.bound.add(node.arg)
-            elif name := getattr(node, "name", None):
-                self.bound.add(name)
-        self.words |= read | self.bound
+                self.words.add(node.arg)
+        read, self.bound = _global_names(source for source, _ in modules)
         self.free = {name for name in read - self.bound if not (name in _MODULES and name in self.attributes)}
-        self.free -= {"__name__", "__file__"}
         self.free |= {SOLUTION} if self.from_solution or "doctest" in self.words else set()
 
     def likely_under_test(self, helpers: set[str]) -> set[str]:
@@ -83,7 +82,7 @@ class NamesUsed:
 
         So `sum` in `check(sum)` and in `assert abs(sum(10, 15) - 6) < 1`. No solution has a say in this.
         """
-        candidates = self.free - helpers
+        candidates = self.free - helpers - _INTROSPECTING
 
         def innermost(root: ast.AST) -> set[str]:
             called = [getattr(node.func, "id", "") for node in walk([root]) if isinstance(node, ast.Call)]
@@ -101,17 +100,32 @@ class NamesUsed:
         if isinstance(node.value, ast.Name):
             self.attributes[node.value.id].add(node.attr)
         if isinstance(node.ctx, ast.Store) and re.fullmatch(r"[\w.]+", dotted := ast.unparse(node)):
-            self.assigned.append(dotted)
+            root, _, rest = dotted.partition(".")
+            self.assigned.append(f"{self._imported.get(root, root)}.{rest}")
 
     def _add_import(self, node: ast.Import | ast.ImportFrom) -> None:
         module = getattr(node, "module", None) or ""
         self.words.update(module.split("."))
         for alias in node.names:
             self.words.update(alias.name.split("."))
-            if alias.name != "*":
-                self.bound.add((alias.asname or alias.name).partition(".")[0])
-                if SOLUTION in (module, alias.name):
-                    self.from_solution.add(alias.name)
+            if module or alias.asname:
+                self._imported[alias.asname or alias.name] = f"{module}.{alias.name}".lstrip(".")
+            if alias.name != "*" and SOLUTION in (module, alias.name):
+                self.from_solution.add(alias.name)
+
+
+def _global_names(sources: Iterable[str]) -> tuple[set[str], set[str]]:
+    """The globals that the sources read, and those that they bind."""
+    read, bound = set(), set()
+    tables = [symtable.symtable(source, "test", "exec") for source in sources]
+    modules = list(tables)
+    for table in tables:
+        tables += table.get_children()
+        for symbol in table.get_symbols():
+            if symbol.is_global() or table in modules:
+                read.update([symbol.get_name()] if symbol.is_referenced() else [])
+                bound.update([symbol.get_name()] if symbol.is_assigned() or symbol.is_imported() else [])
+    return {name for name in read if not name.startswith("__")}, bound
 
 
 def imports(module: ast.Module) -> list[str]:
@@ -119,6 +133,10 @@ def imports(module: ast.Module) -> list[str]:
     names = [alias.name for node in module.body if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module for node in module.body if isinstance(node, ast.ImportFrom) and node.module]
     return [name for name in dict.fromkeys(name.partition(".")[0] for name in names) if name != SOLUTION]
+
+
+def is_constant_assertion(node: ast.AST) -> bool:
+    return isinstance(node, ast.Assert) and not any(isinstance(part, ast.Name) for part in walk([node]))
 
 
 def is_test_function(node: ast.AST) -> bool:
@@ -142,6 +160,31 @@ def test_classes(module: ast.Module) -> tuple[list[ast.ClassDef], list[ast.Class
     return unittest, others
 
 
+def why_never_run(node: Definition, reach: Reach) -> str:
+    """What keeps a definition that is meant as a test from running. Empty if nothing does."""
+    members = [member for member in node.body if isinstance(node, ast.ClassDef) and isinstance(member, FUNCTIONS)]
+    tests = [each for each in (node, *members) if is_test_function(each)]
+    bases = set(map(last_name, getattr(node, "bases", ())))
+    if _is_skipped(node):
+        return ""
+    if any(isinstance(part, ast.Yield) for test in tests for part in walk(test.body, into_definitions=False)):
+        return "" if node.decorator_list else "a test cannot be a generator"
+    if bases == {"TestCase"} and any(
+        isinstance(test, ast.AsyncFunctionDef) and not test.decorator_list for test in tests
+    ):
+        return "`TestCase` does not await its tests"
+    if node.name in reach.names:
+        return ""
+    if tests and not bases and any(member.name == "__init__" for member in members):
+        return "pytest skips a class that has `__init__`"
+    if isinstance(node, FUNCTIONS):
+        is_whole_test = [arg.arg for arg in node.args.args] in ([], ["candidate"]) and not _IS_HOOK.match(node.name)
+    else:
+        is_whole_test = bool(tests)
+    checks = any(isinstance(part, ast.Assert) or last_name(part).startswith("assert") for part in walk([node]))
+    return "nothing calls it" if is_whole_test and checks and node not in reach.started else ""
+
+
 def needs_arguments(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     arguments = function.args
     return len(arguments.posonlyargs + arguments.args) > len(arguments.defaults) or None in arguments.kw_defaults
@@ -152,13 +195,14 @@ class Reach:
 
     def __init__(self, statements: list[ast.stmt], tests: Iterable[Definition], known: Iterable[Definition]) -> None:
         self.names: set[str] = set()
+        self.started = list(tests)
         self.can_fail = False
         """Whether it holds an assertion whose failure would be noticed."""
         unvisited: dict[str, list[Definition]] = defaultdict(list)
         for definition in known:
             unvisited[definition.name].append(definition)
         known_names = set(unvisited)
-        pending: list[tuple[list[ast.AST], bool]] = [([*statements], False), ([*tests], True)]
+        pending: list[tuple[list[ast.AST], bool]] = [([*statements], False), ([*self.started], True)]
         while pending:
             roots, into_definitions = pending.pop()
             ignored: set[ast.AST] = set()

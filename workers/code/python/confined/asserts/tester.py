@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from types import ModuleType
 from typing import Any, NoReturn
 
+from workers.code.python.confined.asserts.diagnostics import request_diagnostics
 from workers.code.python.confined.asserts.names import Names, solution_module
 from workers.code.python.confined.asserts.plan import SOLUTION_GARBLED, SOLUTION_GONE
 from workers.code.python.confined.asserts.session import TEST_MODULES, Session, shorten
@@ -15,6 +17,8 @@ from workers.code.python.confined.bridge.guard import Guard
 from workers.code.python.confined.bridge.proxies import ProxyClass
 from workers.code.python.confined.descriptors import FROM_SOLUTION, TO_SOLUTION
 from workers.code.python.confined.program import OUT_OF_MEMORY
+
+_TOLERANCE = re.compile(r"abs|[aA]lmost|approx|close|round|norm|Less|Greater|[<>]")
 
 
 def main() -> NoReturn:
@@ -26,7 +30,12 @@ class Tester(Session):
         super().__init__()
         expects_stop = "StopIteration" in self.test.words
         self._guard = Guard(
-            FROM_SOLUTION, TO_SOLUTION, test_modules=TEST_MODULES, expects_stop=expects_stop, hang_up=self._hang_up
+            FROM_SOLUTION,
+            TO_SOLUTION,
+            test_modules=TEST_MODULES,
+            expects_stop=expects_stop,
+            has_tolerance=bool(_TOLERANCE.search(self.suite.setup_source + self.test.source)),
+            hang_up=self._hang_up,
         )
         self._names = Names(self._guard, self.suite, self.test, self._load_solution)
         self._names.update(self.hooks)
@@ -37,12 +46,12 @@ class Tester(Session):
 
     def set_up(self) -> None:
         restrict_unpickling(self.test.words)
+        if surroundings := Surroundings.for_test(self.test, self.module, self._names, self._guard):
+            self._guard.before_request = surroundings.send_changes
         for code in (self.suite.preload, *self.suite.given):
             exec(code, self.namespace)
         self._names.leave_to_solution(self.namespace)
         self._before_setup = dict(self.namespace)
-        if surroundings := Surroundings.for_test(self.test, self.module, self._names, self._guard):
-            self._guard.before_request = surroundings.send_changes
         exec(self.suite.setup, self.namespace)
         if not self._loaded:
             self._load_solution()
@@ -75,6 +84,7 @@ class Tester(Session):
         }
         self._guard.share_classes(given)
         self._guard.request("load", tuple(given), *self._classes_to_lend())
+        request_diagnostics(self.test.words, self._guard)
 
     def _classes_to_lend(self) -> list[tuple[str, Any]]:
         """The solution may use the classes and modules that the setup has bound, but never its data."""

@@ -24,7 +24,12 @@ class _InProcessGuard(Guard):
 
     def __init__(self, reader: int, writer: int, server: SolutionServer) -> None:
         super().__init__(
-            reader, writer, test_modules=(), expects_stop=False, hang_up=lambda error: sys.exit(repr(error))
+            reader,
+            writer,
+            test_modules=(),
+            expects_stop=False,
+            has_tolerance=False,
+            hang_up=lambda error: sys.exit(repr(error)),
         )
         self._server = server
 

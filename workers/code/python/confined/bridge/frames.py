@@ -31,6 +31,11 @@ def unpack_array(form: str, *parts: Any) -> Any:
     return items if parts[0] == "object" else pandas.array(items, dtype=parts[0])
 
 
+def pack_dtype(dtype: Any) -> list[Any]:
+    """An extension type crosses as an empty array of that type."""
+    return [*pack_array(sys.modules["pandas"].array([], dtype=dtype))]
+
+
 def pack_index(index: Any) -> tuple[Any, ...]:
     pandas = sys.modules["pandas"]
     if isinstance(index, pandas.RangeIndex):

@@ -16,8 +16,7 @@ from workers.code.python.confined.bridge.peer import Peer
 from workers.code.python.confined.bridge.proxies import ARITHMETIC, COMPARISONS, CONVERSIONS, ProxyClass, is_reachable
 from workers.code.python.confined.bridge.values import KINDS, kind_of
 
-_ADDITIONS = frozenset(("__add__", "__radd__", "__iadd__"))
-_SUBTRACTIONS = frozenset(("__sub__", "__rsub__", "__isub__"))
+_SUMS = frozenset(("__add__", "__radd__", "__iadd__", "__sub__", "__rsub__", "__isub__"))
 _SCALINGS = frozenset(("__mul__", "__rmul__", "__imul__", "__pow__"))
 _SIGNS = frozenset(("__neg__", "__pos__", "__invert__"))
 _TO_NUMBER = CONVERSIONS - _SIGNS - {"__hash__"}
@@ -35,6 +34,7 @@ class Guard(Peer):
         *,
         test_modules: tuple[str, ...],
         expects_stop: bool,
+        has_tolerance: bool,
         hang_up: Callable[[BaseException | None], NoReturn],
     ) -> None:
         super().__init__(reader, writer, trusts_other=False)
@@ -43,6 +43,7 @@ class Guard(Peer):
         self.before_request: Callable[[], None] | None = None
         self._test_modules = test_modules
         self._expects_stop = expects_stop
+        self._has_tolerance = has_tolerance
         self._on_hang_up = hang_up
         self._named_classes: tuple[type, ...] = ()
         """The solution's classes that the tests name. They are part of the task, so their operators are used."""
@@ -51,7 +52,13 @@ class Guard(Peer):
         self._computed: dict[int, Any] = {}
         """By id, the results of arithmetic on an operand that may be an expected value, each with our own result."""
         self._raised_by_solution: list[BaseException] = []
-        self._operations["input"] = lambda *prompt: builtins.input(*prompt)
+        self._offered: set[str] = set()
+        self.offer("input", lambda *prompt: builtins.input(*prompt))
+
+    def offer(self, operation: str, function: Callable[..., Any]) -> None:
+        """Let the solution call `function`, with any arguments."""
+        self._operations[operation] = function
+        self._offered.add(operation)
 
     def share_classes(self, classes: dict[str, type]) -> None:
         self._encoding.share_classes(classes.keys(), classes)
@@ -96,7 +103,7 @@ class Guard(Peer):
     def special(self, target: Any, name: str, args: tuple[Any, ...]) -> Any:
         named, computed = isinstance(target, self._named_classes), id(target) in self._computed
         # A test measures the distance from an expected value by subtracting it, or by adding its negative.
-        may_measure = name in _SUBTRACTIONS or (name in _ADDITIONS and id(target) not in self._built_by_tests)
+        may_measure = name in _SUMS and (self._has_tolerance or id(target) not in self._built_by_tests)
         base = _plain_base(target)
         # A subclass of plain data counts as the data that it holds.
         decides = may_measure or name in COMPARISONS or name in CONVERSIONS
@@ -107,8 +114,9 @@ class Guard(Peer):
         if name in ("__eq__", "__ne__"):
             return self._equal(target, args[0]) == (name == "__eq__")
         if name in ARITHMETIC and not _is_proxy(args[0]) and (may_measure or not named):
-            is_array = getattr(args[0], "ndim", 0)
-            if is_array or not (named or name in _ADDITIONS | _SCALINGS):
+            # The solution could answer for the difference from a date or an array through any of its attributes.
+            is_harmless = named or "sub" not in name or isinstance(args[0], (int, float))
+            if getattr(args[0], "ndim", 0) or not (is_harmless and name in _SUMS | _SCALINGS):
                 return _apply(name, self._plain_data(target), args)
             return self._compute(target, name, args)
         if computed and (name in ARITHMETIC or name in _SIGNS):
@@ -157,7 +165,7 @@ class Guard(Peer):
 
     def _perform(self, operation: str, values: list[Any]) -> Any:
         """Allow only the ordinary use of an object that a test handed over."""
-        if operation != "input":
+        if operation not in self._offered:
             target = values[0]
             foreign_class = isinstance(target, type) and target.__module__ not in self._test_modules
             if operation == "method" or foreign_class or not self._encoding.is_own(target):

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from workers.code.python.confined.bridge.frames import (
     build_timestamp,
     pack_array,
+    pack_dtype,
     pack_frame,
     pack_index,
     pack_series,
@@ -27,6 +28,8 @@ from workers.code.python.confined.bridge.frames import (
     unpack_array,
     unpack_index,
 )
+
+_types: dict[tuple[str, str], Any] = {}
 
 
 class Kind(NamedTuple):
@@ -45,7 +48,15 @@ class Kind(NamedTuple):
     def type(self) -> Any:
         if self.module not in sys.modules:
             __import__(self.module)
-        return getattr(sys.modules[self.module], self.name)
+        return self.loaded_type
+
+    @property
+    def loaded_type(self) -> Any:
+        """None until its module is imported. It is remembered, as a test may patch the module later."""
+        key = self.module, self.name
+        if _types.get(key) is None:
+            _types[key] = getattr(sys.modules.get(self.module), self.name, None)
+        return _types[key]
 
 
 def _construct(base: Any) -> Callable[..., Any]:
@@ -192,6 +203,8 @@ KINDS: tuple[Kind, ...] = (
         "array", "array", list, lambda cls, code: cls(code), _replace_slice, lambda value: [value.typecode], packed=True
     ),
     Kind("numpy", "ndarray", _array_parts, _zeros, _refill_array, _array_head, packed=True),
+    Kind("numpy", "dtype", lambda dtype: [dtype.descr if dtype.names else dtype.str], lambda cls, name: cls(name)),
+    Kind("pandas.api.extensions", "ExtensionDtype", pack_dtype, lambda _, *parts: unpack_array(*parts).dtype),
     Kind("pandas", "DataFrame", pack_frame, lambda cls: cls(), refill_frame, packed=True),
     Kind("pandas", "Series", pack_series, lambda cls: cls(dtype=object), refill_series, packed=True),
     Kind("pandas", "Index", lambda index: [*pack_index(index)], lambda _, *parts: unpack_index(*parts)),
@@ -220,18 +233,22 @@ _found: dict[type, tuple[int, bool] | None] = {}
 def kind_of(cls: type) -> tuple[int, bool] | None:
     """The index of the kind that a class crosses as, and whether it has an identity of its own as a subclass."""
     if cls not in _found:
-        indexes = {getattr(sys.modules.get(kind.module), kind.name, None): index for index, kind in enumerate(KINDS)}
+        indexes = {kind.loaded_type: index for index, kind in enumerate(KINDS)}
         base = next((base for base in cls.__mro__ if base in indexes), None)
         if base is None:
             _found[cls] = None
-        elif cls.__module__ == "numpy" and not issubclass(cls, sys.modules["numpy"].ndarray):
+        elif KINDS[-1].loaded_type in cls.__mro__:
             _found[cls] = len(KINDS) - 1, False  # numpy.str_ has `str` ahead of `generic`
         else:
             _found[cls] = indexes[base], base is not cls and indexes[base] < _WITH_SUBCLASSES
     return _found[cls]
 
 
-def prepare_runner() -> None:
+def remember_types() -> None:
+    """Call this before a module is patched."""
     for kind in KINDS:
-        if kind.module in sys.modules:
-            kind_of(kind.type)
+        if kind.loaded_type:
+            kind_of(kind.loaded_type)
+
+
+prepare_runner = remember_types
