@@ -323,6 +323,7 @@ def test_guesses_denials_and_parts_earn_nothing(gold, completion):
         r"\boxed{7} or eight",
         r"\boxed{7}. Wait, no. It is 8.",
         r"\boxed{7}. The correct answer is actually 9.",
+        r"\boxed{7}. Sorry, I meant 9.",
         r"I don't think it is \boxed{7}.",
         "It is 8. It could also be 7.",
         "\\boxed{7}\nFinal answer: 7 or 8",

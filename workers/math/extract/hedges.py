@@ -25,7 +25,7 @@ _FILLER = rf"(?:,? (?:{_PERHAPS}|{_COULD_BE}|it|it's|is|the|answer|even|else|jus
 _OFFER_AFTER = re.compile(
     rf"""^(?:[a-z]+(?:\ [a-z]+)?\b)?[\ .,;(]*(?:or\ rather|or|unless|{_PERHAPS}|或者?)(?![a-z])
         |\b(?:it|this|that|the\ answer)\ {_COULD_BE.replace(" ", "[ ]")}
-        |\b(?:actually|wait|no|correction)[.,:!](?=\ (?:it\ is|it's|the\ answer))|\banswer\ is\ actually
+        |\b(?:actually|wait|no|correction)[.,:!](?=\ (?:it\ is|it's|the\ answer))|\banswer\ is\ actually|\bI\ meant\b
         |\b(?:another|other)\ (?:possible\ )?(?:possibility|answer)\ (?:is|would\ be)""",
     re.VERBOSE | re.IGNORECASE,
 )
