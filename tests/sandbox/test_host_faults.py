@@ -80,7 +80,7 @@ self_test()
 {_FILL}
 while_full = [
     {_WRITES_A_FILE},
-    score("def f(): return 1", Asserts(tests=["def test(): assert f() == 1"], framework="pytest")),
+    score("def f(): return '1'", Asserts(tests=["def test(tmp_path): assert (tmp_path / 'a').write_text(f())"])),
     score("print(open('in').read())", inputs=["1"], input_file="in"),
     self_test().mode,
 ]
