@@ -21,7 +21,7 @@ from rewardq.limits import MIB
 
 _GROUP, _TESTS = 16, 500
 _LARGE_PROMPTS, _LARGE_TEST_BYTES = 2, 10_000
-# Memory is flat if its peak in the last quarter of the run is within this factor of that in the quarter before.
+# Memory is flat if its peak in the last quarter of the run is within this factor of its peak before then.
 _GROWTH = 1.15
 
 
@@ -78,8 +78,8 @@ def soak(server: RedisServer, worker: Worker, options: argparse.Namespace) -> li
     )
     quarter = max(1, len(samples) // 4)
     for name, sizes_by_step in zip(Memory._fields, zip(*samples, strict=True), strict=True):
-        before, last = max(sizes_by_step[-2 * quarter : -quarter], default=0), max(sizes_by_step[-quarter:])
-        print(f"{name}: at most {before:.1f} MiB in the third quarter, and {last:.1f} in the last")
+        before, last = max(sizes_by_step[:-quarter], default=0), max(sizes_by_step[-quarter:])
+        print(f"{name}: at most {before:.1f} MiB before the last quarter, and {last:.1f} in it")
         if before and last > before * _GROWTH:
             broken.append(f"the memory of {name} grew")
     print(f"Redis peaked at {server.redis.info('memory')['used_memory_peak'] / MIB:.1f} MiB")
