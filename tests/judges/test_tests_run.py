@@ -124,3 +124,13 @@ def test_one_process_lets_a_test_inspect_the_solution():
     program = "def f(x: Node): return os\ndef test_own(): assert False\nif __name__ == '__main__': exit(1)"
     check = Asserts(tests=[f"import os\ndef test_a(): pass\n{test}"], setup="class Node: pass", isolation="shared")
     assert judge(check, program).verdict == "correct"
+
+
+@pytest.mark.parametrize(
+    "expected",
+    ["+".join("1" * 5000), "5000 + 0 * " + "9" * 5000, f"len({[100] * 5000})"],
+    ids=["deep", "many digits", "long"],
+)
+def test_a_long_or_deep_test_is_planned(expected):
+    check = Asserts(tests=[f"assert f() == {expected}"])
+    assert [judge(check, f"def f(): return {value}").reward for value in (5000, 0)] == [1, 0]

@@ -76,7 +76,7 @@ def _compare(expected: Any, result: MemoryFile, longest: int, tolerance: float |
 
 
 def _same(expected: Any, tree: Any, tolerance: float | None) -> bool:
-    """The expected value leads the walk, so a hostile tree costs no more than a right one."""
+    """Walks the expected value and not the tree, so a hostile tree costs no more than a right one."""
     if isinstance(expected, (list, tuple)):
         if not isinstance(tree, list) or len(tree) != len(expected):
             return False

@@ -25,7 +25,7 @@ class Asserts(CodeCheck, frozen=True, kw_only=True, tag="asserts"):
     framework: Literal["plain", "pytest"] = "plain"
     """With `pytest`, each of `tests` is a test module, and the program is the module `solution`."""
     fences: Literal["last", "all"] = "last"
-    """`all` joins every Python block of the answer into one program."""
+    """`all` runs every Python block of the answer, and not only those that the main block needs."""
     isolation: Literal["separate", "shared"] = "separate"
     """`shared` runs tests and solution in one process, for suites that need it. A solution can then forge a pass."""
 

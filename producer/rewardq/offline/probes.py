@@ -13,7 +13,7 @@ from rewardq.checks.base import CpuUse, Decoy
 from rewardq.results import Flag, Result, Verdict
 
 NEAR_LIMIT = 0.5
-"""A gold solution that uses more than this share of a time limit may pass it on a slower machine."""
+"""A gold solution that uses more than this share of a time limit may exceed it on a slower machine."""
 
 _NAMES_SHOWN = 10
 

@@ -67,7 +67,7 @@ def limits_of(judge: ProblemProgram, wall: float | None) -> Limits:
 
 
 def silence_after(failed: Run) -> float:
-    """The wall limit for a second run, with the solution's side silent: enough to come to the same failure."""
+    """The wall limit for running a checker or manager again with no input from the solution."""
     return 2 * failed.outcome.cpu_seconds + _SILENCE_SECONDS
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import marshal
+import warnings
+from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rewardq.checks import Asserts
 from rewardq.limits import MIB
@@ -18,6 +20,7 @@ from workers.sandbox import Box, Function, Limits
 
 _LIMITS = Limits(cpu_seconds=60, memory_bytes=2048 * MIB, output_bytes=1024 * MIB)
 _LONGEST_KEPT = 1 * MIB
+_LONGEST_PLANNED_HERE = 20_000
 
 
 class PlannedTest(NamedTuple):
@@ -50,6 +53,21 @@ def _plan(
     helpers = prompt.helpers(start, entry_points) if start else ""
     preloaded = preload.for_tests(preload_name, words_in("\n".join([prelude, helpers, setup, *tests])))
     request = (preloaded, prelude, helpers, setup, tests, entry_points, as_pytest_module)
+    is_small = sum(map(len, (preloaded, prelude, helpers, setup, *tests))) <= _LONGEST_PLANNED_HERE
+    plan, planned, wanted = (is_small and _plan_here(request)) or _plan_confined(request)
+    tier = tier_of(preloaded, prelude, helpers, setup, *tests)
+    return Suite(plan, [PlannedTest(*test) for test in planned], list(entry_points) or wanted, tier)
+
+
+def _plan_here(request: tuple[Any, ...]) -> Any:
+    """Saves a process. None on any fault, which may be due to this process's lower limit on recursion."""
+    with suppress(planner.BadTests, RecursionError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return planner.plan_suite(*request)
+    return None
+
+
+def _plan_confined(request: tuple[Any, ...]) -> Any:
     with Box(PLANNER) as box:
         run = box.run(Function(planner.__name__, "main"), _LIMITS, stdin=marshal.dumps(request))
     if run.outcome.verdict:
@@ -59,6 +77,4 @@ def _plan(
     answer = marshal.loads(run.stdout)
     if isinstance(answer, str):
         raise BadCheck(answer)
-    plan, planned, wanted = answer
-    tier = tier_of(preloaded, prelude, helpers, setup, *tests)
-    return Suite(plan, [PlannedTest(*test) for test in planned], list(entry_points) or wanted, tier)
+    return answer

@@ -11,7 +11,7 @@ from typing import Any
 from workers.code.python.confined.descriptors import ARGUMENTS, RESULT
 from workers.code.python.confined.program import flush, load, new_module, read, report
 
-# What JSON cannot say is an object with one of these keys. Tuples are lists, as datasets cannot tell them apart.
+# A value that JSON lacks becomes an object with one such key. Tuples are lists, as datasets cannot tell them apart.
 DICT, SET, INTEGER, BYTES, COMPLEX, OTHER = (f"\0{tag}" for tag in "dsibco")
 
 _SCALARS = frozenset((type(None), bool, float, str))

@@ -71,12 +71,13 @@ def _has_star_import(block: list[_Statement]) -> bool:
 
 def _without_examples(block: list[_Statement], own: set[str], needed: set[str]) -> list[_Statement]:
     """Leave out the statements that read or print, unless they bind a name that is needed and not among `own`."""
-    talking = set(_INPUT_AND_OUTPUT)
+    doing_io = set(_INPUT_AND_OUTPUT)
     while (
-        more := {name for each in block if each.is_definition and each.reads & talking for name in each.binds} - talking
+        more := {name for each in block if each.is_definition and each.reads & doing_io for name in each.binds}
+        - doing_io
     ):
-        talking |= more
-    return [each for each in block if each.is_definition or not each.reads & talking or each.binds & needed - own]
+        doing_io |= more
+    return [each for each in block if each.is_definition or not each.reads & doing_io or each.binds & needed - own]
 
 
 def _statements(source: str) -> list[_Statement]:

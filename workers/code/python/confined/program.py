@@ -18,7 +18,6 @@ ACCEPTED, REJECTED, BAD_PRELUDE = b"+", b"-", b"!"
 """The first byte of the compiled file, which is written last. The program's code or a message follows."""
 OUT_OF_MEMORY = 251
 FILE_NAME = "main.py"
-WARM_UP_RUNS = 12  # Python specialises a function after eight calls
 COMPILE_ERRORS = (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError)
 
 

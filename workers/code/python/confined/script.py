@@ -11,7 +11,7 @@ from workers.code.python.confined.program import flush, load, new_module, report
 
 
 def main(argv: tuple[str, ...], finalize: bool, crash_status: int) -> int:
-    """With `finalize`, the program may hold files of its own to flush, or objects with work to do as they go."""
+    """With `finalize`, flush the program's own files and run its destructors at the end, as the interpreter would."""
     sys.argv += argv
     namespace = new_module("__main__")
     status = 0

@@ -8,8 +8,9 @@ from __future__ import annotations
 import os
 import sys
 
-from workers.code.python.confined.program import WARM_UP_RUNS, flush, new_module
+from workers.code.python.confined.program import flush, new_module
 
+WARM_UP_RUNS = 12  # Python specialises a function after eight calls
 _PROGRAM = """
 import bisect, functools, heapq, itertools, math, sys
 from collections import Counter, defaultdict, deque

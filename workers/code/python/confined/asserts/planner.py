@@ -1,6 +1,7 @@
-"""Compile a check's tests and work out how to run each. It is confined because parsing can take any amount of memory.
+"""Compile a check's tests and work out how to run each. It runs none of their code.
 
-The request and the answer are marshalled, on the standard streams. The answer is a message if the check is bad.
+Parsing can take any amount of memory, so `main` does it in a confined process. The request and the answer are then
+marshalled, on the standard streams, and the answer is a message if the check is bad.
 """
 
 from __future__ import annotations
@@ -33,10 +34,10 @@ from workers.code.python.confined.asserts.syntax import (
     test_classes,
     why_never_run,
 )
-from workers.code.python.confined.program import COMPILE_ERRORS, WARM_UP_RUNS, describe, read
+from workers.code.python.confined.program import COMPILE_ERRORS, describe, read
 
 
-class _Refused(Exception):
+class BadTests(Exception):
     """The check cannot grade anything, for the reason in the message."""
 
 
@@ -44,15 +45,15 @@ def main() -> int:
     sys.setrecursionlimit(50_000)
     answer: Any
     try:
-        answer = _plan(*marshal.loads(read(0)))
-    except _Refused as refusal:
+        answer = plan_suite(*marshal.loads(read(0)))
+    except BadTests as refusal:
         answer = str(refusal)
     with open(1, "wb") as out:
         marshal.dump(answer, out)
     return 0
 
 
-def _plan(
+def plan_suite(
     preload: str,
     prelude: str,
     prompt: str,
@@ -74,13 +75,13 @@ def _plan(
         try:
             names = NamesUsed((setup, trees["setup"]), (source, tree))
         except COMPILE_ERRORS as error:
-            raise _Refused(f"{label} does not compile: {describe(error)}.") from None
+            raise BadTests(f"{label} does not compile: {describe(error)}.") from None
         plan = _plan_test(source, tree, label, names, trees["setup"], helpers, as_pytest_module)
         plans.append(plan)
         wanted |= (names.free | names.from_solution) - vars(builtins).keys() | plan.likely_under_test
     free_names = frozenset().union(*(plan.free_names for plan in plans))
     if all(plan.is_filler for plan in plans):
-        raise _Refused("No test uses the program, so every program would pass.")
+        raise BadTests("No test uses the program, so every program would pass.")
     suite = SuitePlan(
         preload=codes["preload"],
         given=[codes["prelude"], codes["prompt"]],
@@ -113,7 +114,7 @@ def _plan_test(
     unittest_classes, pytest_classes = test_classes(tree)
     tests = [*functions, *unittest_classes, *pytest_classes]
     if as_pytest_module and not tests:
-        raise _Refused(f"{label} tests nothing: it defines no test for pytest to run.")
+        raise BadTests(f"{label} tests nothing: it defines no test for pytest to run.")
     if "print" in names.words:
         raise_printed_failures(tree, [*helpers, *own])
     if not names.words.isdisjoint(CALLING_ITERATORS) and "StopIteration" not in names.words:
@@ -125,10 +126,10 @@ def _plan_test(
     reach = Reach(statements, [*tests, *started], [*helpers, *own])
     for node in own:
         if reason := why_never_run(node, reach):
-            raise _Refused(f"{label} defines `{node.name}`, whose assertions would never run: {reason}.")
+            raise BadTests(f"{label} defines `{node.name}`, whose assertions would never run: {reason}.")
     is_filler = bool(tree.body) and all(map(is_constant_assertion, tree.body))
     if not (reach.can_fail or is_filler):
-        raise _Refused(f"{label} tests nothing: it runs no assertion that could fail.")
+        raise BadTests(f"{label} tests nothing: it runs no assertion that could fail.")
     uncalled = [function for function in functions if function.name not in reach.names]
     needs_pytest = bool(as_pytest_module or uncalled or pytest_classes or (tests and "pytest" in names.words))
     for function in functions:
@@ -157,18 +158,11 @@ def _parse(source: str, label: str) -> ast.Module:
     try:
         return ast.parse(source)
     except COMPILE_ERRORS as error:
-        raise _Refused(f"{label} does not compile: {describe(error)}.") from None
+        raise BadTests(f"{label} does not compile: {describe(error)}.") from None
 
 
 def _compile(tree: ast.Module, file_name: str, label: str) -> CodeType:
     try:
-        return compile(tree, file_name, "exec", dont_inherit=True)
+        return compile(tree, file_name, "exec", dont_inherit=True, optimize=0)
     except COMPILE_ERRORS as error:
-        raise _Refused(f"{label} does not compile: {describe(error)}.") from None
-
-
-def prepare_runner() -> None:
-    """Plan a small check before forking, so that each child starts with warm caches."""
-    test = "import math\ndef check(candidate):\n    assert abs(candidate([1], x='a') - math.pi) < 1\ncheck(f)"
-    for _ in range(WARM_UP_RUNS):
-        _plan("", "", "from typing import List", "", [test], ("f",), False)
+        raise BadTests(f"{label} does not compile: {describe(error)}.") from None

@@ -71,7 +71,7 @@ class Tester(Session):
         return "".join(map(_show, self._guard.last_returned))
 
     def _load_solution(self) -> None:
-        """It loads as late as it can: its signatures may name the setup's classes, and until then it is blameless."""
+        """Load it as late as possible, so that it has the setup's classes, and any earlier failure is the check's."""
         if self._loaded:
             return
         self._loaded = True
@@ -87,7 +87,7 @@ class Tester(Session):
         request_diagnostics(self.test.words, self._guard)
 
     def _classes_to_lend(self) -> list[tuple[str, Any]]:
-        """The solution may use the classes and modules that the setup has bound, but never its data."""
+        """The classes and modules that the setup has bound. The solution never gets its data or its test cases."""
         before = self._before_setup or self.namespace
         return [
             (name, value)

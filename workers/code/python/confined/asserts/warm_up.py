@@ -7,7 +7,7 @@ import sys
 
 from workers.code.python.confined.asserts.solution import SolutionServer
 from workers.code.python.confined.bridge.guard import Guard
-from workers.code.python.confined.program import WARM_UP_RUNS
+from workers.code.python.confined.warm_up import WARM_UP_RUNS
 
 
 def prepare_runner() -> None:

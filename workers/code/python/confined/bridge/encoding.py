@@ -56,7 +56,7 @@ class Encoding:
         self._shared_names, self._shared_classes = names, namespace
 
     def is_own(self, value: Any) -> bool:
-        """Whether the other side was given a handle to it."""
+        """Whether the value is this side's, and the other side was given a handle to it."""
         return id(value) in self._own_handles
 
     def export(self, value: Any) -> int:
@@ -253,7 +253,7 @@ class Encoding:
             return self.adopt(handle, error)
         if isinstance(content, list):
             proxy = self._decode_content(content, cls, handle)
-            # Were plain data taken for the solution's, it would be trusted with comparisons.
+            # Plain data must never be registered as an object of the solution's, which a comparison may consult.
             if not isinstance(type(proxy), ProxyClass):
                 raise TypeError("not an object of the solution's")
             return self.adopt(handle, proxy)

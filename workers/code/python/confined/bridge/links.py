@@ -12,7 +12,7 @@ from workers.code.python.confined.bridge.values import Kind
 
 _CONTAINER_WEIGHT = 20
 _KEPT_WEIGHT = 10_000
-"""Every message checks every link, so only so much stays linked from one call to the next."""
+"""The most items that stay linked from one call to the next. Every message checks every link for changes."""
 
 
 class Links:

@@ -1,4 +1,4 @@
-"""Local classes that stand for the other side's, and whose instances stand for its objects."""
+"""Proxies for the other side's classes and objects. They forward each use across the bridge."""
 
 from __future__ import annotations
 
@@ -135,7 +135,7 @@ class _Documentation:
 
 
 def generator(peer: Peer, proxy: Any) -> Generator[Any, Any, Any]:
-    """A true generator, as tests ask `inspect` whether they were given one."""
+    """Wrap the proxy in a real generator, as tests ask `inspect` whether they were given one."""
     step, argument = "send", None
     while True:
         try:
