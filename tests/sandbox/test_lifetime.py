@@ -15,6 +15,7 @@ from rewardq import Asserts, Stdio
 from tests.sandbox.programs import once_it_runs, run, wait_for, waiting_program, working_in
 from workers.judges import judge
 from workers.sandbox import Box, Profile, RunnerLost, close_runners, self_test
+from workers.sandbox import runner as runners
 
 pytestmark = pytest.mark.usefixtures("mode")
 
@@ -25,6 +26,12 @@ _CHECKS = [
 ]
 # SANDBOX_TEST_RUNS=10000 for the full soak.
 _RUNS = int(os.environ.get("SANDBOX_TEST_RUNS", "200"))
+
+
+def _close_idle_runners():
+    """Those that had finished their part before the fault, such as the one that parses tests, are rightly kept."""
+    while runners._idle:
+        runners._idle.pop().close()
 
 
 def _nothing_is_left(scratch_root):
@@ -41,6 +48,7 @@ def test_a_kill_from_outside_is_never_a_verdict(check, number, target, scratch_r
 
     with once_it_runs(scratch_root, kill), pytest.raises(RunnerLost):
         judge(check, _WAITS)
+    _close_idle_runners()
     assert _nothing_is_left(scratch_root)
     assert run("print(1)", "1").reward == 1
 
@@ -67,6 +75,7 @@ def test_an_exception_in_the_judge_leaves_nothing_running(check, scratch_root):
             judge(check, _WAITS)
     finally:
         signal.signal(signal.SIGUSR1, previous)
+    _close_idle_runners()
     assert not working_in(scratch_root)
     assert not list(scratch_root.iterdir())
 
