@@ -1,9 +1,8 @@
 -- Add final rewards to groups that several trainer processes score. See split_groups.py.
 
 local function is_all_graded(key)
-  local flat = call('HGETALL', key)
-  for i = 2, #flat, 2 do
-    if cjson.decode(flat[i]).reward == cjson.null then return false end
+  for _, member in pairs(decoded_hash(key)) do
+    if member.reward == cjson.null then return false end
   end
   return true
 end

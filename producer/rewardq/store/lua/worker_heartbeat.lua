@@ -81,13 +81,11 @@ end
 
 local function failing_workloads()
   local key, failing = faults_key(request.worker), {}
-  local flat = call('HGETALL', key)
-  for i = 1, #flat, 2 do
-    local fault = cjson.decode(flat[i + 1])
+  for workload, fault in pairs(decoded_hash(key)) do
     if now - fault.time > FAULT_LIFETIME then
-      call('HDEL', key, flat[i])
+      call('HDEL', key, workload)
     elseif fault.count >= FAILING_AFTER then
-      failing[#failing + 1] = { flat[i], fault.detail }
+      failing[#failing + 1] = { workload, fault.detail }
     end
   end
   return failing

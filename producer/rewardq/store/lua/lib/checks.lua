@@ -68,10 +68,8 @@ end
 -- The bytes reserved in the calling client's namespace, by digest.
 local function reserved_uploads()
   local key, reserved = uploads_key(request.namespace), {}
-  local flat = call('HGETALL', key)
-  for i = 1, #flat, 2 do
-    local upload = cjson.decode(flat[i + 1])
-    if upload.expiry > now then reserved[flat[i]] = upload.bytes else call('HDEL', key, flat[i]) end
+  for digest, upload in pairs(decoded_hash(key)) do
+    if upload.expiry > now then reserved[digest] = upload.bytes else call('HDEL', key, digest) end
   end
   return reserved
 end

@@ -94,6 +94,13 @@ local function on_entries(command, key, letter, indexes)
   return found
 end
 
+-- A hash whose values are JSON, as a table of their values.
+local function decoded_hash(key)
+  local flat, values = call('HGETALL', key), {}
+  for i = 1, #flat, 2 do values[flat[i]] = cjson.decode(flat[i + 1]) end
+  return values
+end
+
 local function range(first, length)
   local indexes = {}
   for i = 1, length do indexes[i] = first + i - 1 end
