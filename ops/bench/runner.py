@@ -44,11 +44,13 @@ _FORK_SERVER = """\
 import collections, gc, json, os, sys
 program, inputs, outputs = json.loads(sys.argv[1])
 code = compile(program, "main.py", "exec")
+# conda-forge's Python lacks it. ctypes is imported only then, as it would make each fork slower.
+memfd_create = getattr(os, "memfd_create", None) or __import__("ctypes").CDLL(None).memfd_create
 gc.freeze()
 while os.read(0, 1):
     right = True
     for given, wanted in zip(inputs, outputs):
-        source, sink = os.memfd_create("in"), os.memfd_create("out")
+        source, sink = memfd_create(b"in", 0), memfd_create(b"out", 0)
         os.pwrite(source, given.encode(), 0)
         if not (pid := os.fork()):
             os.dup2(source, 0)
