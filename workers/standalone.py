@@ -18,7 +18,7 @@ from typing import IO, NoReturn
 import msgspec
 
 from rewardq import wire
-from rewardq.checks import Check, Math, Stdio
+from rewardq.checks import Check, Math
 from rewardq.errors import RewardqError
 from rewardq.local.programs import die_with_parent
 from rewardq.results import Result, Verdict
@@ -54,13 +54,12 @@ def self_test() -> Iterator[dict[str, str]]:
         yield _finding("warning", "sandbox", "Programs run unconfined.", "Unset REWARDQ_SANDBOX unless you trust them.")
     else:
         yield _finding("ok", "sandbox", f"A trial program was confined by {confinement.mode}.")
-    yield _trial("python", Stdio(inputs=["41"], outputs=["42"]), "```python\nprint(int(input()) + 1)\n```")
     toolchains, _ = languages.survey()
     for language, fault in languages.self_test().items():
         if fault:
             yield _finding("warning", language, "Its programs would be unscored.", fault)
         else:
-            yield _finding("ok", language, f"{toolchains[language]} built a trial program, and it ran.")
+            yield _finding("ok", language, f"A trial program ran, with {toolchains[language]}.")
     sandbox.close_runners()
 
 

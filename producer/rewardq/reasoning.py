@@ -37,6 +37,8 @@ _MARKS = (
     ("|<=", _pattern({"muse": (r"self<\|message\|>", r"user<\|message\|>")}, "to=")),
     ("◁", _pattern({"kimi": ("think▷", "/think▷")}, "◁")),
 )
+_MARK_CHARACTERS = "<[◁"
+"""Every mark and end token has one of these characters, except the bare channels below."""
 # Decoded without its special tokens, gpt-oss writes `analysisFirst, ...assistantfinalThe answer...`.
 _FIRST_BARE_CHANNEL = re.compile(
     r"\s*(?:assistant)?(?:(?:analysis|commentary)(?=[^\W_]|[\\$`*#]|.*assistantfinal)(?P<open_gpt_oss>)"
@@ -84,6 +86,8 @@ def after_reasoning(completion: str, thinking: bool) -> str:
 
     Raises `UnfinishedReasoning` if there is no such text because the reasoning never ends.
     """
+    if not (thinking or any(map(completion.__contains__, _MARK_CHARACTERS)) or _FIRST_BARE_CHANNEL.match(completion)):
+        return completion.rstrip()
     if (skip := _skippable(completion)) and (answer := _last_text(_split(completion, False, skip))):
         return answer
     parts = split_reasoning(completion, thinking)
