@@ -20,6 +20,8 @@ from workers.code.languages import cpp
 from workers.judges import judge
 from workers.sandbox.settings import settings as sandbox_settings
 
+pytestmark = pytest.mark.slow
+
 ALL = "#include <bits/stdc++.h>\n"
 
 

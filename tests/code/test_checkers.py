@@ -10,6 +10,8 @@ from tests.contest_tasks import FAULTS, NEAR, main, only, outcomes, sums
 from workers.code.checkers.protocols import PROTOCOLS
 from workers.judges import judge
 
+pytestmark = pytest.mark.slow
+
 # Each accepts any divisor of the input other than 1, and fails if the expected output is not where it should be.
 TESTLIB = """\
 #include "lib/quit.h"

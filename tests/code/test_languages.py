@@ -12,6 +12,8 @@ from workers.code import languages
 from workers.code.build import compiler, toolchain
 from workers.judges import judge
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("language", ["cpp", "c"])
 def test_each_kind_of_solution_gets_its_verdict(client, language):

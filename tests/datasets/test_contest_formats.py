@@ -19,6 +19,8 @@ from rewardq import InvalidInput, SideTables, check_from, wire
 from rewardq.datasets.formats import ioi
 from tests.contest_tasks import ADD, GRADER, NEAR, fenced, main, only, twice
 
+pytestmark = pytest.mark.slow
+
 FILES = [
     ["graders/twice.h", "struct Unguarded {};\nlong long twice(long long n);\n"],
     ["graders/grader.cpp", GRADER],

@@ -12,6 +12,8 @@ from rewardq.datasets.formats import livecodebench
 from rewardq.datasets.resolve import solutions_from
 from workers.judges import judge
 
+pytestmark = pytest.mark.slow
+
 HUMANEVAL = {
     "prompt": 'import math\n\ndef half(x):\n    return x / 2\n\ndef root(x):\n    """The square root."""\n',
     "entry_point": "root",

@@ -14,6 +14,8 @@ from rewardq.local.programs import server_binary
 from tests.deployment.samples import ROOT, assert_scores, workers_at
 from tests.processes import Program, Worker, clean_environment, free_port, wait_for
 
+pytestmark = pytest.mark.slow
+
 FILES = ROOT / "ops/redis"
 ACL = (FILES / "acl.conf").read_text()
 GRANTED = set(re.findall(r" \+([a-z|]+)", ACL))

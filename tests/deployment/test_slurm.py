@@ -16,6 +16,8 @@ import rewardq
 from tests.deployment.samples import ROOT, assert_scores, workers_at
 from tests.processes import CUSTOM_CHECKS, Program, clean_environment, free_port, is_running, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 class Job(Program):
     """sbatch's part: run a copy of the script in the folder that it was submitted from."""

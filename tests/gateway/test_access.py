@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from rewardq.gateway.value_limit import value_counter
 from tests.gateway.serving import SERVE, serving
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = {"response": "4", "label": "4"}
 
 

@@ -6,6 +6,8 @@ import rewardq
 from rewardq import Checker, Manager
 from tests.contest_tasks import FAULTS, fenced, main, only, outcomes
 
+pytestmark = pytest.mark.slow
+
 # It trusts the solution, as real ones do: it aborts on what it cannot read, and does not ignore SIGPIPE.
 GUESSING = """\
 #include <cassert>

@@ -10,6 +10,8 @@ from rewardq import Choice, Math
 from tests.math.hostile import ANSWERS, REPEATED
 from workers.judges import judge
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", ANSWERS)
 def test_a_pathological_answer_is_wrong_without_sympy_and_in_little_memory(name):

@@ -2,6 +2,9 @@ import json
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
+
+pytestmark = pytest.mark.slow
 
 SPIN = "import time\nend = time.process_time() + 0.6\nwhile time.process_time() < end: pass\nprint(1)"
 

@@ -13,6 +13,8 @@ from rewardq.offline import pipeline
 from rewardq.offline.pipeline import Job, Pipeline
 from tests.processes import CUSTOM, is_running, wait_for
 
+pytestmark = pytest.mark.slow
+
 QUICK = [{"id": n, "check": {"kind": "math", "gold": n}, "completions": [r"\boxed{1}"]} for n in range(3)]
 
 

@@ -5,6 +5,8 @@ import pytest
 from rewardq import Result
 from rewardq.datasets.formats import revid
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def execute(rewardq):

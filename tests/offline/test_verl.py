@@ -6,6 +6,8 @@ import pytest
 
 from rewardq.offline import verl_function
 
+pytestmark = pytest.mark.slow
+
 
 def generations(rewardq, *rows):
     table = [

@@ -17,7 +17,7 @@ from workers.judges import judge
 from workers.sandbox import Box, Profile, RunnerLost, close_runners, self_test
 from workers.sandbox import runner as runners
 
-pytestmark = pytest.mark.usefixtures("mode")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("mode")]
 
 _WAITS = "import os, time\nopen(f'pid-{os.getpid()}', 'w')\ntime.sleep(600)"
 _CHECKS = [

@@ -10,7 +10,7 @@ from rewardq import Asserts
 from tests.sandbox.programs import run
 from workers.judges import judge
 
-pytestmark = pytest.mark.usefixtures("mode")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("mode")]
 
 _THREADS = "import threading, time\nthreading.stack_size(1 << 16)\n"
 _PAST_A_LIMIT = {

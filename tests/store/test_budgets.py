@@ -14,6 +14,8 @@ from rewardq.store.stored_results import decode_result, encode_result
 from tests.processes import wait_for
 from tests.store.bench import Bench
 
+pytestmark = pytest.mark.slow
+
 MIB = 1 << 20
 RIGHT = r"\boxed{1}"
 

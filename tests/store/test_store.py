@@ -15,6 +15,8 @@ from rewardq.store.records import QUEUES, Worker
 from tests.processes import wait_for
 from tests.store.bench import Bench
 
+pytestmark = pytest.mark.slow
+
 MATH, CODE = Math(gold=1), Stdio(inputs=[" " * 2000], outputs=["1"])
 CANCELLED = Result.unscored("Cancelled.")
 WORKER = Worker(

@@ -13,6 +13,8 @@ from rewardq.trainers import Ungraded, trl
 from rewardq.trainers.trinity import RewardFn
 from tests.trainers.samples import DOUBLES, DOUBLING, DOUBLING_JSON, NUMBER, UNGRADED
 
+pytestmark = pytest.mark.slow
+
 
 def reward(response, label, **options):
     return RewardFn(**options)(response=response, truth=label)["accuracy"]
