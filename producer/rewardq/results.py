@@ -6,7 +6,7 @@ import math
 from enum import Enum
 from typing import ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 
 class Verdict(str, Enum):
@@ -86,6 +86,11 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """Values of `Flag`. They are text, so that a client can read those of a newer worker."""
     found_in: str | None = None
     """Where `answer` stood: `boxed`, `tags`, `hashes`, `line`, `json`, or `prose` if the completion did not mark it."""
+    extras: dict[str, float] = field(default_factory=dict)
+    """The numbers that a custom function returned beside its `score`."""
+
+    def __hash__(self) -> int:  # the generated one would fail on `extras`
+        return hash((self.verdict, self.reward, self.answer, self.detail))
 
     @classmethod
     def unscored(cls, detail: str) -> Result:
