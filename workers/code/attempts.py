@@ -73,11 +73,17 @@ def run_tests(check: CodeCheck, scorer: Scorer, run_test: RunTest, answer: str |
     """Run the tests that the scorer needs. `answer` is the program's text."""
     ran: dict[str, TestResult] = {}
     seconds_left, output_left = check.total_time_limit, _ALL_OUTPUT_BYTES
+    time_outs = 0
     for index, name in enumerate(scorer.tests):
         if not scorer.needs(name):
             continue
-        if seconds_left > 0:
+        if time_outs == check.max_time_outs:
+            attempt = Attempt(
+                verdict=Verdict.TIME_LIMIT, detail=f"the program had run out of time on {time_outs:,} tests"
+            )
+        elif seconds_left > 0:
             attempt = run_test(index, _limits(check, seconds_left))
+            time_outs += attempt.verdict is Verdict.TIME_LIMIT
         else:
             detail = f"the program had used its {check.total_time_limit:g} s for all tests"
             attempt = Attempt(verdict=Verdict.TIME_LIMIT, detail=detail)

@@ -15,6 +15,7 @@ from rewardq.results import Result, TestResult, Verdict
 from rewardq.shortening import brief
 
 _MOST_MEMORY_MB = 1 << 20
+_MOST_TIME_OUTS = 1_000_000
 _LONGEST_CONSTANT = 1000
 
 
@@ -29,6 +30,10 @@ class CodeCheck(Check, frozen=True, kw_only=True):
     """CPU seconds for all tests together, sleep counted. Past it the remaining tests end as `time_limit`."""
     scoring: Literal["all", "fraction"] = "all"
     """`all` stops at the first failure; `fraction` runs every test and rewards the share passed."""
+    order: Literal["given", "any"] = "given"
+    """With `any`, the tests that group-mates failed run first. The reward is the same; the failure named may differ."""
+    max_time_outs: int | None = None
+    """After this many tests have run out of time, the remaining ones end as `time_limit` without running."""
     keep_output: bool = False
     preload: Literal["none", "apps", "livecodebench", "leetcode"] = "none"
     """The names that a Python program may use without importing them, as under that dataset's own judge."""
@@ -42,6 +47,9 @@ class CodeCheck(Check, frozen=True, kw_only=True):
         require_seconds("total_time_limit", self.total_time_limit)
         require_whole("memory_limit_mb", self.memory_limit_mb, range(1, _MOST_MEMORY_MB + 1))
         require_one_of("language", self.solution_language, LANGUAGES)
+        require_one_of("order", self.order, ("given", "any"))
+        if self.max_time_outs is not None:
+            require_whole("max_time_outs", self.max_time_outs, range(1, _MOST_TIME_OUTS + 1))
         require_bool("thinking", self.thinking)
 
     @property
