@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from rewardq.checks import KINDS
+from rewardq.checks import REWARD_KINDS
 from rewardq.gateway.examples import GROUPS
 from tests.gateway.serving import serving
 
@@ -15,7 +15,7 @@ FLAGS = ("--disable-gpu", "--disable-background-networking", "--disable-componen
 
 
 def test_there_is_an_example_of_each_kind():
-    assert {example["value"]["check"]["kind"] for example in GROUPS.values()} == KINDS.keys()
+    assert {example["value"]["check"]["kind"] for example in GROUPS.values()} == REWARD_KINDS.keys()
 
 
 @pytest.fixture

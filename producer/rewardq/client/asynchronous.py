@@ -5,16 +5,20 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import closing, suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from rewardq.checks import Check
-from rewardq.client import operations, validation
+from rewardq.client import operations, runs, validation
 from rewardq.client.base import BaseClient
 from rewardq.client.callers import Caller, Event, TimedOut
 from rewardq.client.operations import GATHER_SECONDS, SUBMIT_SECONDS, Operation, Wait
+from rewardq.client.runs import RunOptions, Snippet
 from rewardq.client.validation import Submission
 from rewardq.completions import Completion
-from rewardq.results import Group, Result
+from rewardq.results import Group, Result, RunResult
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 T = TypeVar("T")
 
@@ -37,6 +41,17 @@ class AsyncClient(BaseClient):
     ) -> list[Result]:
         groups, places = validation.flat_parts(checks, completions)
         return operations.flattened(places, await self._all(operations.scoring(groups, timeout)))
+
+    async def run(self, code: str, *, timeout: float = GATHER_SECONDS, **options: Unpack[RunOptions]) -> RunResult:
+        (group,) = await self._all(operations.scoring([runs.one_part(code, options)], timeout))
+        return runs.outcome(group.results[0])
+
+    async def run_many(
+        self, snippets: Iterable[Snippet], *, timeout: float = GATHER_SECONDS, **options: Unpack[RunOptions]
+    ) -> list[RunResult]:
+        groups, places = runs.flat_parts(snippets, options)
+        results = operations.flattened(places, await self._all(operations.scoring(groups, timeout)))
+        return list(map(runs.outcome, results))
 
     async def submit(
         self,

@@ -5,16 +5,20 @@ from __future__ import annotations
 import queue
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from rewardq.checks import Check
-from rewardq.client import operations, validation
+from rewardq.client import operations, runs, validation
 from rewardq.client.base import BaseClient
 from rewardq.client.callers import Caller, Event, TimedOut
 from rewardq.client.operations import GATHER_SECONDS, SUBMIT_SECONDS, Operation, Wait
+from rewardq.client.runs import RunOptions, Snippet
 from rewardq.client.validation import Submission
 from rewardq.completions import Completion
-from rewardq.results import Group, Result
+from rewardq.results import Group, Result, RunResult
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 T = TypeVar("T")
 
@@ -50,6 +54,22 @@ class Client(BaseClient):
         """Score each completion by its own check, for trainers that expose no groups. The deadline is as in `score`."""
         groups, places = validation.flat_parts(checks, completions)
         return operations.flattened(places, self._run(operations.scoring(groups, timeout)))
+
+    def run(self, code: str, *, timeout: float = GATHER_SECONDS, **options: Unpack[RunOptions]) -> RunResult:
+        """Run a snippet in the sandbox, ahead of the programs that wait to be scored, and return what it printed.
+
+        If we cannot run it within `timeout`, the verdict is `unscored` and both streams are empty.
+        """
+        (group,) = self._run(operations.scoring([runs.one_part(code, options)], timeout))
+        return runs.outcome(group.results[0])
+
+    def run_many(
+        self, snippets: Iterable[Snippet], *, timeout: float = GATHER_SECONDS, **options: Unpack[RunOptions]
+    ) -> list[RunResult]:
+        """Run snippets side by side. Each is code, or a mapping of `code` and its own options. Equal ones all run."""
+        groups, places = runs.flat_parts(snippets, options)
+        results = operations.flattened(places, self._run(operations.scoring(groups, timeout)))
+        return list(map(runs.outcome, results))
 
     def submit(
         self,

@@ -96,6 +96,7 @@ class ResultOut(BaseModel):
     subtasks: list[dict[str, Any]]
     flags: list[str]
     found_in: str | None
+    extras: dict[str, float]
 
 
 class GroupOut(BaseModel):

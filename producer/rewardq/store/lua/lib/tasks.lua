@@ -3,6 +3,32 @@
 -- A Celery message's limits lie this many seconds past the task's wall limit; see records.Task.
 local SOFT_MARGIN, HARD_MARGIN = 0.5, 1.5
 
+-- Interactive tasks go ahead of the others, but must not starve them. The total `ahead:QUEUE` grows by the worker time
+-- that they take while others wait, and falls by SHARE times what the others take. Past ALLOWED milliseconds for each
+-- slot, they wait their turn. It stops at MOST for each slot, so that one long task does not hold up the next for long.
+local AHEAD = { SHARE = 3, ALLOWED = 2000, MOST = 30000 }
+local INTERACTIVE = ':interactive'
+
+local function lane_of(namespace, interactive) return interactive and namespace .. INTERACTIVE or namespace end
+
+-- The least served of a queue's interactive lanes, or of its others, and the time that it has had.
+local function first_lane(queue, interactive)
+  local lanes = call('ZRANGE', lanes_key(queue), 0, -1, 'WITHSCORES')
+  for i = 1, #lanes, 2 do
+    if (string.sub(lanes[i], -#INTERACTIVE) == INTERACTIVE) == interactive then return lanes[i], lanes[i + 1] end
+  end
+end
+
+-- The messages at the front of a queue that are for interactive tasks, the next to be taken last; and whether any other
+-- task waits, behind them or in a backlog.
+local function front_of(queue)
+  local messages, front = call('LRANGE', queue, 0, -1), {}
+  while #messages > 0 and string.find(messages[#messages], '"delivery_tag":"[^"]*' .. INTERACTIVE .. '"') do
+    table.insert(front, 1, table.remove(messages))
+  end
+  return front, #messages > 0 or first_lane(queue, false) ~= nil
+end
+
 local function load_task(id)
   local json = call('HGET', TASKS, id)
   return json and cjson.decode(json)
@@ -13,9 +39,10 @@ local function save_task(task) call('HSET', shared(TASKS), task.id, cjson.encode
 -- Put a task in its namespace's backlog. A namespace that had none starts level with the least served.
 local function enqueue(task, at_front)
   save_task(task)
-  local lanes = lanes_key(task.queue)
-  if call(at_front and 'LPUSH' or 'RPUSH', shared(backlog_key(task.queue, task.namespace)), task.id) == 1 then
-    call('ZADD', shared(lanes), 'NX', call('ZRANGE', lanes, 0, 0, 'WITHSCORES')[2] or 0, task.namespace)
+  local lane = lane_of(task.namespace, task.interactive)
+  if call(at_front and 'LPUSH' or 'RPUSH', shared(backlog_key(task.queue, lane)), task.id) == 1 then
+    local _, least = first_lane(task.queue, task.interactive == true)
+    call('ZADD', shared(lanes_key(task.queue)), 'NX', least or 0, lane)
   end
 end
 
@@ -65,7 +92,7 @@ local function send(task, target)
   task.sends, task.target = task.sends + 1, target
   save_task(task)
   local id, wall = task.id .. '-' .. task.sends, task.wall_limit * task.patience
-  call('LPUSH', shared(target and direct_key(target) or task.queue), cjson.encode({
+  local message = cjson.encode({
     body = '[["' .. task.id .. '"],{},{}]',
     ['content-type'] = 'application/json',
     ['content-encoding'] = 'utf-8',
@@ -73,8 +100,19 @@ local function send(task, target)
       format = task.format, task = 'rewardq.' .. task.queue, id = id, retries = task.attempts,
       timelimit = { wall + HARD_MARGIN, wall + SOFT_MARGIN }, argsrepr = describe(task), kwargsrepr = '',
     },
-    properties = { delivery_tag = id, delivery_info = { exchange = '', routing_key = task.queue } },
-  }))
+    properties = {
+      delivery_tag = lane_of(id, task.interactive), delivery_info = { exchange = '', routing_key = task.queue },
+    },
+  })
+  local queue = shared(target and direct_key(target) or task.queue)
+  if task.interactive and not target then
+    -- Workers take from the right. It goes behind the other interactive messages, which are lifted off and put back.
+    local front = front_of(queue)
+    call('LTRIM', queue, 0, -#front - 1)
+    call('RPUSH', queue, message, unpack(front))
+  else
+    call('LPUSH', queue, message)
+  end
   call('ZADD', shared(sent_key(task.queue)), now, task.id)
 end
 
@@ -95,19 +133,17 @@ local function absorb_followers(task, backlog)
   task.weight = nil
 end
 
--- Fill a queue's window from the backlogs, the namespace that has had the least worker time first. The window is just
--- wide enough to keep the slots busy, so a newcomer waits behind few messages however long the backlogs are.
-local function release(queue)
+-- Send up to `room` tasks from a queue's interactive lanes, or from its others: the least served lane first.
+local function send_from_lanes(queue, interactive, room)
   local lanes = lanes_key(queue)
-  local room = 2 + math.floor(total('slots:' .. queue) / 4) - call('ZCARD', sent_key(queue))
   local may_drop = 500 -- bounds the script's time after a large cancellation
   while room > 0 do
-    local namespace = call('ZRANGE', lanes, 0, 0)[1]
-    if not namespace then return end
-    local backlog = backlog_key(queue, namespace)
+    local lane = first_lane(queue, interactive)
+    if not lane then return end
+    local backlog = backlog_key(queue, lane)
     local task = load_task(call('LPOP', backlog) or '')
     if task then absorb_followers(task, backlog) end
-    if call('LLEN', backlog) == 0 then call('ZREM', lanes, namespace) else call('ZINCRBY', lanes, 1, namespace) end
+    if call('LLEN', backlog) == 0 then call('ZREM', lanes, lane) else call('ZINCRBY', lanes, 1, lane) end
     if task and not task.lease then
       if may_drop == 0 or task.format ~= FORMAT or is_wanted(task) then
         send(task)
@@ -120,9 +156,36 @@ local function release(queue)
   end
 end
 
--- End a task's lease, and charge its time to its namespace.
+-- Fill a queue's window from the backlogs. The window is just wide enough to keep the slots busy, so a newcomer waits
+-- behind few messages however long the backlogs are. Interactive tasks have as many places again, at the front.
+local function release(queue)
+  local slots = math.max(1, total('slots:' .. queue))
+  local width = 2 + math.floor(slots / 4)
+  if first_lane(queue, true) then
+    local front, others_wait = front_of(queue)
+    if not others_wait or total('ahead:' .. queue) <= AHEAD.ALLOWED * slots then
+      send_from_lanes(queue, true, width - #front)
+    end
+  end
+  send_from_lanes(queue, false, width - call('ZCARD', sent_key(queue)))
+end
+
+local function count_time_ahead(task, milliseconds)
+  local name = 'ahead:' .. task.queue
+  local before, after = total(name), 0
+  if not task.interactive then
+    after = math.max(0, before - AHEAD.SHARE * milliseconds)
+  elseif select(2, front_of(task.queue)) then
+    after = math.min(before + milliseconds, AHEAD.MOST * math.max(1, total('slots:' .. task.queue)))
+  end
+  if after ~= before then set_total(name, after) end
+end
+
+-- End a task's lease, and charge its time to its lane.
 local function end_lease(task)
   call('HDEL', leases_key(task.worker), task.id)
-  call('ZADD', lanes_key(task.queue), 'XX', 'INCR', math.max(0, now - task.started), task.namespace)
+  local milliseconds = math.max(0, now - task.started)
+  call('ZADD', lanes_key(task.queue), 'XX', 'INCR', milliseconds, lane_of(task.namespace, task.interactive))
+  count_time_ahead(task, milliseconds)
   task.worker, task.pid, task.lease, task.started = nil, nil, nil, nil
 end
