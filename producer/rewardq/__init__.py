@@ -8,7 +8,7 @@ from rewardq.client import AsyncClient, Client, connect
 from rewardq.datasets import check_from
 from rewardq.datasets.side_tables import SideTables
 from rewardq.errors import GroupConflict, InvalidInput, Overloaded, RewardqError, Unavailable, UnknownGroup
-from rewardq.results import Flag, Group, Result, SubtaskResult, TestResult, Verdict
+from rewardq.results import Flag, Group, Result, RunResult, SubtaskResult, TestResult, Verdict
 
 __all__ = [
     "Asserts",
@@ -29,6 +29,7 @@ __all__ = [
     "Overloaded",
     "Result",
     "RewardqError",
+    "RunResult",
     "SideTables",
     "Stdio",
     "Subtask",

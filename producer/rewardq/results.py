@@ -70,6 +70,37 @@ class SubtaskResult(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fa
     tests: tuple[str, ...] = ()
 
 
+class RunResult(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """How a snippet ran. `correct` means that it exited with status 0, and `unscored` that we could not run it."""
+
+    verdict: Verdict
+    stdout: str = ""
+    stderr: str = ""
+    exit_status: int | None = None
+    """Negative for a signal. None if it never started, or passed a limit."""
+    cpu_seconds: float = 0.0
+    wall_seconds: float = 0.0
+    """CPU time plus sleep."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    truncated: bool = False
+    """The middle of a stream was left out."""
+    detail: str = ""
+    """How it ended, in a sentence. That of an `unscored` run is for the operator, not the model."""
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict is Verdict.CORRECT
+
+    @property
+    def text(self) -> str:
+        """What to show the model: both streams, and then how the snippet ended unless they say so."""
+        if self.verdict in (Verdict.UNSCORED, Verdict.BAD_CHECK):
+            return "The sandbox is unavailable, through no fault of the code. Try again."
+        explained = self.ok or (self.stderr and (self.verdict is Verdict.COMPILE_ERROR or self.exit_status == 1))
+        parts = [part for part in (self.stdout, self.stderr, "" if explained else self.detail) if part]
+        return "".join(part.removesuffix("\n") + "\n" for part in parts[:-1]) + "".join(parts[-1:])
+
+
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """The outcome for one completion. `reward` is None exactly when it could not be graded."""
 
@@ -88,6 +119,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """Where `answer` stood: `boxed`, `tags`, `hashes`, `line`, `json`, or `prose` if the completion did not mark it."""
     extras: dict[str, float] = field(default_factory=dict)
     """The numbers that a custom function returned beside its `score`."""
+    run: RunResult | None = None
+    """Private: it carries the outcome of `Client.run` from the worker."""
 
     def __hash__(self) -> int:  # the generated one would fail on `extras`
         return hash((self.verdict, self.reward, self.answer, self.detail))

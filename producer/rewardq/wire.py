@@ -67,7 +67,7 @@ def encode_check(check: checks.Check) -> bytes:
 
 
 def decode_check(data: bytes) -> checks.Check:
-    return checks.from_fields(decode(data))
+    return checks.from_fields(decode(data), checks.KINDS)
 
 
 def _pack(value: Any, depth: int) -> Any:

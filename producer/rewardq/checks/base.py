@@ -53,6 +53,8 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     """Equal completions get equal results, so they are scored once and `bad_check` is not worth a retry."""
     is_reward: ClassVar[bool] = True
     """Its results are rewards, so they count in metrics and in the figures of a run."""
+    interactive: ClassVar[bool] = False
+    """A rollout waits for each result, so it goes ahead of the backlog, and is deleted once it has been read."""
     needs_solution: ClassVar[bool] = False
     """Only a reference solution can show `rewardq audit` that the check can be passed."""
 

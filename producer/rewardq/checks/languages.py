@@ -11,6 +11,7 @@ class Language(Struct, frozen=True, kw_only=True):
     title: str
     aliases: tuple[str, ...] = ()
     """Other names that datasets use for it, in lower case."""
+    compiled: bool = True
     has_headers: bool = False
     """Its programs can include headers and be linked with graders."""
     empty_program: str
@@ -23,7 +24,11 @@ _C_PRINTS = "#include <stdio.h>\nint main(void) { return puts(TEXT) < 0; }"
 
 LANGUAGES = {
     "python": Language(
-        title="Python", aliases=("python3", "py", "pypy"), empty_program="pass", printing_program="print(TEXT)"
+        title="Python",
+        aliases=("python3", "py", "pypy"),
+        compiled=False,
+        empty_program="pass",
+        printing_program="print(TEXT)",
     ),
     "cpp": Language(
         title="C++", aliases=("c++",), has_headers=True, empty_program="int main() {}", printing_program=_C_PRINTS

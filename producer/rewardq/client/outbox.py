@@ -54,7 +54,8 @@ class Outbox:
         outgoing = Outgoing(part, caller)
         self._queue[outgoing] = None
         self._by_caller.setdefault(caller, set()).add(outgoing)
-        if part.restoring or not part.is_whole_group:  # under overload, the parts that complete a group make room
+        # Under overload, the parts that complete a group make room.
+        if part.restoring or part.check.interactive or not part.is_whole_group:
             self._queue.move_to_end(outgoing, last=False)
 
     def remove(self, outgoing: Outgoing) -> None:

@@ -26,6 +26,7 @@ class StoredCheck(Struct, frozen=True, gc=False):
     kind: str
     execution: Execution
     deterministic: bool
+    interactive: bool
     workload: str
     time_limit: float
     wall_limit: float
@@ -35,7 +36,8 @@ class StoredCheck(Struct, frozen=True, gc=False):
         body = wire.encode_check(check)
         digest = hashlib.sha256(body).hexdigest()[:32]
         limits = float(check.time_limit), float(check.wall_limit)
-        return cls(digest, body, check.kind, check.execution, check.deterministic, check.workload, *limits)
+        traits = check.execution, check.deterministic, check.interactive
+        return cls(digest, body, check.kind, *traits, check.workload, *limits)
 
     @property
     def queue(self) -> str:
@@ -92,6 +94,7 @@ class _Batch:
             slices=list(self.indexes.items()),
             workload=first.workload,
             compact=True,
+            interactive=first.interactive,
             weight=self.weight if batched else None,
         )
 

@@ -154,6 +154,7 @@ class ClientStore:
                     "restoring": part.restoring,
                     "owned": part.owned,
                     "anonymous": part.anonymous,
+                    "interactive": check.interactive,
                     "at": len(blobs) + 2,
                 }
             )

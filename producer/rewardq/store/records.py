@@ -53,6 +53,8 @@ class NewTask(Struct, frozen=True, kw_only=True, omit_defaults=True):
     workload: str
     compact: bool = False
     """Its client can read results whose skipped tests are stored as runs."""
+    interactive: bool = False
+    """It goes ahead of the backlog."""
     weight: float | None = None
     """For a batch, how full it is, from 0 to 1. The scripts merge waiting batches until they reach 1."""
 

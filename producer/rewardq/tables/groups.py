@@ -9,6 +9,9 @@ from msgspec import Struct, structs
 
 from rewardq.results import Group, Result
 
+PRIVATE_FIELDS = ("run",)
+"""Of a result. No reward has them."""
+
 
 def group_json(group: Group) -> dict[str, Any]:
     return {"id": group.id, "complete": group.complete, **scores_json(group)}
@@ -28,7 +31,7 @@ def result_json(result: Result) -> dict[str, Any]:
 
 
 def _fields(record: Struct) -> dict[str, Any]:
-    return {name: _plain(value) for name, value in structs.asdict(record).items()}
+    return {name: _plain(value) for name, value in structs.asdict(record).items() if name not in PRIVATE_FIELDS}
 
 
 def _plain(value: Any) -> Any:

@@ -13,6 +13,7 @@ from rewardq import limits
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
 from rewardq.tables.arrow import BATCH_ROWS, batch_size, pa, pq
+from rewardq.tables.groups import PRIVATE_FIELDS
 
 _ROW_GROUP_BYTES = 2 * limits.MIB
 
@@ -21,7 +22,8 @@ def _arrow_type(field: inspect.Type) -> Any:
     """The column type for a field of a result, as `groups.result_json` writes it."""
     match field:
         case inspect.StructType():
-            return pa.struct({inner.name: _arrow_type(inner.type) for inner in field.fields})
+            public = [inner for inner in field.fields if inner.name not in PRIVATE_FIELDS]
+            return pa.struct({inner.name: _arrow_type(inner.type) for inner in public})
         case inspect.VarTupleType():
             return pa.list_(_arrow_type(field.item_type))
         case inspect.DictType():

@@ -7,13 +7,15 @@ import importlib
 from rewardq.checks import CodeCheck
 from rewardq.checks.languages import LANGUAGES
 from rewardq.checks.problem_programs import ProblemProgram
+from rewardq.checks.run import Run
 from workers.code.build import cache
 from workers.code.build.toolchain import NoToolchain
 from workers.code.languages.base import BuildOptions, LanguageSupport
 from workers.code.program import Program, Submission
+from workers.code.snippets.base import Snippet
 from workers.sandbox import NoSandbox
 
-__all__ = ["BuildOptions", "problem_program", "self_test", "submission", "survey"]
+__all__ = ["BuildOptions", "problem_program", "self_test", "snippet", "submission", "survey"]
 
 _SUPPORT: dict[str, LanguageSupport] = {
     name: importlib.import_module(f"{__name__}.{name}").SUPPORT for name in LANGUAGES
@@ -26,6 +28,10 @@ def submission(check: CodeCheck, completion: str, options: BuildOptions) -> Subm
 
 def problem_program(spec: ProblemProgram, role: str) -> Program:
     return _SUPPORT[spec.language].problem_program(spec, role)
+
+
+def snippet(run: Run, code: str) -> Snippet:
+    return _SUPPORT[run.language].snippet(run, code)
 
 
 def survey() -> tuple[dict[str, str], list[str]]:

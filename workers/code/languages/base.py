@@ -9,7 +9,9 @@ from msgspec import Struct
 
 from rewardq.checks import CodeCheck
 from rewardq.checks.problem_programs import ProblemProgram
+from rewardq.checks.run import Run
 from workers.code.program import Program, Submission
+from workers.code.snippets.base import Snippet
 
 
 class BuildOptions(Struct, frozen=True, kw_only=True):
@@ -40,3 +42,6 @@ class LanguageSupport(Protocol):
 
     def problem_program(self, spec: ProblemProgram, role: str) -> Program:
         """A checker or a manager, which `role` names in messages. Raises `BadCheck` if it does not compile."""
+
+    def snippet(self, run: Run, code: str) -> Snippet:
+        """`code` as it is, to be run once. It may raise `DoesNotCompile`."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from rewardq.checks import CodeCheck
 from rewardq.checks.problem_programs import ProblemProgram
+from rewardq.checks.run import Run
 from workers.code.build import compiler
 from workers.code.build.compiler import DoesNotCompile, Unit, build, build_cached, working_toolchain
 from workers.code.build.native import NativeProgram
@@ -17,6 +18,7 @@ from workers.code.build.toolchain import Compiler, Toolchain, toolchain_for
 from workers.code.extract import Code, extract
 from workers.code.languages.base import BuildOptions
 from workers.code.program import NO_PROGRAM, Failure, Program, Submission
+from workers.code.snippets.native import NativeSnippet
 from workers.grading import BadCheck
 
 _MAIN = re.compile(r"\bmain\s*\(")
@@ -50,6 +52,9 @@ class CompiledLanguage(Struct, frozen=True, kw_only=True):
         except DoesNotCompile as error:
             return Submission(Failure.of_compiling(str(error), fenced=code.fenced), text)
         return Submission(NativeProgram(image, toolchain), text)
+
+    def snippet(self, run: Run, code: str) -> NativeSnippet:
+        return NativeSnippet(working_toolchain(self.compiler), run, code)
 
     def problem_program(self, spec: ProblemProgram, role: str) -> Program:
         toolchain = working_toolchain(self.compiler)

@@ -9,12 +9,14 @@ from contextlib import closing
 
 from rewardq.checks import CodeCheck
 from rewardq.checks.problem_programs import ProblemProgram
+from rewardq.checks.run import Run
 from workers.code.checkers.protocols import CRASHED
 from workers.code.extract import Code, extract
 from workers.code.languages.base import BuildOptions
 from workers.code.program import NO_PROGRAM, Program, Submission
 from workers.code.python.program import PythonProgram
 from workers.code.python.source import is_interactive, is_signature
+from workers.code.snippets.python import PythonSnippet
 from workers.sandbox import Box, Limits, NoSandbox
 
 _READS = re.compile(r"\b(?:input|stdin|open|read|fileinput)\b")
@@ -38,6 +40,9 @@ class _Python:
         if code is None:
             return Submission(NO_PROGRAM)
         return Submission(PythonProgram(code, check.preload, check.prelude), code.text)
+
+    def snippet(self, run: Run, code: str) -> PythonSnippet:
+        return PythonSnippet(run, code)
 
     def problem_program(self, spec: ProblemProgram, role: str) -> Program:
         return PythonProgram(Code(spec.source, fenced=True), crash_status=CRASHED)

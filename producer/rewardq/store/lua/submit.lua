@@ -22,9 +22,11 @@ local open, uploads = 'open:' .. request.namespace, reserved_uploads()
 
 -- Why the namespace has no room for a new group that needs an upload of `bytes`, or nil if it has room. The budgets may
 -- be passed by one group or upload, so that one of any size is scored in the end.
-local function lack_of_room(bytes)
+local function lack_of_room(part, bytes)
   local maxmemory = total('maxmemory')
   if maxmemory > 0 and bytes > maxmemory * (1 - 2 * SCORED_SHARE) then return 'too_large' end
+  -- A backlog that fills the budgets must not hold up interactive work, which waits only for its own kind.
+  if part.interactive and call('LLEN', backlog_key(part.queue, lane_of(request.namespace, true))) == 0 then return nil end
   local ungathered, reserved = total('ungathered:' .. request.namespace), 0
   for _, each in pairs(uploads) do reserved = reserved + each end
   local together = budget(math.huge, NAMESPACE_SHARE)
@@ -71,6 +73,7 @@ local function create(key, part, replacing)
     'done', 0, 'queue', part.queue, 'created', now)
   if part.owned then call('HSET', key, 'owner', request.client) end
   if part.anonymous then call('HSET', key, 'anonymous', 1) end
+  if part.interactive then call('HSET', key, 'interactive', 1) end
 end
 
 local function store_entries(key, part, fresh, revision, watchers, checks)
@@ -101,7 +104,7 @@ local function refusal(part, exists)
   local missing = not request.checks[part.check] and not check_length(part.check)
   -- The part that completes a group makes room, a restored group had room before, and an upload has reserved it.
   local admitted = exists or part.restoring or uploads[part.check]
-  local reason = not admitted and lack_of_room(missing and part.check_bytes or 0)
+  local reason = not admitted and lack_of_room(part, missing and part.check_bytes or 0)
   if reason or not missing then return reason end
   reserve_upload(part.check, part.check_bytes)
   uploads[part.check] = part.check_bytes

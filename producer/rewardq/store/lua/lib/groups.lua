@@ -68,11 +68,13 @@ local function trim_stalled(namespace, limit)
 end
 
 -- A caller has had a scored group's results, so it may be deleted for room: first the groups whose ids the client made
--- up for one call, then such groups with a failure, and last the groups that callers named or submitted.
+-- up for one call, then such groups with a failure, and last the groups that callers named or submitted. An interactive
+-- group is deleted at once.
 local function mark_gathered(key, generation)
-  local current, size, done, anonymous, failed =
-    unpack(call('HMGET', key, 'generation', 'size', 'done', 'anonymous', 'failed'))
+  local current, size, done, anonymous, failed, interactive =
+    unpack(call('HMGET', key, 'generation', 'size', 'done', 'anonymous', 'failed', 'interactive'))
   if current and current == (generation or current) and size == done then
+    if interactive then return delete_group(key) end
     local rank = not anonymous and 2 or failed and 1 or 0
     list_second(RESULTS, key, now + call('PTTL', key) + rank * RANK)
   end

@@ -3,13 +3,14 @@
 All keys but the last start with "rewardq:". Times are milliseconds on Redis's clock. Every key expires.
 
 group:NS:ID       hash  format, generation, revision, size, submitted, done, queue, created, retention, watchers,
-                        checks, failed, replaced, anonymous, owner; pays:DIGEST (see checks.lua);
+                        checks, failed, replaced, anonymous, interactive, owner; pays:DIGEST (see checks.lua);
                         for entry I: eI (check digest and text fingerprint), tI (text), rI (mark and result)
 check:DIGEST      hash  body, or for a large check chunks, cI and, once all chunks are there, length;
                         users (how many groups still keep their text); last and uI (see checks.lua)
 split:NS:ID       hash  member -> final reward, for a group that several trainer processes score
 
-totals            hash  the byte accounts of accounts.lua; slots:QUEUE, maxmemory, last_beat, last_sweep, grace_until
+totals            hash  the byte accounts of accounts.lua; slots:QUEUE, maxmemory, last_beat, last_sweep, grace_until;
+                        ahead:QUEUE (see tasks.lua)
 ledger            hash  group key -> the bytes of its text and checks
 open, kept        zset  group keys by expiry: those being scored, and those scored whose text is kept
 result_ledger     hash  group key -> the bytes of its results
@@ -19,7 +20,8 @@ stalled:NS        zset  open groups that have scored all that was submitted, and
 uploads:NS        hash  check digest -> the bytes reserved for its upload, and until when
 
 tasks             hash  task id -> JSON: see new_task in tasks.lua
-lanes:QUEUE       zset  namespaces with a backlog, by the worker time that they have had
+lanes:QUEUE       zset  namespaces with a backlog, by the worker time that they have had; NS:interactive is the
+                        lane of a namespace's interactive tasks, which have a backlog of that name
 backlog:QUEUE:NS  list  task ids that wait for a place in the window
 sent:QUEUE        zset  the window: task ids with a message in the broker, by when it was sent
 leases:WORKER     hash  task id -> lease token
