@@ -33,6 +33,7 @@ def test_a_reward_key_gives_a_dict_with_the_verdict(url):
         "score": 0,
         "acc": 0,
         "verdict": "wrong",
+        "detail": "the answer in the closing sentence does not match the gold 4",
     }
 
 

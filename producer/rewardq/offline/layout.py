@@ -5,19 +5,22 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from msgspec import ValidationError, convert, structs
 
-from rewardq.checks import KINDS, Check
+from rewardq.checks import KINDS, Check, from_fields
 from rewardq.completions import text_of
 from rewardq.datasets.columns import is_chat_as_text, listed, look_up, present, structured, texts
 from rewardq.datasets.errors import UnknownFormat, UnknownSource
-from rewardq.datasets.formats import revid
+from rewardq.datasets.formats import own, revid
 from rewardq.datasets.resolve import format_of, resolve, solutions_from, verl_arguments
 from rewardq.datasets.routes import route_for
 from rewardq.datasets.side_tables import SideTables
 from rewardq.errors import InvalidInput
+from rewardq.tables import experience
 from rewardq.tables.rows import InputRow
 
 Columns = dict[str, Any]
@@ -26,6 +29,7 @@ _IDS = ("id", "task_id", "question_id", "problem_id", "uid")
 _GROUPS = ("completions", "responses", "extracted_output")
 _SINGLES = ("completion", "response")
 _SOLUTIONS = ("solutions", "solution")
+_CHECKS_KEPT = 8
 _LIST_AS_TEXT = re.compile(r"""\[\s*["'\]]""")
 
 
@@ -59,11 +63,7 @@ class Layout:
         for field, text in settings.items():
             self._add_setting(field, text)
         self._unused_fields = set(settings)
-
-    @property
-    def regroups(self) -> bool:
-        """Whether rows of one completion that share an id are one group."""
-        return "id" in self._names
+        self._stored_check = lru_cache(_CHECKS_KEPT)(_read_check)
 
     def unused_options(self) -> list[str]:
         """A warning for each option that no row has used so far."""
@@ -86,12 +86,20 @@ class Layout:
         columns = present(cells | named)
         if isinstance(columns.get("check"), dict):
             columns["check"] = present(columns["check"])
+        if experience.is_logged(columns) and (path := experience.stored_path(row.file, columns.get("check"))):
+            columns["check"] = self._stored_check(path)
         return columns
 
     def id(self, row: InputRow) -> Any:
         """The row's own id, if it has one. This works for a malformed row too."""
         found = (look_up(row.value, column) for column in ([self._names["id"]] if "id" in self._names else _IDS))
         return next((value for value in found if value is not None), None)
+
+    def part_of(self, row: InputRow, columns: Columns, completions: Sequence[str]) -> Any:
+        """What the row shares with the other rows of its group, or None if it is a whole group."""
+        if "id" in self._names:
+            return self.id(row) if len(completions) == 1 and not self.is_revid(columns) else None
+        return columns.get("part_of") if experience.is_logged(columns) else None
 
     def check(self, columns: Columns) -> Check:
         check = self._plain_check(columns)
@@ -124,8 +132,8 @@ class Layout:
 
     def solutions(self, columns: Columns) -> list[str]:
         """The row's gold solutions: those of the column named, else of its format, else of a column so called."""
-        if "solutions" not in self._names and (own := solutions_from(columns)):
-            return own
+        if "solutions" not in self._names and (its_own := solutions_from(columns)):
+            return its_own
         name = next((name for name in _SOLUTIONS if name in columns and name != self._names.get("gold")), None)
         if name is None:
             return []
@@ -149,6 +157,8 @@ class Layout:
         if self._build:
             return self._build(columns)
         label = columns["gold"] if "gold" in self._names else None
+        if label is None and "check" in columns and experience.is_logged(columns):
+            return own.read(columns)  # as it was scored, with nothing filled in from the prompt
         try:
             return resolve(columns, label=label, route=self._gold_route, routes=self._routes, tests=self._join)
         except UnknownFormat as error:
@@ -169,6 +179,13 @@ class Layout:
                 self._settings[kind][field] = _typed(text, its.type)
             except ValidationError as error:
                 raise InvalidInput(f"--set {field}={text}: {error}") from None
+
+
+def _read_check(path: Path) -> Check:
+    fields = experience.read_stored(path)
+    if not isinstance(fields, dict):
+        raise InvalidInput(f"{path} is damaged")
+    return from_fields(fields)
 
 
 def _pairs(option: str, given: Sequence[str], shortest: int = 1) -> dict[str, str]:

@@ -39,8 +39,8 @@ class _Entry(Struct, frozen=True):
     revid_item: Columns | None = None
     error: str | None = None
     skipped: str | None = None
-    is_sample: bool = False
-    """The row has one completion, and makes a group with the other such rows that have its id and its check."""
+    part_of: Any = None
+    """The row makes a group with the other rows that have this value and its check."""
 
 
 def score(
@@ -100,8 +100,8 @@ def _job(row: InputRow, layout: Layout, number: int) -> Job[_Entry]:
         source = str(columns["data_source"]) if "data_source" in columns else None
         check = layout.check(columns)
         completions = layout.completions(columns, check)
-        is_sample = layout.regroups and own_id is not None and len(completions) == 1 and not item
-        return Job(_Entry(row, row_id, source, item, is_sample=is_sample), check, completions, size=row.size)
+        entry = _Entry(row, row_id, source, item, part_of=layout.part_of(row, columns, completions))
+        return Job(entry, check, completions, size=row.size)
     except InvalidInput as error:
         return Job(_Entry(row, row_id, error=str(error)), size=row.size)
 
@@ -114,7 +114,7 @@ def _finish(job: Job[_Entry], progress: Progress, *, keep_row: bool) -> tuple[_E
     elif ungraded := next((result for result in job.results if result.reward is None), None):
         progress.complain(entry.row.where, f"{ungraded.verdict}: {ungraded.detail}")
     progress.advance()
-    key = (repr(entry.id), entry.data_source, job.check_hash) if entry.is_sample else None
+    key = None if entry.part_of is None else (repr(entry.part_of), entry.data_source, job.check_hash)
     return entry if keep_row else replace(entry, row=replace(entry.row, value=None)), job.results, key
 
 

@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from rewardq import limits
 from rewardq.errors import InvalidInput
+from rewardq.tables import experience
 from rewardq.tables.json_size import require_few_containers
 from rewardq.tables.rows import InputRow
 
@@ -47,10 +48,14 @@ def _lines(file: str, stream: IO[bytes], encoding: str) -> Iterator[_Line]:
     read_as, written_as = ("latin-1", "latin-1") if encoding.startswith("utf-8") else (encoding, "utf-8")
     text = io.TextIOWrapper(stream, read_as, errors="surrogatepass")
     pieces = iter(lambda: text.readline(_PIECE).encode(written_as, "surrogatepass"), b"")
+    in_log = False
     for number, line in enumerate(pieces, 1):
+        in_log = in_log or line.startswith(experience.LINE_START)
         if not line.endswith(b"\n"):
             limit = DOCUMENT_BYTES if _stripped(line).startswith(b"[") else ROW_BYTES
             line = _joined(chain([line], _rest_of_line(pieces)), limit, f"{file}, line {number}")
+            if in_log and not line.endswith(b"\n") and experience.is_torn(line):
+                return  # its writer was killed, or is still at work
         if line := _stripped(line):
             yield number, line
 

@@ -1,23 +1,20 @@
-"""A JSONL file of scored groups."""
+"""The log of scored groups for a training loop of one's own."""
 
 from __future__ import annotations
 
-import fcntl
 import json
-import mmap
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from io import FileIO
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from rewardq.checks import Check
 from rewardq.errors import InvalidInput
 from rewardq.results import Group
-from rewardq.tables.groups import group_json
-
-_FORMAT = 1
-_LINE_START = b'{"experience_format": '
+from rewardq.store.batching import StoredCheck
+from rewardq.tables import experience
 
 
 class ExperienceLog:
@@ -29,70 +26,38 @@ class ExperienceLog:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).absolute()
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self._at_end():
-            pass
+        experience.append(self.path, b"")
 
     def write(self, group: Group, completions: Sequence[Any], **fields: Any) -> bool:
         """Log `group` with its completions and any other `fields`, such as `step`, `prompt` or your own `advantages`.
 
+        With the group's `check` among them, the line also has the whole results, and can be scored again.
         An incomplete group is not logged, and gives False.
         """
         if len(completions) != len(group.results):
             raise InvalidInput(f"group {group.id!r} has {len(group.results)} results, not {len(completions)}")
         if not group.complete:
             return False
-        scored = group_json(group)
         record = {
-            "experience_format": _FORMAT,
-            "id": scored["id"],
+            experience.FORMAT_KEY: experience.FORMAT,
+            "id": group.id,
             "completions": list(completions),
-            "rewards": scored["rewards"],
-            "advantages": scored["advantages"],
-            "verdicts": [result["verdict"] for result in scored["results"]],
+            "rewards": group.rewards,
+            "advantages": group.advantages(),
+            "verdicts": [result.verdict for result in group.results],
         }
+        if isinstance(fields.get("check"), Check):
+            check = StoredCheck.of(fields.pop("check"))
+            record["check"] = experience.check_field(self.path, check.kind, check.digest, check.body)
+            record["results"] = msgspec.to_builtins(group.results)
         if taken := fields.keys() & (record.keys() - {"advantages"}):
             raise InvalidInput(f"the log writes `{min(taken)}` itself: give that field another name")
         try:
-            line = memoryview(json.dumps(record | fields, allow_nan=False, default=_plain).encode() + b"\n")
+            line = json.dumps(record | fields, allow_nan=False, default=_plain)
         except (TypeError, ValueError, RecursionError) as error:
             raise InvalidInput(f"group {group.id!r} cannot be written as JSON: {error}") from None
-        with self._at_end() as file:
-            start = file.tell()
-            try:
-                while line:
-                    line = line[file.write(line) :]
-            except BaseException:
-                file.truncate(start)
-                raise
+        experience.append(self.path, f"{line}\n".encode())
         return True
-
-    @contextmanager
-    def _at_end(self) -> Iterator[FileIO]:
-        """Open and lock the file, and go to the end of its last whole line."""
-        with FileIO(self.path, "a+") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            try:
-                _repair_last_line(file)
-                file.seek(0, os.SEEK_END)
-                yield file
-            finally:
-                fcntl.flock(file, fcntl.LOCK_UN)  # closing is not enough if another thread has forked meanwhile
-
-
-def _repair_last_line(file: FileIO) -> None:
-    """Remove a line that a killed writer left unfinished. Any other last line without a newline gets one."""
-    size = file.seek(0, os.SEEK_END)
-    if not size or os.pread(file.fileno(), 1, size - 1) == b"\n":
-        return
-    with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as content:
-        last = content[content.rfind(b"\n") + 1 :]
-    if _LINE_START.startswith(last[: len(_LINE_START)]):
-        try:
-            json.loads(last)
-        except ValueError:
-            file.truncate(size - len(last))
-            return
-    file.write(b"\n")
 
 
 def _plain(value: Any) -> Any:

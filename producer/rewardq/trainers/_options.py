@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from numbers import Real
+from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -42,6 +44,9 @@ class Options(Struct, frozen=True, kw_only=True):
     routes: Mapping[str, Any] | None = None
     shape: Shape | None = None
     fallback: VerlScorer | None = None
+    log: Path | None = None
+    extras: tuple[str, ...] = ()
+    """The names of the extras that every sample reports."""
     check_fields: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
@@ -76,6 +81,12 @@ class Options(Struct, frozen=True, kw_only=True):
             if not (callable(own["fallback"]) or isinstance(own["fallback"], str | os.PathLike)):
                 raise InvalidInput(f"`fallback` must be a path or a function, not {own['fallback']!r:.60}")
             own["fallback"] = _locate(own["fallback"])
+        if "log" in own:
+            if not (isinstance(own["log"], str | os.PathLike) and os.fspath(own["log"])):
+                raise InvalidInput(f"`log` must be the path of a folder, not {own['log']!r:.60}")
+            own["log"] = _log_folder(Path(own["log"]).expanduser().absolute())
+        if "extras" in own:
+            own["extras"] = _names(own["extras"])
         options = cls(**own, check_fields=present)
         options.prepare_local_cluster()
         return options
@@ -92,7 +103,9 @@ class Options(Struct, frozen=True, kw_only=True):
 
     def fit(self, check: Check, *, thinking: bool = False) -> Check:
         """`check` with each chosen field that its kind has. `thinking` says that the prompt opens the reasoning."""
-        wanted: dict[str, Any] = {"thinking": True} if thinking else {}
+        wanted: dict[str, Any] = {"order": "any"}  # a trainer needs only the reward, which the order does not change
+        if thinking:
+            wanted["thinking"] = True
         if self.scoring_mode:
             wanted["scoring"] = "all" if self.scoring_mode == "pass_fail" else "fraction"
         wanted |= self.check_fields
@@ -125,6 +138,26 @@ _OWN = frozenset(Options.__struct_fields__) - {"check_fields"}
 NAMES = _OWN.union(*(kind.__struct_fields__ for kind in KINDS.values())) - {"gold", "signature"}
 
 _locate = cache(VerlScorer.locate)  # some adapters parse their options for every sample
+
+
+@cache
+def _log_folder(folder: Path) -> Path:
+    """Make the folder now, so that a wrong path is an error before training starts."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InvalidInput(
+            f"`log` must be a folder that can be written, and {folder} is not: {error.strerror}"
+        ) from None
+    return folder
+
+
+def _names(given: Any) -> tuple[str, ...]:
+    names = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    if not all(isinstance(name, str) for name in names):
+        raise InvalidInput(f"`extras` must be a list of names, not {given!r:.60}")
+    return names
 
 
 def is_number(value: object) -> bool:

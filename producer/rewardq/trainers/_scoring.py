@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from statistics import fmean
 
@@ -15,14 +15,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rewardq.checks import Check
-from rewardq.client import AsyncClient
+from rewardq.client import AsyncClient, operations, validation
 from rewardq.errors import InvalidInput, Overloaded, RewardqError, Unavailable
 from rewardq.results import Result, Verdict
 from rewardq.settings import Settings
 from rewardq.store.split_groups import FinalReward, SplitGroup, SplitGroups
-from rewardq.trainers._metrics import log, summary
+from rewardq.trainers._log import keep
+from rewardq.trainers._metrics import extras, log, summary
 from rewardq.trainers._options import Options, is_number
-from rewardq.trainers._samples import Sample
+from rewardq.trainers._samples import NamedSample
 
 _PAUSE = 0.5
 _SHORTEST_TIMEOUT = 2.0
@@ -39,13 +40,17 @@ class Scored(Struct, frozen=True):
     """The rewards before `shape`. An ungraded sample has its final reward here too."""
     results: list[Result]
     seconds: float
+    listed_extras: tuple[str, ...]
 
-    def metrics(self, index: int, prefix: str = "") -> dict[str, float]:
-        """One sample's metrics. Their means over samples are the rates."""
-        return summary([self.results[index]], self.seconds, prefix)
+    def metrics(self, index: int | None = None, prefix: str = "", *, same_keys: bool = False) -> dict[str, float]:
+        """The call's metrics, or one sample's. `same_keys` leaves out the extras that another call might lack."""
+        results = self.results if index is None else [self.results[index]]
+        return summary(results, self.seconds, prefix) | extras(
+            results, self.listed_extras, prefix, only_listed=same_keys
+        )
 
 
-def score(samples: Sequence[Sample], options: Options, *, no_mean: float | None = None) -> Scored:
+def score(samples: Sequence[NamedSample], options: Options, *, no_mean: float | None = None) -> Scored:
     """`score_async` for ordinary code. It runs on a background event loop, so any thread may call it."""
     future = asyncio.run_coroutine_threadsafe(score_async(samples, options, no_mean=no_mean), _loop(os.getpid()))
     try:
@@ -54,16 +59,23 @@ def score(samples: Sequence[Sample], options: Options, *, no_mean: float | None 
         future.cancel()  # after Ctrl-C
 
 
-async def score_async(samples: Sequence[Sample], options: Options, *, no_mean: float | None = None) -> Scored:
+async def score_async(samples: Sequence[NamedSample], options: Options, *, no_mean: float | None = None) -> Scored:
     """A reward for each sample. `no_mean`, if given, is the neutral reward in a group with nothing graded."""
     options.warn_of_unused([sample.check for sample in samples])
     return await _Scoring(samples, options, no_mean).run()
 
 
+class _Client(AsyncClient):
+    async def score_samples(self, samples: Iterable[NamedSample], timeout: float) -> list[Result]:
+        """`score_each` with groups that have the samples' names, and with no check to encode on the event loop."""
+        parts, places = validation.grouped((one.name, one.origin.shared.stored, one.completion) for one in samples)
+        return operations.flattened(places, await self._all(operations.scoring(parts, timeout)))
+
+
 class _Scoring:
     """One call of an adapter, with its deadline."""
 
-    def __init__(self, samples: Sequence[Sample], options: Options, no_mean: float | None) -> None:
+    def __init__(self, samples: Sequence[NamedSample], options: Options, no_mean: float | None) -> None:
         self._samples = samples
         self._options = options
         self._no_mean = no_mean
@@ -79,17 +91,26 @@ class _Scoring:
         groups: dict[Hashable, list[FinalReward]] = defaultdict(list)
         for sample, final in zip(self._samples, finals, strict=True):
             groups[sample.group].append(final)
-        rewards = [
-            await self._stand_in(sample, result, groups[sample.group]) if final.reward is None else final.reward
-            for (sample, result), final in zip(pairs, finals, strict=True)
-        ]
+        try:
+            rewards = [
+                await self._stand_in(sample, result, groups[sample.group]) if final.reward is None else final.reward
+                for (sample, result), final in zip(pairs, finals, strict=True)
+            ]
+        except Ungraded:
+            await self._log(results, [final.reward for final in finals])
+            raise
+        await self._log(results, rewards)
         if ungraded := [result for result in results if result.reward is None]:
             log.warning(
                 "%d of %d completions were not graded (on_ungraded=%r); the first is %s",
                 *(len(ungraded), len(results), self._options.on_ungraded, _why(ungraded[0])),
             )
         filled = [final if reward is None else reward for reward, final in zip(unshaped, rewards, strict=True)]
-        return Scored(rewards, filled, results, time.monotonic() - self._started)
+        return Scored(rewards, filled, results, time.monotonic() - self._started, self._options.extras)
+
+    async def _log(self, results: Sequence[Result], rewards: Sequence[float | None]) -> None:
+        if self._options.log and results:
+            await keep(self._options.log, self._samples, results, rewards)
 
     def _seconds_left(self) -> float:
         return self._options.timeout - (time.monotonic() - self._started)
@@ -112,14 +133,13 @@ class _Scoring:
             raise outage
         return [results[at] for at in range(len(self._samples))]
 
-    async def _attempt(self, samples: dict[int, Sample]) -> dict[int, Result]:
+    async def _attempt(self, samples: dict[int, NamedSample]) -> dict[int, Result]:
         if not samples:
             return {}
-        checks, completions = zip(*((sample.check, sample.completion) for sample in samples.values()), strict=True)
         timeout = max(self._seconds_left(), min(_SHORTEST_TIMEOUT, self._options.timeout))
-        return dict(zip(samples, await self._client.score_each(checks, completions, timeout=timeout), strict=True))
+        return dict(zip(samples, await self._client.score_samples(samples.values(), timeout), strict=True))
 
-    def _shape(self, sample: Sample, result: Result, reward: float | None) -> FinalReward:
+    def _shape(self, sample: NamedSample, result: Result, reward: float | None) -> FinalReward:
         if reward is not None and self._options.shape:
             shaped = self._options.shape(replace(result, reward=reward), sample)
             if not is_number(shaped):
@@ -140,7 +160,7 @@ class _Scoring:
             except (Unavailable, Overloaded) as error:  # our own rewards are good all the same
                 log.warning("rewards could not be shared with the rest of their group: %s", error)
 
-    async def _stand_in(self, sample: Sample, result: Result, in_this_call: list[FinalReward]) -> float:
+    async def _stand_in(self, sample: NamedSample, result: Result, in_this_call: list[FinalReward]) -> float:
         """The reward for an ungraded sample. The mean of its group's graded samples gives it an advantage of 0."""
         policy = self._options.on_ungraded
         if not isinstance(policy, str):
@@ -175,7 +195,7 @@ class _Scoring:
             await asyncio.sleep(_PAUSE)
 
 
-def _is_worth_retrying(sample: Sample, result: Result | None) -> bool:
+def _is_worth_retrying(sample: NamedSample, result: Result | None) -> bool:
     """Whether another try could grade the sample. A deterministic check that is bad stays bad."""
     if result is None or result.verdict == Verdict.UNSCORED:
         return True
@@ -199,7 +219,7 @@ def _ungraded(result: Result, reason: str) -> Ungraded:
     )
 
 
-def _client_for(options: Options) -> AsyncClient:
+def _client_for(options: Options) -> _Client:
     options.prepare_local_cluster()
     url = options.url or os.environ.get("REWARDQ_URL") or None
     namespace = options.namespace or os.environ.get("REWARDQ_NAMESPACE") or None
@@ -207,9 +227,9 @@ def _client_for(options: Options) -> AsyncClient:
 
 
 @cache
-def _shared_client(url: str | None, namespace: str | None, _custom_functions: str | None) -> AsyncClient:
+def _shared_client(url: str | None, namespace: str | None, _custom_functions: str | None) -> _Client:
     """One client for the whole process, so that calls share round trips and an adapter holds no connection."""
-    return AsyncClient(url, namespace=namespace)
+    return _Client(url, namespace=namespace)
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from rewardq.errors import InvalidInput
 from rewardq.results import Group
 from rewardq.trainers._experience import ExperienceLog
-from rewardq.trainers._metrics import summary
+from rewardq.trainers._metrics import extras, summary
 
 __all__ = ["ExperienceLog", "advantages", "drop_flat", "metrics"]
 
@@ -70,6 +70,7 @@ def metrics(groups: Iterable[Group], *, seconds: float | None = None, prefix: st
     groups = list(groups)
     results = [result for group in groups for result in group.results]
     numbers = {"groups": float(len(groups)), "completions": float(len(results)), **summary(results, seconds)}
+    numbers |= extras(results)
     if groups:
         numbers["flat_groups"] = fmean(group.flat for group in groups)
         numbers["incomplete_groups"] = fmean(not group.complete for group in groups)

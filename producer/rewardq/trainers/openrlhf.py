@@ -10,9 +10,8 @@ from typing import Any
 
 from rewardq.errors import InvalidInput
 from rewardq.reasoning import without_end_tokens
-from rewardq.trainers._metrics import summary
 from rewardq.trainers._options import Options
-from rewardq.trainers._samples import Sample, read_problem
+from rewardq.trainers._samples import NamedSample, read_problem
 from rewardq.trainers._scoring import Scored, score, score_async
 
 __all__ = ["reward_func", "reward_func_async"]
@@ -40,7 +39,9 @@ async def reward_func_async(
     return _reply(await score_async(samples, parsed), parsed)
 
 
-def _samples(queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], options: Options) -> list[Sample]:
+def _samples(
+    queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], options: Options
+) -> list[NamedSample]:
     if not len(queries) == len(prompts) == len(labels):
         raise InvalidInput(
             f"each query needs a prompt and a label, but there are {len(queries)} queries, {len(prompts)} prompts"
@@ -80,5 +81,5 @@ def _reply(scored: Scored, options: Options) -> dict[str, Any]:
     return {
         "rewards": scored.rewards[0] if alone else scored.rewards,
         "scores": scores[0] if alone else scores,
-        "extra_logs": summary(scored.results, scored.seconds, "rewardq/"),
+        "extra_logs": scored.metrics(prefix="rewardq/", same_keys=True),
     }

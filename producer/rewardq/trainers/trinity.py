@@ -8,6 +8,7 @@ from typing import Any
 
 from rewardq.trainers._metrics import PeriodicLog
 from rewardq.trainers._options import Options
+from rewardq.trainers._origin import step_from
 from rewardq.trainers._samples import read_problem
 from rewardq.trainers._scoring import score
 
@@ -61,8 +62,11 @@ class Workflow(_from_trinity("common.workflows.workflow", "SimpleWorkflow")):  #
         group = "task" if len(responses) >= (self.task.repeat_times or 0) else None
         templated = responses[0].prompt_text if responses else None
         problem = read_problem(self._options, row=self.raw_task, label=self.truth, prompt=messages, templated=templated)
+        step = step_from(getattr(self.task, "batch_id", None))
         samples = [
-            problem.sample(response.response_text, tokens=len(response.tokens) - response.prompt_length, group=group)
+            problem.sample(
+                response.response_text, tokens=len(response.tokens) - response.prompt_length, group=group, step=step
+            )
             for response in responses
         ]
         scored = score(samples, self._options)
@@ -73,5 +77,6 @@ class Workflow(_from_trinity("common.workflows.workflow", "SimpleWorkflow")):  #
                 "accuracy": scored.unshaped[at],
                 **scored.metrics(at, "rewardq/"),
             }
+            response.info = {**(response.info or {}), "rewardq_detail": scored.results[at].detail}
             response.eid.run = self.run_id_base + at
         return responses

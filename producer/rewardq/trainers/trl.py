@@ -19,17 +19,18 @@ from rewardq.errors import InvalidInput
 from rewardq.reasoning import opens_reasoning
 from rewardq.store.split_groups import SplitGroup
 from rewardq.trainers._format import ANSWER_STYLES, is_well_formed
-from rewardq.trainers._metrics import summary
 from rewardq.trainers._options import Options
+from rewardq.trainers._origin import Origin
 from rewardq.trainers._samples import Problem, read_problem
 from rewardq.trainers._scoring import score
+from rewardq.trainers._sharing import SharedCheck, same
 from rewardq.trainers._trl_trainer import TrainerView, ranks, run_id
 
 __all__ = ["Reward", "format_reward", "math_reward", "reward", "row_reward"]
 
 _Path = str | os.PathLike[str]
 _NOT_COLUMNS = ("completion_ids", "environments")
-_NO_GOLD = Math(gold="")
+_NO_GOLD = SharedCheck.of(Math(gold=""))
 """A bad check, whose reward is None. In TRL a null gold means that the reward does not apply to the row."""
 
 
@@ -65,19 +66,22 @@ class Reward:
         trainer = TrainerView(kwargs)
         problems = {first: self._problem(rows[first], first, trainer) for first in dict.fromkeys(firsts)}
         groups = self._groups(rows, firsts, trainer)
+        step = trainer.step if trainer.is_training_run else None
         samples, token_ids = [], _token_ids(kwargs, len(rows))
         for first, completion, ids, group in zip(firsts, completions, token_ids, groups, strict=True):
             problem = problems[first]
             if reads_reasoning(problem.check):
                 completion = trainer.with_reasoning_marks(completion, ids, expects_thinking(problem.check))
-            samples.append(problem.sample(completion, tokens=None if ids is None else len(ids), group=group))
+            samples.append(problem.sample(completion, tokens=None if ids is None else len(ids), group=group, step=step))
         # TRL adds a None to other rewards as a 0. That is neutral only when the whole group gets it.
         scored = score(samples, self._options, no_mean=math.nan)
         if log_metric := kwargs.get("log_metric"):
-            for metric, value in summary(scored.results, scored.seconds, f"{self.__name__}/").items():
+            # Older versions of TRL gather each key from every rank.
+            for metric, value in scored.metrics(prefix=f"{self.__name__}/", same_keys=bool(ranks())).items():
                 log_metric(metric, value)
         if log_extra := kwargs.get("log_extra"):
             log_extra(f"{self.__name__}/verdict", [str(result.verdict) for result in scored.results])
+            log_extra(f"{self.__name__}/detail", [result.detail for result in scored.results])
         return [None if math.isnan(value) else value for value in scored.rewards]
 
     def _rows(self, prompts: Sequence[Any] | None, count: int, kwargs: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -96,7 +100,7 @@ class Reward:
         prompt, label = row.get("prompt"), row[self._gold] if self._gold else None
         try:
             if self._gold and label is None and not format_of(row):
-                return Problem(_NO_GOLD, prompt, row)
+                return Problem(_NO_GOLD.check, prompt, row, Origin.of(_NO_GOLD, row, None, prompt))
             templated = trainer.templated(prompt)
             return read_problem(
                 self._options, row=row, label=label, prompt=prompt, templated=templated, tests=self._join
@@ -142,21 +146,8 @@ def _first_of_each_run(rows: list[dict[str, Any]]) -> list[int]:
     """For each row, where its run of equal rows starts, so that a check is built once for a group."""
     firsts = [0]
     for at in range(1, len(rows)):
-        firsts.append(firsts[-1] if _same(rows[at], rows[at - 1]) else at)
+        firsts.append(firsts[-1] if same(rows[at], rows[at - 1]) else at)
     return firsts
-
-
-def _same(one: Any, other: Any) -> bool:
-    """Equality that holds for two copies of a row that has a NaN or an array in it."""
-    if one is other:
-        return True
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(_same, one, other))
-    if hasattr(one, "tolist") and hasattr(other, "tolist"):
-        return _same(one.tolist(), other.tolist())
-    return type(one) is type(other) and bool(one == other or (one != one and other != other))
 
 
 def format_reward(

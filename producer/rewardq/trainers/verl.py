@@ -14,11 +14,13 @@ from rewardq.completions import reads_reasoning
 from rewardq.datasets.routes import add_route
 from rewardq.errors import InvalidInput
 from rewardq.results import Verdict
+from rewardq.shortening import clipped
 from rewardq.store.split_groups import SplitGroup
 from rewardq.trainers._decoding import hides_reasoning_marks
 from rewardq.trainers._metrics import PeriodicLog, warn_once
 from rewardq.trainers._options import NAMES, Options
-from rewardq.trainers._samples import Sample, read_problem
+from rewardq.trainers._origin import step_from
+from rewardq.trainers._samples import NamedSample, read_problem
 from rewardq.trainers._scoring import Scored, score, score_async
 from rewardq.trainers._shaping import OverlongPenalty
 
@@ -27,7 +29,7 @@ __all__ = ["RewardManager", "add_route", "compute_score", "compute_score_async"]
 _FOR_OTHER_SCORERS = {"reward_router_address", "reward_model_tokenizer", "sandbox_fusion_url", "concurrent_semaphore"}
 _PROMPT_ENDING = 32
 """This many of a prompt's last tokens show whether it opens the reasoning."""
-_PRED_LENGTH = 200
+_TEXT_LENGTH = 200
 """verl puts each extra in a numpy array, where every string takes the room of the longest."""
 
 _log = logging.getLogger(__name__)
@@ -76,7 +78,7 @@ class RewardManager:
 
         return RewardManagerBase.assemble_rm_scores(data, scores)
 
-    def _sample(self, item: Any) -> Sample:
+    def _sample(self, item: Any) -> NamedSample:
         row, response, mask = item.non_tensor_batch, item.batch["responses"], item.batch["attention_mask"]
         response = response[: mask[-len(response) :].sum()]
         problem = read_problem(
@@ -84,7 +86,9 @@ class RewardManager:
         )
         keep_special = self._hides_marks and reads_reasoning(problem.check)
         text = self._tokenizer.decode(response, skip_special_tokens=not keep_special)
-        return problem.sample(text, tokens=len(response), group=self._group(row))
+        return problem.sample(
+            text, tokens=len(response), group=self._group(row), step=step_from(row.get("global_steps"))
+        )
 
     def _prompt_ending(self, item: Any) -> str | None:
         prompt = item.batch.get("prompts")
@@ -100,7 +104,7 @@ class RewardManager:
         return SplitGroup(f"verl/{row['uid']}", str(member), self._group_size)
 
 
-def _read_arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Sample, Options]:
+def _read_arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[NamedSample, Options]:
     given = dict(zip(ARGUMENTS, args, strict=False)) | kwargs
     if missing := [name for name in ARGUMENTS[:3] if name not in given]:
         raise TypeError(f"compute_score() is missing {', '.join(missing)}")
@@ -155,7 +159,8 @@ def _report(scored: Scored) -> dict[str, Any]:
     return {
         "score": scored.rewards[0],
         "acc": float(result.verdict == Verdict.CORRECT),
-        "pred": (result.answer or "")[:_PRED_LENGTH],
+        "pred": (result.answer or "")[:_TEXT_LENGTH],
         "verdict": str(result.verdict),
-        **{name.replace("/", "_"): value for name, value in scored.metrics(0).items()},
+        "detail": clipped(result.detail, _TEXT_LENGTH),
+        **{name.replace("/", "_"): value for name, value in scored.metrics(same_keys=True).items()},
     }

@@ -1,0 +1,136 @@
+"""The files of a log of scored groups: JSONL that only grows, and beside it each large check, stored once.
+
+docs/runs.md lists the keys of a line.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import mmap
+import os
+import re
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from rewardq import wire
+from rewardq.errors import InvalidInput
+
+FORMAT_KEY = "experience_format"
+FORMAT = 1
+LINE_START = f'{{"{FORMAT_KEY}":'.encode()
+STORED_IN = "stored_in"
+INLINE_BYTES = 4096
+
+_FOLDER = "_checks"  # a reader of shards passes over a name that starts with an underscore
+_FILE_NAME = re.compile(r"[0-9a-f]+\.[a-z]+")
+
+
+def append(path: Path, lines: bytes) -> None:
+    """Add whole lines or nothing. If a writer was killed in mid-line, that part is removed first."""
+    with _at_end(path) as file:
+        start, rest = file.tell(), memoryview(lines)
+        try:
+            while rest:
+                rest = rest[file.write(rest) :]
+        except BaseException:
+            file.truncate(start)
+            raise
+
+
+def is_torn(line: bytes) -> bool:
+    """Whether a file's last line, which has no newline, is the start of a line of a log."""
+    if LINE_START.startswith(line[: len(LINE_START)]):
+        try:
+            json.loads(line)
+        except (ValueError, RecursionError):
+            return True
+    return False
+
+
+def check_field(log: Path, kind: str, digest: str, body: bytes) -> dict[str, Any]:
+    """A line's `check`: its fields, or the name of a file if they are large or JSON would change them."""
+    if len(body) <= INLINE_BYTES:
+        fields: dict[str, Any] = wire.decode(body)
+        with suppress(TypeError, ValueError):
+            if msgspec.json.decode(msgspec.json.encode(fields)) == fields:
+                return fields
+    return {"kind": kind, **store_once(log, f"{digest}.check", lambda: body)}
+
+
+def store_once(log: Path, name: str, content: Callable[[], bytes]) -> dict[str, str]:
+    """Write a file beside the log unless it is there, and return the field that refers to it."""
+    path = log.parent / _FOLDER / name
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        draft = path.with_name(f".{uuid.uuid4().hex}")
+        try:
+            draft.write_bytes(content())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    return {STORED_IN: name}
+
+
+def stored_path(log: str, field: Any) -> Path | None:
+    """The file that a field of a line of `log` refers to, if it is such a field."""
+    name = field.get(STORED_IN) if isinstance(field, Mapping) else None
+    if name is None:
+        return None
+    if not (isinstance(name, str) and _FILE_NAME.fullmatch(name)):
+        raise InvalidInput(f"{name!r:.60} is not the name of a file of the log")
+    return Path(log).parent / _FOLDER / name
+
+
+def read_stored(path: Path) -> Any:
+    try:
+        return wire.decode(path.read_bytes())
+    except OSError as error:
+        raise InvalidInput(f"cannot read {path}: {error.strerror}; keep {_FOLDER} beside the log's files") from None
+    except (msgspec.DecodeError, KeyError, ValueError, RecursionError):
+        raise InvalidInput(f"{path} is damaged") from None
+
+
+def is_logged(row: Mapping[str, Any]) -> bool:
+    """Whether the row is a line of a log. One in a format that we do not know is refused."""
+    version = row.get(FORMAT_KEY)
+    if version not in (None, FORMAT, str(FORMAT)):
+        raise InvalidInput(f"the log has format {version!r:.20}, and this rewardq reads format {FORMAT}; upgrade it")
+    return version is not None
+
+
+@contextmanager
+def _at_end(path: Path) -> Iterator[FileIO]:
+    """Open and lock the file, and go to the end of its last whole line."""
+    with FileIO(path, "a+") as file:
+        _lock(file, fcntl.LOCK_EX)
+        try:
+            _repair_last_line(file)
+            file.seek(0, os.SEEK_END)
+            yield file
+        finally:
+            _lock(file, fcntl.LOCK_UN)  # closing is not enough if another thread has forked meanwhile
+
+
+def _lock(file: FileIO, operation: int) -> None:
+    with suppress(OSError):  # Lustre and NFS can be mounted without locks, which is why a rank has a file of its own
+        fcntl.flock(file, operation)
+
+
+def _repair_last_line(file: FileIO) -> None:
+    """Remove a line that a killed writer left unfinished. Any other last line without a newline gets one."""
+    size = file.seek(0, os.SEEK_END)
+    if not size or os.pread(file.fileno(), 1, size - 1) == b"\n":
+        return
+    with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as content:
+        last = content[content.rfind(b"\n") + 1 :]
+    if is_torn(last):
+        file.truncate(size - len(last))
+    else:
+        file.write(b"\n")

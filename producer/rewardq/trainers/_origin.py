@@ -1,0 +1,52 @@
+"""Where a sample comes from: the names under which it shows in Flower and in the log."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+from msgspec import Struct
+
+from rewardq import wire
+from rewardq.datasets.columns import look_up
+from rewardq.datasets.prompts import question_in
+from rewardq.trainers._sharing import SharedCheck
+
+_IDS = ("id", "task_id", "question_id", "problem_id", "extra_info.index")
+_SOURCES = ("data_source", "dataset", "source")
+_ID_LENGTH = 80
+_STEP = re.compile(r"\d{1,18}(?!\d)", re.ASCII)
+
+
+class Origin(Struct, frozen=True):
+    """What the samples of one prompt share."""
+
+    prompt_id: str
+    """The row's id, or else a hash of the question and the check. It is the same in every epoch."""
+    source: str | None
+    label: Any
+    shared: SharedCheck
+
+    @classmethod
+    def of(cls, shared: SharedCheck, row: Mapping[str, Any], label: Any, prompt: Any) -> Origin:
+        prompt_id = _first_name(row, _IDS) or _hash(shared.stored.digest + question_in(prompt))
+        return cls(prompt_id, _first_name(row, _SOURCES), label, shared)
+
+
+def step_from(value: Any) -> int | None:
+    """The step as a number. A trainer may give a numpy integer, or text that starts with the step."""
+    found = _STEP.match(str(value))
+    return int(found[0]) if found else None
+
+
+def _first_name(row: Mapping[str, Any], columns: tuple[str, ...]) -> str | None:
+    values = (look_up(row, column) for column in columns) if row else ()
+    names = (str(value)[:_ID_LENGTH] for value in values if isinstance(value, str | Integral))
+    return next((name for name in names if name and name.isprintable()), None)
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(wire.encode_text(text)).hexdigest()[:10]
