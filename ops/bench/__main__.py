@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ops.bench import chart, code_cases, dispatch_cases, footprint_cases, math_cases, memory_cases
+from ops.bench import chart, code_cases, dispatch_cases, footprint_cases, math_cases, memory_cases, run_cases
 from ops.bench.harness import CORES, Comparison, Options
 
 CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
@@ -24,6 +24,8 @@ CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
     footprint_cases.growth,
     memory_cases.result_memory,
     memory_cases.large_check_memory,
+    run_cases.log_overhead,
+    run_cases.trainer_memory,
     footprint_cases.cpu_shares,
     footprint_cases.sleepers,
 ]

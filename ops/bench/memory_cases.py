@@ -36,10 +36,10 @@ def large_check_memory(options: Options) -> Iterator[str]:
     check = rewardq.Stdio(inputs=["x" * 1_000_000] * 100, outputs=["1"] * 100)
     with cluster() as fresh:
         children = [child.pid for child in fresh.worker.children()]
-        before = list(map(_peak_bytes, children))
+        before = list(map(peak_bytes, children))
         fresh.score([(check, [f"print({number + 2})" for number in range(16)])])
         redis = fresh.server.redis.info("memory")["used_memory_peak"]
-        child = max(_peak_bytes(pid) - start for pid, start in zip(children, before, strict=True))
+        child = max(peak_bytes(pid) - start for pid, start in zip(children, before, strict=True))
     yield f"A check of 100 MB: Redis peaked at {redis / 1e6:.0f} MB, and a pool child grew by {child / 1e6:.0f} MB"
 
 
@@ -49,6 +49,6 @@ def _stored_bytes(running: Cluster) -> int:
     return sum(redis.memory_usage(key, samples=0) or 0 for key in redis.scan_iter())
 
 
-def _peak_bytes(pid: int) -> int:
+def peak_bytes(pid: int) -> int:
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     return int(status["VmHWM"].split()[0]) * 1024

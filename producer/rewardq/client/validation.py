@@ -75,21 +75,28 @@ def flat_parts(
     checks = [checks] * len(texts) if isinstance(checks, Check) else checks
     if len(checks) != len(texts):
         raise InvalidInput(f"there are {len(checks)} checks for {len(texts)} completions; give one for each")
-    encoded, parts, places = _Checks(), [], []
-    filling: dict[str, tuple[Part, int]] = {}
+    encoded, entries = _Checks(), []
     for place, (check, text) in enumerate(zip(checks, texts, strict=True)):
         try:
-            stored = encoded.stored(check)
+            entries.append(("", encoded.stored(check), text))
         except InvalidInput as error:
             raise InvalidInput(f"check {place}: {error}") from None
-        part, characters = filling.get(stored.digest, (None, 0))
+    return grouped(entries)
+
+
+def grouped(entries: Iterable[tuple[str, StoredCheck, str]]) -> tuple[list[Part], list[tuple[str, int]]]:
+    """`flat_parts` for entries of a name, a check and a valid text. A group's id starts with its name."""
+    parts, places = [], []
+    filling: dict[tuple[str, str], tuple[Part, int]] = {}
+    for name, stored, text in entries:
+        part, characters = filling.get((name, stored.digest), (None, 0))
         if part is None or part.size == limits.GROUP_SIZE or characters > _FLAT_PART_CHARACTERS:
-            part, characters = Part(token(), stored, [], 0, anonymous=True), 0
+            part, characters = Part(f"{name}/{token()[:12]}" if name else token(), stored, [], 0, anonymous=True), 0
             parts.append(part)
         places.append((part.group, part.size))
         part.texts.append(text)
         part.size += 1
-        filling[stored.digest] = part, characters + len(text)
+        filling[name, stored.digest] = part, characters + len(text)
     return parts, places
 
 

@@ -24,13 +24,13 @@ def fill(check: Check, row: Row, prompt: Any = None) -> Check:
     changes: dict[str, Any] = {}
     if getattr(check, "question", "") is None:
         problems = [columns.look_up(row, place) for place in _PROBLEMS]
-        changes["question"] = next(filter(None, map(_text, problems + prompts)), None)
+        changes["question"] = next(filter(None, map(question_in, problems + prompts)), None)
     if getattr(check, "thinking", None) is False:
         changes["thinking"] = any(isinstance(text, str) and opens_reasoning(text) for text in prompts)
     return replace(check, **changes) if any(changes.values()) else check
 
 
-def _text(value: Any) -> str:
+def question_in(value: Any) -> str:
     """The text itself, or that of the user's last message: earlier ones may be examples, with their answers."""
     if isinstance(value, str) and not columns.is_chat_as_text(value):
         return str(value)
