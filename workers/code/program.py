@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from rewardq.checks import CodeCheck
 from rewardq.results import Result, Verdict
 from rewardq.shortening import clipped
-from workers.code.attempts import Attempt, Scorer, run_tests
+from workers.code.attempts import Attempt, Scorer
+from workers.code.extract import Code
+from workers.code.in_order import run_tests
+from workers.code.mates import Mates
 from workers.sandbox import Command, Limits, Outcome, Profile
 
 
@@ -55,25 +59,29 @@ AnyProgram = TypeVar("AnyProgram", bound=Program, covariant=True)
 
 
 class Submission(Generic[AnyProgram]):
-    """The program found in a completion, or the reason why there is none to run."""
+    """The code found in a completion, if any. `build` makes a program of it, and `text` is what the result shows."""
 
-    def __init__(self, program: AnyProgram | Failure, text: str | None = None) -> None:
-        self._program = program
-        self._text = text
+    def __init__(
+        self, code: Code | None, build: Callable[[Code], AnyProgram | Failure], text: str | None = None
+    ) -> None:
+        self._code, self._build = code, build
+        self._text = text or (code.text if code else None)
 
     def run(self, check: CodeCheck, scorer: Scorer, run_test: Callable[[AnyProgram, int, Limits], Attempt]) -> Result:
-        """Run the tests, and then close the program."""
-        program = self._program
-        if isinstance(program, Failure):
-            attempt = Attempt(verdict=program.verdict, detail=program.detail)
-            return run_tests(check, scorer, lambda *_: attempt, self._text)
-        try:
-            return run_tests(check, scorer, partial(run_test, program), self._text)
-        finally:
-            program.close()
+        """Build the program and run the tests, unless a group-mate with the same code already has a result."""
+
+        def judge() -> Result:
+            program = self._build(self._code) if self._code else _NO_PROGRAM
+            if isinstance(program, Failure):
+                attempt = Attempt(verdict=program.verdict, detail=program.detail)
+                return run_tests(check, scorer, lambda *_: attempt, self._text)
+            with closing(program):
+                return run_tests(check, scorer, partial(run_test, program), self._text)
+
+        return Mates.current.once(self._code, judge) if Mates.current and self._code else judge()
 
 
-NO_PROGRAM = Failure(Verdict.NO_ANSWER, "holds no program")
+_NO_PROGRAM = Failure(Verdict.NO_ANSWER, "holds no program")
 
 
 def last_line(stderr: bytes) -> str:

@@ -14,8 +14,9 @@ from rewardq.limits import MIB
 from rewardq.results import Result, Verdict
 from rewardq.shortening import clipped
 from workers.code.attempts import KEPT_OUTPUT_BYTES, Attempt, count_tests
+from workers.code.extract import Code
 from workers.code.languages import python
-from workers.code.program import NO_PROGRAM, Failure, Submission
+from workers.code.program import Failure, Submission
 from workers.code.python import prompt
 from workers.code.python.confined import descriptors as fd
 from workers.code.python.confined.asserts import one_process, plan, solution, tester
@@ -50,14 +51,15 @@ def judge(check: Asserts, completion: str) -> Result:
 
 def _submission(check: Asserts, suite: Suite, completion: str) -> Submission[PythonProgram]:
     takes_all = check.fences == "all"
+
+    def build(code: Code) -> PythonProgram:
+        readings = prompt.readings(check.prompt, code.text, check.entry_points, suite.wanted) if check.prompt else ()
+        return PythonProgram(
+            code, check.preload, check.prelude, readings=readings, wanted=suite.wanted, takes_all_blocks=takes_all
+        )
+
     code = python.find_code(check, completion, defines(suite.wanted), join_indented=takes_all)
-    if code is None:
-        return Submission(NO_PROGRAM)
-    readings = prompt.readings(check.prompt, code.text, check.entry_points, suite.wanted) if check.prompt else ()
-    program = PythonProgram(
-        code, check.preload, check.prelude, readings=readings, wanted=suite.wanted, takes_all_blocks=takes_all
-    )
-    return Submission(program, "\n".join([*code.before, code.text, *code.after]) if takes_all else code.text)
+    return Submission(code, build, "\n".join([*code.before, code.text, *code.after]) if code and takes_all else None)
 
 
 class _TestFiles(ExitStack):

@@ -17,7 +17,7 @@ from rewardq.shortening import clipped
 from workers.code.attempts import Attempt, count_tests
 from workers.code.checkers.compare import close, close_to_integer
 from workers.code.languages import python
-from workers.code.program import NO_PROGRAM, Submission
+from workers.code.program import Submission
 from workers.code.python.confined import call
 from workers.code.python.confined.descriptors import ARGUMENTS, RESULT, in_order
 from workers.code.python.program import PythonProgram
@@ -36,7 +36,7 @@ def judge(check: Call, completion: str) -> Result:
     if not re.fullmatch(r"\w{1,200}", check.fn_name):
         raise BadCheck(f"`fn_name` is not a name: {check.fn_name!r:.60}.")
     code = python.find_code(check, completion, defines([check.fn_name]))
-    found = Submission(PythonProgram(code, check.preload, check.prelude), code.text) if code else Submission(NO_PROGRAM)
+    found = Submission(code, lambda code: PythonProgram(code, check.preload, check.prelude))
     return found.run(check, scorer, partial(_run_test, check))
 
 

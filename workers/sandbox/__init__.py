@@ -18,7 +18,7 @@ from workers.sandbox.host import rule_out_host
 from workers.sandbox.inside.recursion import LARGE_STACK_BYTES, stack_limit_is_low
 from workers.sandbox.memory_file import MemoryFile
 from workers.sandbox.outcome import Limit, Limits, Outcome
-from workers.sandbox.process import Process, wait
+from workers.sandbox.process import Process, on_each_reading, wait
 from workers.sandbox.runner import close_runners
 from workers.sandbox.selection import SelfTest, self_test
 
@@ -41,6 +41,7 @@ __all__ = [
     "SelfTest",
     "Tool",
     "close_runners",
+    "on_each_reading",
     "rule_out_host",
     "self_test",
     "stack_limit_is_low",

@@ -75,6 +75,11 @@ def note_process(too_low: list[str]) -> None:
     _too_low = _too_low or too_low
 
 
+def lacks_limits() -> bool:
+    """Whether a hard limit of this host has been too low for a process of the current completion."""
+    return bool(_too_low)
+
+
 def current_fault() -> str | None:
     """Why this host cannot give a program its allowance right now, if it cannot. Call it while no program runs."""
     return _scratch_shortage() or resources.scratch_write_failure() or resources.thread_shortage(_ONE_PROGRAM.threads)

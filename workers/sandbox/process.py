@@ -6,7 +6,8 @@ import marshal
 import select
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from workers.sandbox import host
 from workers.sandbox.commands import Binary, Command, Function
@@ -23,6 +24,8 @@ _LONGEST_GAP_SECONDS = 0.25
 _LONGEST_SUSPENSION_SECONDS = 5
 _BY_SIGNAL = {int(signal.SIGXFSZ): Limit.OUTPUT, int(signal.SIGXCPU): Limit.CPU}
 _FROM_OUTSIDE = (-signal.SIGKILL, -signal.SIGTERM)
+
+_watchers: list[Callable[[float], None]] = []
 
 
 class Process:
@@ -142,6 +145,16 @@ def wait(*processes: Process, first: bool = False, once: bool = False) -> None:
                 return
 
 
+@contextmanager
+def on_each_reading(watch: Callable[[float], None]) -> Iterator[None]:
+    """Have `wait` call `watch`, in place of any earlier one, with the CPU time plus sleep that a process has used."""
+    _watchers.append(watch)
+    try:
+        yield
+    finally:
+        _watchers.pop()
+
+
 def _tick(processes: list[Process], seconds: float) -> None:
     usages = [process._measure() for process in processes]
     # schedstat adds a wait for a core only when the wait ends, so a tick that ends during one is not counted.
@@ -151,3 +164,5 @@ def _tick(processes: list[Process], seconds: float) -> None:
         process._enforce(usage, slept)
         if usage.suspended:
             process._count_suspension(seconds)
+    if _watchers:
+        _watchers[-1](max(usage.cpu_seconds + each._slept for each, usage in zip(processes, usages, strict=True)))

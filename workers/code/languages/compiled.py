@@ -17,7 +17,7 @@ from workers.code.build.native import NativeProgram
 from workers.code.build.toolchain import Compiler, Toolchain, toolchain_for
 from workers.code.extract import Code, extract
 from workers.code.languages.base import BuildOptions
-from workers.code.program import NO_PROGRAM, Failure, Program, Submission
+from workers.code.program import Failure, Program, Submission
 from workers.code.snippets.native import NativeSnippet
 from workers.grading import BadCheck
 
@@ -41,17 +41,24 @@ class CompiledLanguage(Struct, frozen=True, kw_only=True):
         unit = _unit_without_source(toolchain, options)
         suitable = _defines_functions if options.graders else _MAIN.search
         code = extract(completion, self.fences, thinking=check.thinking, suitable=suitable)
-        if code is None or not (code.fenced or _has_body(code.text)):
-            return Submission(NO_PROGRAM)
-        text = code.text if options.graders or options.add_includes else _with_earlier_blocks(code)
-        before = self.forgotten_includes(text, options) if options.add_includes and self.forgotten_includes else []
-        before += [check.prelude] if check.prelude else []
-        source = "\n".join([*before, "#line 1", text]) if before else text
-        try:
-            image = build(toolchain, replace(unit, source=source), compiler.SOLUTION_LIMITS)
-        except DoesNotCompile as error:
-            return Submission(Failure.of_compiling(str(error), fenced=code.fenced), text)
-        return Submission(NativeProgram(image, toolchain), text)
+        if code and not (code.fenced or _has_body(code.text)):
+            code = None
+        elif code:
+            stands_alone = options.graders or options.add_includes
+            code = Code(code.text if stands_alone else _with_earlier_blocks(code), code.fenced)
+
+        def build_program(code: Code) -> Program | Failure:
+            includes = self.forgotten_includes if options.add_includes else None
+            before = includes(code.text, options) if includes else []
+            before += [check.prelude] if check.prelude else []
+            source = "\n".join([*before, "#line 1", code.text]) if before else code.text
+            try:
+                image = build(toolchain, replace(unit, source=source), compiler.SOLUTION_LIMITS)
+            except DoesNotCompile as error:
+                return Failure.of_compiling(str(error), fenced=code.fenced)
+            return NativeProgram(image, toolchain)
+
+        return Submission(code, build_program)
 
     def snippet(self, run: Run, code: str) -> NativeSnippet:
         return NativeSnippet(working_toolchain(self.compiler), run, code)

@@ -13,7 +13,7 @@ from rewardq.checks.run import Run
 from workers.code.checkers.protocols import CRASHED
 from workers.code.extract import Code, extract
 from workers.code.languages.base import BuildOptions
-from workers.code.program import NO_PROGRAM, Program, Submission
+from workers.code.program import Program, Submission
 from workers.code.python.program import PythonProgram
 from workers.code.python.source import is_interactive, is_signature
 from workers.code.snippets.python import PythonSnippet
@@ -37,9 +37,7 @@ class _Python:
 
     def submission(self, check: CodeCheck, completion: str, options: BuildOptions) -> Submission[Program]:
         code = find_code(check, completion, _reads_and_writes)
-        if code is None:
-            return Submission(NO_PROGRAM)
-        return Submission(PythonProgram(code, check.preload, check.prelude), code.text)
+        return Submission(code, lambda code: PythonProgram(code, check.preload, check.prelude))
 
     def snippet(self, run: Run, code: str) -> PythonSnippet:
         return PythonSnippet(run, code)

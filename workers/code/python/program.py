@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+import os
 import re
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -58,7 +59,7 @@ class PythonProgram:
             recursion_limit=preloads.recursion_limit(preload),
         )
         self._source = MemoryFile(marshal.dumps(tuple(source)))
-        self._compiled = MemoryFile()
+        self._compiled, self._owner = MemoryFile(), os.getpid()
 
     def close(self) -> None:
         self._source.close()
@@ -73,6 +74,9 @@ class PythonProgram:
 
     def function(self, module: str, *args: Any) -> Function:
         """Call `main` of a module that loads the program with `confined.program.load`."""
+        if self._owner != os.getpid():  # runs that overlap must not write to one file
+            is_compiled = self._compiled.head(1) == program.ACCEPTED
+            self._compiled, self._owner = MemoryFile(self._compiled.read() if is_compiled else b""), os.getpid()
         return Function(module, "main", args, in_order({SOURCE: self._source, COMPILED: self._compiled}))
 
     def failure(self, outcome: Outcome, stderr: bytes) -> Failure | None:

@@ -41,6 +41,9 @@ class AllScorer(_NumberedTests):
     def needs(self, test: str) -> bool:
         return not self._attempts or next(reversed(self._attempts.values())).score > 0
 
+    def is_decisive(self, test: str) -> bool:
+        return True
+
     def _reward(self, scores: list[float]) -> float:
         return min(scores)
 
@@ -50,6 +53,9 @@ class FractionScorer(_NumberedTests):
 
     def needs(self, test: str) -> bool:
         return True
+
+    def is_decisive(self, test: str) -> bool:
+        return False
 
     def _reward(self, scores: list[float]) -> float:
         total = math.fsum(scores)

@@ -30,6 +30,9 @@ class SubtaskScorer:
     def needs(self, test: str) -> bool:
         return not self._subtasks_with[test] <= self._failed_subtasks
 
+    def is_decisive(self, test: str) -> bool:
+        return self._check.scoring == "all" and len(self._subtasks_with[test]) == len(self._subtasks)
+
     def record(self, test: str, attempt: Attempt) -> None:
         self._attempts[test] = attempt
         if self._check.scoring == "all" and not self._rounded(attempt.score):

@@ -1,0 +1,1 @@
+"""Run a slow program's later tests ahead of their turn, on the worker's idle slots."""
