@@ -16,6 +16,7 @@ from rewardq.results import Result, Verdict
 from rewardq.store.connection import Link
 from rewardq.store.for_worker import Claim, Interruption, Lease, NotClaimed, WorkerStore
 from rewardq.store.records import FORMAT, QUEUES, token
+from workers.code.mates import Mates
 from workers.runtime import cpu_budget, telemetry
 from workers.runtime.jobs import EVICTED, CheckCache, jobs_of, score_jobs
 from workers.runtime.rescuer import HANDED_BACK, recover
@@ -77,13 +78,15 @@ def _run(work: WorkerStore, checks: CheckCache, claim: Claim, hard_limit: float)
     task = claim.task
     jobs = jobs_of(claim, checks)
     start = time.monotonic()
-    with cpu_budget.backstop(hard_limit):
+    first = task.slices[0]  # a program has a task of its own
+    with cpu_budget.backstop(hard_limit), Mates(first.check, first.group, first.generation) as mates:
         deferred = score_jobs(jobs, has_died=task.attempts > 0 or task.wall_factor > 1)
     if board.froze_since(start) and any(_ran_out_of_time(job.result) for job in jobs):
         raise _Interrupted(Interruption(cause="frozen", detail="The worker was paused while it ran.", attempt=True))
     if (result := jobs[0].result) and all(_could_not_score(job.result) for job in jobs):
         detail = telemetry.storable(result.detail)
         raise _Interrupted(Interruption(cause="unable", detail=detail, result=result, worker_fault=True))
+    mates.share_result()
     incidents = telemetry.incidents(task, jobs)
     scored = [(job.entries, job.result) for job in jobs if job.result]
     later = [(job.entries, check) for job, check in deferred]

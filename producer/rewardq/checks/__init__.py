@@ -34,8 +34,9 @@ def from_fields(fields: Mapping[str, Any], kinds: Mapping[str, type[Check]] = RE
     if not isinstance(kind, str) or kind not in kinds:
         raise InvalidInput(f"`kind` must be one of {', '.join(kinds)}, not {kind!r:.60}")
     present = {name: value for name, value in fields.items() if value is not None}
-    if isinstance(memory := present.get("memory_limit_mb"), float) and memory.is_integer():
-        present["memory_limit_mb"] = int(memory)  # and pandas makes floats of the integers that it pads
+    for name in ("memory_limit_mb", "max_time_outs"):
+        if isinstance(number := present.get(name), float) and number.is_integer():
+            present[name] = int(number)  # and pandas makes floats of the integers that it pads
     try:
         return msgspec.convert(present, kinds[kind])
     except (msgspec.ValidationError, UnicodeError) as error:
