@@ -25,7 +25,7 @@ T = TypeVar("T")
 GATHER_SECONDS = 600.0
 SUBMIT_SECONDS = 60.0
 # After its deadline a call waits this long, at most, for the results that Redis has so far.
-_GRACE_SECONDS = 2.0
+GRACE_SECONDS = 2.0
 _LONGEST_TIMEOUT = 30 * 86_400.0
 
 
@@ -50,7 +50,7 @@ def submitting(parts: list[Part], timeout: float) -> Operation[str]:
     def steps(session: Session, caller: Caller) -> Steps[str]:
         session.submit(caller, parts, gather=False)
         try:
-            yield from _outcome(session, max(timeout, _GRACE_SECONDS))
+            yield from _outcome(session, max(timeout, GRACE_SECONDS))
         except BaseException:
             session.withdraw(caller)
             raise
@@ -104,7 +104,7 @@ def flattened(places: Iterable[tuple[str, int]], groups: Iterable[Group]) -> lis
 
 
 def _cancelling(ids: list[str], timeout: float, result: Result, *, delete: bool) -> Operation[int]:
-    timeout = max(_seconds(timeout), _GRACE_SECONDS)
+    timeout = max(_seconds(timeout), GRACE_SECONDS)
 
     def steps(session: Session, caller: Caller) -> Steps[int]:
         session.cancel(caller, ids, result, delete=delete, timeout=timeout)
@@ -141,10 +141,10 @@ def _arrivals(
                 case _ if late:
                     break
                 case _:
-                    late, wait = True, Wait(time.monotonic() + _GRACE_SECONDS)
+                    late, wait = True, Wait(time.monotonic() + GRACE_SECONDS)
                     missing.update({id_: size or session.size_of(id_) for id_, size in missing.items()})
                     reason = Result.unscored(f"Not scored within the {timeout:g} s deadline{session.why_late()}.")
-                    session.expire(caller, reason, cancel=cancel, wait=_GRACE_SECONDS)
+                    session.expire(caller, reason, cancel=cancel, wait=GRACE_SECONDS)
     finally:
         if missing and not late:
             session.withdraw(caller, cancel=cancel)

@@ -1,4 +1,4 @@
-"""The routes: rewardq's own calls, and the protocols of OpenRLHF and slime."""
+"""The application, and its routes for rewards: rewardq's own calls, and the protocols of OpenRLHF and slime."""
 
 import asyncio
 import json
@@ -18,9 +18,10 @@ from rewardq.checks import Check
 from rewardq.client import AsyncClient
 from rewardq.datasets.resolve import check_from
 from rewardq.errors import GroupConflict, InvalidInput, RewardqError, UnknownGroup
-from rewardq.gateway import examples, messages
+from rewardq.gateway import examples, messages, open_instruct, runs, sandbox_fusion
 from rewardq.gateway.admission import PAGE_FILES, Admission
 from rewardq.gateway.messages import Reply, error_response
+from rewardq.gateway.routing import client_of
 from rewardq.trainers import openrlhf, slime
 
 _STATUS = {InvalidInput: 400, UnknownGroup: 404, GroupConflict: 409}
@@ -30,9 +31,9 @@ _SLIME_TIMEOUT = 110
 # These choose a server, choose code to import, or would collide with the adapter's own arguments.
 _NOT_FOR_REQUESTS = ("url", "namespace", "fallback", "shape", "queries", "prompts", "labels")
 
-_routes = APIRouter(
-    responses={status: {"model": messages.ErrorOut, "description": "Why the request failed"} for status in ("4XX", 503)}
-)
+_ERROR = {"model": messages.ErrorOut, "description": "Why the request failed"}
+
+_routes = APIRouter()
 
 
 def create_app(url: str | None, *, token: str | None, max_body: int) -> FastAPI:
@@ -45,14 +46,15 @@ def create_app(url: str | None, *, token: str | None, max_body: int) -> FastAPI:
     app = FastAPIOffline(
         title="rewardq",
         version=version("rewardq"),
-        description='Score completions. Bodies are JSON, and an error is `{"error": "why"}`.',
+        description='Score completions and run snippets. Bodies are JSON, and an error is `{"error": "why"}`.',
         redoc_url=None,
         static_url=PAGE_FILES,
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
         lifespan=lifespan,
     )
     app.state.url = url
-    app.include_router(_routes)
+    for routes in (_routes, runs.routes, sandbox_fusion.routes, open_instruct.routes):
+        app.include_router(routes, responses={"4XX": _ERROR, 503: _ERROR})
     app.add_middleware(Admission, token=token, max_body=max_body)
     for kind in (RewardqError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)
@@ -67,26 +69,26 @@ def create_app(url: str | None, *, token: str | None, max_body: int) -> FastAPI:
 async def score(body: Annotated[messages.ScoreIn, Body(openapi_examples=examples.GROUPS)], request: Request) -> Reply:
     """Score one group and wait for it. What is still unscored at the deadline is cancelled."""
     check = await asyncio.to_thread(check_from, body.check)
-    return Reply(await _client(request).score(check, body.completions, group_id=body.group_id, timeout=body.timeout))
+    return Reply(await client_of(request).score(check, body.completions, group_id=body.group_id, timeout=body.timeout))
 
 
 @_routes.post("/v1/submit", response_model=messages.SubmitOut)
 async def submit(body: messages.SubmitIn, request: Request) -> Reply:
     """Enqueue groups, and return their ids at once."""
     groups = await asyncio.to_thread(lambda: [_group(at, group) for at, group in enumerate(body.groups)])
-    return Reply({"ids": await _client(request).submit_many(groups, replace=body.replace)})
+    return Reply({"ids": await client_of(request).submit_many(groups, replace=body.replace)})
 
 
 @_routes.post("/v1/gather", response_model=messages.GatherOut)
 async def gather(body: messages.GatherIn, request: Request) -> Reply:
     """Wait for groups. At the deadline, what is missing is `unscored`, and a later call can still get it."""
-    return Reply({"groups": await _client(request).gather(body.ids, timeout=body.timeout)})
+    return Reply({"groups": await client_of(request).gather(body.ids, timeout=body.timeout)})
 
 
 @_routes.post("/v1/cancel", response_model=messages.CancelOut)
 async def cancel(body: messages.CancelIn, request: Request) -> Reply:
     """Stop scoring groups."""
-    return Reply({"cancelled": await _client(request).cancel(body.ids)})
+    return Reply({"cancelled": await client_of(request).cancel(body.ids)})
 
 
 @_routes.post("/get_reward", include_in_schema=False)  # the path in OpenRLHF's own examples
@@ -114,11 +116,6 @@ async def health() -> dict[str, str]:
 @_routes.get("/", include_in_schema=False)
 async def home() -> RedirectResponse:
     return RedirectResponse("docs")
-
-
-def _client(request: Request) -> AsyncClient:
-    client: AsyncClient = request.app.state.client
-    return client
 
 
 def _group(at: int, group: messages.GroupIn) -> tuple[Check, list[Any], str | None]:

@@ -14,20 +14,21 @@ from rewardq.gateway import examples
 from rewardq.gateway.value_limit import require_small_json_text
 from rewardq.tables.groups import group_json
 
-_Timeout = Annotated[float, Field(ge=0, le=limits.SECONDS, description="Seconds to wait.")]
+Timeout = Annotated[float, Field(ge=0, le=limits.SECONDS, description="Seconds to wait.")]
+Seconds = Annotated[float, Field(gt=0, le=limits.SECONDS)]
 # Without `fail_fast`, pydantic builds an error for each of a million bad items.
-_Texts = Annotated[list[str], Field(fail_fast=True)]
-_Ids = Annotated[_Texts, Field(description="Group ids, as `/v1/submit` returned them.")]
-_Label = Annotated[Any, AfterValidator(require_small_json_text)]
+Texts = Annotated[list[str], Field(fail_fast=True)]
+_Ids = Annotated[Texts, Field(description="Group ids, as `/v1/submit` returned them.")]
+Label = Annotated[Any, AfterValidator(require_small_json_text)]
 _GROUP: Any = examples.GROUPS["math"]["value"]
 _LABEL = "A math gold; or a check or a dataset's row, as an object or as JSON text."
 
 
-def _example(body: dict[str, Any]) -> ConfigDict:
+def example(body: dict[str, Any]) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [body]})
 
 
-class _Strict(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     @model_validator(mode="before")
@@ -39,20 +40,20 @@ class _Strict(BaseModel):
         return body
 
 
-class GroupIn(_Strict):
-    model_config = _example(_GROUP)
+class GroupIn(Strict):
+    model_config = example(_GROUP)
 
-    check: dict[str, _Label] = Field(description='`{"kind": ...}`, or a row of a known dataset.')
+    check: dict[str, Label] = Field(description='`{"kind": ...}`, or a row of a known dataset.')
     completions: list[Any] = Field(description="Each a string or a list of chat messages.")
     group_id: str | None = Field(None, description="By default the server chooses one.")
 
 
 class ScoreIn(GroupIn):
-    timeout: _Timeout = 600
+    timeout: Timeout = 600
 
 
-class SubmitIn(_Strict):
-    model_config = _example({"groups": [{**_GROUP, "group_id": "example"}]})
+class SubmitIn(Strict):
+    model_config = example({"groups": [{**_GROUP, "group_id": "example"}]})
 
     groups: list[GroupIn] = Field(
         fail_fast=True, description="Each has `check`, `completions` and optionally `group_id`."
@@ -60,30 +61,30 @@ class SubmitIn(_Strict):
     replace: bool = Field(False, description="Replace a group whose id is taken by other content.")
 
 
-class CancelIn(_Strict):
-    model_config = _example({"ids": ["example"]})
+class CancelIn(Strict):
+    model_config = example({"ids": ["example"]})
 
     ids: _Ids
 
 
 class GatherIn(CancelIn):
-    timeout: _Timeout = 600
+    timeout: Timeout = 600
 
 
 class OpenRlhfIn(BaseModel):
-    model_config = _example({"query": ["2+2? \\boxed{4}"], "prompts": ["2+2?"], "labels": ["4"]})
+    model_config = example({"query": ["2+2? \\boxed{4}"], "prompts": ["2+2?"], "labels": ["4"]})
 
-    query: _Texts = Field(description="Each a prompt followed by its response.")
-    prompts: _Texts
-    labels: list[_Label] = Field(description=_LABEL)
+    query: Texts = Field(description="Each a prompt followed by its response.")
+    prompts: Texts
+    labels: list[Label] = Field(description=_LABEL)
 
 
 class SlimeIn(BaseModel):
-    model_config = _example({"prompt": "2+2?", "response": "\\boxed{4}", "label": "4"})
+    model_config = example({"prompt": "2+2?", "response": "\\boxed{4}", "label": "4"})
 
     prompt: Any = None
     response: str
-    label: _Label = Field(description=_LABEL)
+    label: Label = Field(description=_LABEL)
 
 
 class ResultOut(BaseModel):

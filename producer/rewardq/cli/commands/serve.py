@@ -22,7 +22,7 @@ def command(
     max_body_mb: Annotated[int, typer.Option(min=1, help="The largest request body, in MiB.")] = 64,
     url: UrlOption = None,
 ) -> None:
-    """Score over HTTP: for OpenRLHF, slime, and clients in any language."""
+    """Score and run code over HTTP: for OpenRLHF, slime, open-instruct, SandboxFusion's clients and any other."""
     if not all(map(find_spec, ("fastapi", "fastapi_offline", "uvicorn"))):
         raise RewardqError("`serve` needs rewardq's `http` extra: pip install '.[http]'")
     from rewardq.gateway.server import serve
