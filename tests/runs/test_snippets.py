@@ -37,6 +37,7 @@ LIKE_PYTHON = {
     "endings": "import atexit\natexit.register(print, 1)\nclass A:\n  def __del__(_): print(2)\na = A()\n1 / 0",
     "source": "import inspect\ndef f(): pass\nprint(inspect.getsource(f), __name__)",
     "marks": "\ufeffprint('```python')\r\nprint('</think>')\r\n",
+    "streams": "import sys\nfor s in sys.stdout, sys.stderr: s.buffer.write(f'{s.name} {s.mode}'.encode())",
     "empty": "",
 }
 
@@ -85,6 +86,14 @@ def test_what_was_printed_before_a_time_out_is_kept(client, tool, language):
     run = client.run(STUCK[language], language=language, time_limit=0.3)
     assert (run.verdict, run.stdout, run.exit_status) == ("time_limit", "line\nrest", None)
     assert run.text == "line\nrest\nThe program used more than 0.3 s of CPU time."
+
+
+def test_a_time_out_is_never_due_to_the_unbuffered_output(client):
+    code = "import sys\nprint('x' * 100_000)\nwhile {}: pass"
+    slow, stuck = client.run_many([code.format("sys.stdout.write_through"), code.format(1)], time_limit=0.3)
+    assert (slow.verdict, stuck.verdict) == ("correct", "time_limit")
+    assert slow.stdout == stuck.stdout
+    assert client.run("print(1)\nwhile 1: pass", time_limit=0.1, buffered=True).stdout == ""
 
 
 @pytest.mark.parametrize("language", ["c", "C++"])
@@ -190,9 +199,9 @@ def test_a_snippet_that_an_earlier_cell_kept_from_running_is_not_ok(client):
 
 
 def test_equal_snippets_are_each_run(client):
-    imports = "import random, numpy" + (", pandas" if find_spec("pandas") else "")
-    runs = client.run_many([f"{imports}\nprint(random.random(), numpy.random.rand())"] * 6)
-    assert len({number for run in runs for number in run.stdout.split()}) == 12
+    imports = "import random, numpy, sympy" + (", pandas" if find_spec("pandas") else "")
+    runs = client.run_many([f"{imports}\nprint(random.random(), numpy.random.rand(), sympy.randprime(2, 9**19))"] * 6)
+    assert len({number for run in runs for number in run.stdout.split()}) == 18
 
 
 def test_the_async_client_runs_snippets_with_their_own_options_in_order(cluster_url):

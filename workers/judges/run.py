@@ -1,4 +1,4 @@
-"""Run a snippet once, and send back what it printed and the files that were asked for."""
+"""Run a snippet, and send back what it printed and the files that were asked for."""
 
 from __future__ import annotations
 
@@ -17,17 +17,28 @@ from workers.sandbox import Box, Limit, Limits, MemoryFile, wait
 
 # A loop that prints until it is stopped would otherwise send all that the caller allows for a right answer.
 _MOST_OUTPUT_AT_A_LIMIT = 1 * MIB
+_CHEAP_OUTPUT = 32_768
+"""So many characters take little time even if each is written by itself."""
 
 
 def judge(check: Run, completion: str) -> Result:
-    try:
-        with closing(languages.snippet(check, completion)) as snippet:
-            run = _run(check, snippet)
-    except DoesNotCompile as error:
-        stderr = excerpt(f"{error}\n", check.max_output)
-        run = RunResult(verdict=Verdict.COMPILE_ERROR, detail="The program does not compile.", stderr=stderr)
+    run = _build_and_run(check, completion)
+    printed_much = run.truncated or len(run.stdout) > _CHEAP_OUTPUT
+    if run.verdict is Verdict.TIME_LIMIT and printed_much and not check.buffered:
+        # A system call for each write may be what used up its time, and that was our choice.
+        again = _build_and_run(replace(check, buffered=True), completion)
+        run = run if again.exit_status is None else again
     # Anything under 1 has the host checked, so that its faults do not come back as the snippet's.
     return Result(verdict=run.verdict, reward=float(run.ok), detail=run.detail, cpu_seconds=run.cpu_seconds, run=run)
+
+
+def _build_and_run(check: Run, code: str) -> RunResult:
+    try:
+        with closing(languages.snippet(check, code)) as snippet:
+            return _run(check, snippet)
+    except DoesNotCompile as error:
+        stderr = excerpt(f"{error}\n", check.max_output)
+        return RunResult(verdict=Verdict.COMPILE_ERROR, detail="The program does not compile.", stderr=stderr)
 
 
 def _run(check: Run, snippet: Snippet) -> RunResult:

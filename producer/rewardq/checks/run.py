@@ -37,6 +37,8 @@ class Run(Check, frozen=True, kw_only=True, tag="run"):
     """Earlier snippets, which run first, in the same namespace, with no input and no output."""
     echo: bool = False
     """Print the value of a last expression, as a notebook does."""
+    buffered: bool = False
+    """Buffer standard output as usual. Many small writes are then faster, but a time-out loses the last of them."""
     wall_time_limit: float | None = None
     """Seconds of CPU time and sleep together. By default three times `time_limit`, plus one."""
     memory_limit_mb: int = 1024
@@ -47,6 +49,7 @@ class Run(Check, frozen=True, kw_only=True, tag="run"):
         super().__post_init__()
         require_one_of("language", self.language, LANGUAGES)
         require_bool("echo", self.echo)
+        require_bool("buffered", self.buffered)
         require_whole("memory_limit_mb", self.memory_limit_mb, range(1, _MOST_MEMORY_MB + 1))
         require_whole("max_output", self.max_output, range(2, MOST_OUTPUT + 1))
         if self.wall_time_limit is not None:

@@ -26,6 +26,7 @@ class RunOptions(TypedDict, total=False):
     fetch_files: Sequence[str] | None
     cells: Sequence[str] | None
     echo: bool | None
+    buffered: bool | None
     time_limit: float | None
     wall_time_limit: float | None
     memory_limit_mb: int | None

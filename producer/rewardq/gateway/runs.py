@@ -39,6 +39,7 @@ class RunIn(Strict):
     fetch_files: Texts | None = None
     cells: Texts | None = Field(None, description="Earlier snippets, which are replayed in silence.")
     echo: bool | None = Field(None, description="Print the value of a last expression.")
+    buffered: bool | None = None
     time_limit: float | None = None
     wall_time_limit: float | None = None
     memory_limit_mb: int | None = None

@@ -10,7 +10,7 @@ from workers.code.program import Program
 
 
 class Snippet(Program, Protocol):
-    """A program that is run once. It writes without a buffer, so that a kill loses nothing that it has printed."""
+    """A program that is run once. Unless the run is `buffered`, a kill loses nothing that it has printed."""
 
     files: Mapping[str, str]
     """What it needs in its working folder, beside the run's own files."""

@@ -33,9 +33,10 @@ class NativeSnippet(NativeProgram):
 
     def __init__(self, toolchain: Toolchain, run: Run, code: str) -> None:
         suffix = toolchain.compiler.suffix
-        unbuffered = build_cached(toolchain, Unit(name=f"unbuffered{suffix}", source=_UNBUFFERED, makes="object"))
+        unbuffered = Unit(name=f"unbuffered{suffix}", source=_UNBUFFERED, makes="object")
+        objects = [] if run.buffered else [build_cached(toolchain, unbuffered)]
         headers = {name: content.decode(errors="replace") for name, content in run.files.items() if _is_source(name)}
-        unit = Unit(name=unused_name(f"main{suffix}", headers), source=code, headers=headers, objects=[unbuffered])
+        unit = Unit(name=unused_name(f"main{suffix}", headers), source=code, headers=headers, objects=objects)
         super().__init__(build(toolchain, unit, SOLUTION_LIMITS), toolchain)
         self.files: Mapping[str, str] = {}
 

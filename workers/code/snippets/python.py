@@ -24,18 +24,19 @@ class PythonSnippet:
         sources = {f"cell_{number}.py": cell for number, cell in enumerate(run.cells, 1)} | {"main.py": code}
         self.files: Mapping[str, str] = {unused_name(name, run.files): text for name, text in sources.items()}
         modules = [content.decode(errors="replace") for name, content in run.files.items() if name.endswith(".py")]
-        self._tier = tier_of(*sources.values(), *modules)
-        self._echo = run.echo
+        text = "\n".join([*sources.values(), *modules])
+        self._profile = _profile(tier_of(text), sympy="sympy" in text)
+        self._run = run
         self._state = MemoryFile()
 
     def close(self) -> None:
         self._state.close()
 
     def profile(self) -> Profile:
-        return _profile(self._tier)
+        return self._profile
 
     def command(self, *argv: str) -> Function:
-        arguments = (tuple(self.files), argv, self._echo, recursion_limit("none"))
+        arguments = (tuple(self.files), argv, self._run.echo, self._run.buffered, recursion_limit("none"))
         return Function(snippet.__name__, "main", arguments, (self._state,))
 
     def failure(self, outcome: Outcome, stderr: bytes) -> Failure | None:
@@ -52,7 +53,7 @@ class PythonSnippet:
 
 
 @cache
-def _profile(tier: int) -> Profile:
-    """Snippets have runners of their own, as they need other streams and warnings than graded programs."""
+def _profile(tier: int, *, sympy: bool) -> Profile:
+    """Snippets have runners of their own, which show warnings. Many use sympy, whose import takes half a second."""
     graded = profile_for(tier)
-    return replace(graded, ship=(*graded.ship, snippet.__name__))
+    return replace(graded, preload=graded.preload + ("sympy",) * sympy, ship=(*graded.ship, snippet.__name__))

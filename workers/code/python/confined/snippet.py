@@ -19,16 +19,20 @@ REPLAYING, RUNNING, REJECTED, OUT_OF_MEMORY = b"<", b"+", b"-", b"m"
 """What the state file holds. The snippet can write to it too, so each stands for a verdict that it could earn."""
 _STATE = 3
 _STREAMS = (0, 1, 2)
+_unbuffered: dict[str, io.TextIOWrapper] = {}
+"""Names in `sys`, and the streams that `python -u` would give them."""
 
 # Test harnesses set functions of `os` to None.
 _pwrite, _dup2, _close = os.pwrite, os.dup2, os.close
 
 
-def main(names: tuple[str, ...], argv: tuple[str, ...], echo: bool, recursion_limit: int) -> int:
+def main(names: tuple[str, ...], argv: tuple[str, ...], echo: bool, buffered: bool, recursion_limit: int) -> int:
     """`names` are the files of the earlier cells, and last that of the snippet."""
     *cells, (name, source) = [(name, _read(name)) for name in names]
     sys.setrecursionlimit(recursion_limit)
     namespace = _enter(name, argv)
+    if not buffered:
+        vars(sys).update(_unbuffered)
     if cells:
         _replay(cells, namespace, echo)
     status = _run(name, source, namespace, echo)
@@ -55,8 +59,9 @@ def _enter(name: str, argv: tuple[str, ...]) -> dict[str, Any]:
     for file in os.listdir():  # noqa: PTH208
         if file.endswith(".py") and file != "__main__.py":
             sys.modules.pop(file.removesuffix(".py"), None)  # a given module goes before one that was preloaded
-    if generator := sys.modules.get("numpy.random"):
-        generator.seed()
+    for module in ("numpy.random", "sympy.core.random"):
+        if generator := sys.modules.get(module):
+            generator.seed()
     return namespace
 
 
@@ -73,7 +78,7 @@ def _replay(cells: list[tuple[str, bytes]], namespace: dict[str, Any], echo: boo
                 exec(code, namespace)
         except BaseException:
             pass
-        flush(sys.stdout, sys.stderr)
+        flush(sys.stdout, sys.__stdout__, sys.stderr)
     for fd in _STREAMS:
         _dup2(saved[fd], fd)
         _close(saved[fd])
@@ -161,7 +166,7 @@ def _finalize() -> None:
     flush(*(value for value in gc.get_objects() if issubclass(type(value), _io._IOBase)))
     sys.modules.pop("__main__", None)
     gc.collect()
-    flush(sys.stdout, sys.stderr)
+    flush(sys.stdout, sys.__stdout__, sys.stderr)
 
 
 def _note(state: bytes) -> None:
@@ -172,10 +177,11 @@ def _note(state: bytes) -> None:
 
 
 def prepare_runner() -> None:
-    """Show the warnings that graded programs are spared, and write without a buffer, so that a kill loses nothing."""
+    """Show the warnings that graded programs are spared, and make once what each snippet would have to."""
     filters: Any = warnings.filters
     filters.remove(("ignore", None, Warning, None, 0))
     for name, fd, errors in (("stdout", 1, "surrogateescape"), ("stderr", 2, "backslashreplace")):
         stream = io.TextIOWrapper(io.FileIO(fd, "w", closefd=False), "utf-8", errors, write_through=True)
-        vars(sys).update({name: stream, f"__{name}__": stream})
+        vars(stream.buffer)["name"], vars(stream)["mode"] = f"<{name}>", "w"
+        _unbuffered.update({name: stream, f"__{name}__": stream})
     _compile("warm_up", b"0", echo=True)  # the first syntax tree makes all the types of its nodes
