@@ -6,7 +6,16 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ops.bench import chart, code_cases, dispatch_cases, footprint_cases, math_cases, memory_cases, run_cases
+from ops.bench import (
+    chart,
+    code_cases,
+    dispatch_cases,
+    footprint_cases,
+    math_cases,
+    memory_cases,
+    run_cases,
+    snippet_cases,
+)
 from ops.bench.harness import CORES, Comparison, Options
 
 CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
@@ -15,6 +24,8 @@ CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
     math_cases.pathological,
     code_cases.stdio,
     code_cases.humaneval,
+    snippet_cases.snippet,
+    snippet_cases.snippet_behind_backlog,
     dispatch_cases.batching,
     dispatch_cases.latency,
     dispatch_cases.threads,

@@ -78,11 +78,11 @@ def latency(options: Options) -> Iterator[Comparison]:
     def ours() -> Run:
         groups = iter([workloads.simple_math(random, 8) for _ in range(_ROUND_TRIPS)])
         with cluster() as idle:
-            return _median_time(lambda: idle.client.score(*next(groups)))
+            return median_time(lambda: idle.client.score(*next(groups)))
 
     def theirs() -> Run:
         with _plain_celery() as app:
-            return _median_time(lambda: app.send_task("nothing").get(timeout=60))
+            return median_time(lambda: app.send_task("nothing").get(timeout=60))
 
     yield compare("One group of 8, against a no-op Celery task's round trip", ours, theirs, options, 2, at_most=True)
 
@@ -119,9 +119,9 @@ def _in_one_call(pairs: list[tuple[Check, str]]) -> Run:
         return Run(time.perf_counter() - start, [result.reward == 1 for result in results])
 
 
-def _median_time(round_trip: Callable[[], object]) -> Run:
+def median_time(round_trip: Callable[[], object], count: int = _ROUND_TRIPS) -> Run:
     seconds = []
-    for _ in range(_ROUND_TRIPS):
+    for _ in range(count):
         time.sleep(0.005)
         start = time.perf_counter()
         round_trip()
