@@ -2,7 +2,11 @@
 
 application   Flower's own app, with safe defaults and our routes
 access        who may look, and who may act
-pages         the scoring page, and the views of a group and a completion
+handler       what our pages share
+scoring       the scoring page, for the cluster or a namespace, and with `plot` its plots
+pages         the views of a group and a completion
+terminating   the Terminate buttons, ours and Flower's
+lost_tasks    the end of a killed worker's tasks on Flower's own pages
 metrics       the store's figures on /metrics
 outcomes      a readable result for each task on Flower's own pages
 """

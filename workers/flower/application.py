@@ -11,6 +11,7 @@ import flower.urls
 import msgspec
 from flower.app import Flower
 from tornado import template
+from tornado.ioloop import PeriodicCallback
 from tornado.options import options
 from tornado.web import StaticFileHandler, url
 
@@ -18,8 +19,9 @@ from rewardq.display.flower import Serving
 from rewardq.errors import InvalidInput
 from rewardq.store.connection import Link
 from rewardq.store.inspection import Inspector
-from workers.flower import metrics, outcomes, pages
+from workers.flower import metrics, outcomes, pages, scoring, terminating
 from workers.flower.access import Access, guarded
+from workers.flower.lost_tasks import LOOK_SECONDS, LostTasks
 from workers.runtime.bootsteps import refusing
 
 _FOLDER = Path(__file__).parent
@@ -30,13 +32,14 @@ _ADDITIONS = {
 }
 
 _ROUTES = (
-    url(r"/rewardq", pages.ScoringView, name="rewardq"),
+    url(r"/rewardq", scoring.ScoringView, name="rewardq"),
     url(r"/rewardq/group", pages.GroupView),
     url(r"/rewardq/completion", pages.CompletionView),
     url(r"/rewardq/text", pages.TextView),
-    url(r"/rewardq/terminate", pages.Terminate),
+    url(r"/rewardq/terminate", terminating.Terminate),
     url(r"/rewardq/static/(.*)", StaticFileHandler, {"path": str(_FOLDER / "static")}),
     url(r"/tasks/datatable", outcomes.TasksTable),
+    url(r"/api/task/revoke/(.+)", terminating.Revoke),
     url(r"/metrics", metrics.Metrics),
 )
 
@@ -63,6 +66,10 @@ class _Application(Flower):  # type: ignore[misc]
             address = self.store.link.address
             print(f"rewardq: no URL was given; for clients, export REWARDQ_URL={address}", file=sys.stderr)
         super().__init__(capp=capp, options=options, template_loader=_Loader(settings["template_path"]), **settings)
+
+    def start(self) -> None:
+        PeriodicCallback(LostTasks(self, self.store).look, LOOK_SECONDS * 1000).start()
+        super().start()
 
     def get_handler_delegate(self, request: Any, target_class: Any, *arguments: Any, **keywords: Any) -> Any:
         return super().get_handler_delegate(request, guarded(target_class), *arguments, **keywords)

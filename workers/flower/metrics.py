@@ -33,6 +33,7 @@ _QUEUE_GAUGES = (
     ("longest_run_seconds", "longest_run_seconds", "Age of the oldest running task."),
     ("slots", "slots", "Slots of the live workers that serve the queue."),
 )
+_REWARD_KINDS = [kind for kind, check in KINDS.items() if check.is_reward]
 _STOPS = ("terminated", "unwanted")
 _RESCUES = ("child_died", "worker_died", "runner_lost", "error", "handed_back", "unable", "message_lost", "frozen")
 
@@ -87,12 +88,12 @@ def _counters(samples: Mapping[str, float]) -> Iterator[Metric]:
     verdicts = CounterMetricFamily(
         "rewardq_verdicts", "Completions given a result by a worker.", labels=["kind", "verdict"]
     )
-    for kind in KINDS:
+    for kind in _REWARD_KINDS:
         for verdict in Verdict:
             if verdict is not Verdict.SKIPPED:
                 verdicts.add_metric([kind, verdict.value], samples.get(f"verdicts:{kind}:{verdict}", 0))
     yield verdicts
-    yield _histogram(samples, "check_seconds", "CPU time of each distinct completion.", "kind", KINDS)
+    yield _histogram(samples, "check_seconds", "CPU time of each distinct completion.", "kind", _REWARD_KINDS)
     yield _histogram(samples, "wait_seconds", "Time from a task's submission to its start.", "queue", QUEUES)
     hard_kills = samples.get("interruptions:hard_limit", 0)
     yield CounterMetricFamily("rewardq_hard_kills", "Tasks killed at their hard time limit.", hard_kills)

@@ -3,6 +3,7 @@
 A sample's name is its parts joined by colons:
 
     verdicts:KIND:VERDICT        completions
+    rewards:KIND                 the sum of their rewards
     check_seconds:KIND:BUCKET    CPU time for each distinct completion; BUCKET is an upper bound, or `sum`
     wait_seconds:QUEUE:BUCKET    from submission to a task's start
     interruptions:CAUSE          hard_limit, child_died, worker_died, runner_lost, error, terminated, handed_back,
@@ -32,6 +33,8 @@ log = logging.getLogger("rewardq")
 BUCKETS = (0.001, 0.01, 0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, float("inf"))
 _DETAIL_LENGTH = 300
 _DEFERRED = "deferred"
+_LARGEST_REWARD = 1e100
+"""A custom check may give any finite reward, and Redis refuses a sum that is not finite."""
 
 
 def verdicts(jobs: Iterable[ScoringJob]) -> Counter[str]:
@@ -45,22 +48,29 @@ def samples(task: Task, jobs: Sequence[ScoringJob]) -> dict[str, float]:
     found: dict[str, float] = {
         f"verdicts:{task.kind}:{verdict}": count for verdict, count in verdicts(jobs).items() if verdict != _DEFERRED
     }
+    if total := sum(_bounded(job.result.reward or 0.0) * len(job.entries) for job in jobs if job.result):
+        found[f"rewards:{task.kind}"] = total
     found |= _histogram(f"check_seconds:{task.kind}", [job.result.cpu_seconds for job in jobs if job.result])
     found |= _histogram(f"wait_seconds:{task.queue}", [((task.started or task.created) - task.created) / 1000])
     return found
 
 
 def incidents(task: Task, jobs: Iterable[ScoringJob]) -> list[Incident]:
-    """An incident for each group in which a job ended abnormally."""
+    """An incident for each group and each way in which its completions ended abnormally."""
+    alike: dict[tuple[int, str, str], list[int]] = {}
+    for job in jobs:
+        if job.result and job.result.verdict in FAILURES:
+            for place, index in job.entries:
+                alike.setdefault((place, job.result.verdict.value, job.result.detail), []).append(index)
     return [
-        incident(task, place, index, job.result.verdict.value, job.result.detail, task.worker)
-        for job in jobs
-        if job.result and job.result.verdict in FAILURES
-        for place, index in dict(reversed(job.entries)).items()
+        incident(task, place, min(indexes), outcome, detail, task.worker, len(indexes))
+        for (place, outcome, detail), indexes in alike.items()
     ]
 
 
-def incident(task: Task, place: int, index: int, outcome: str, detail: str, worker: str | None) -> Incident:
+def incident(
+    task: Task, place: int, index: int, outcome: str, detail: str, worker: str | None, count: int = 1
+) -> Incident:
     return Incident(
         namespace=task.namespace,
         group=task.slices[place].group,
@@ -69,6 +79,7 @@ def incident(task: Task, place: int, index: int, outcome: str, detail: str, work
         outcome=outcome,
         detail=storable(detail),
         worker=worker,
+        completions=count,
     )
 
 
@@ -80,6 +91,10 @@ def storable(detail: str) -> str:
 def log_incident(event: Incident) -> None:
     """Log one line of ASCII JSON, so that a model's text can neither forge a line nor control a terminal."""
     log.warning("%s", json.dumps({"event": "abnormal_end", **msgspec.to_builtins(event)}))
+
+
+def _bounded(reward: float) -> float:
+    return max(-_LARGEST_REWARD, min(reward, _LARGEST_REWARD))
 
 
 def _histogram(name: str, values: Sequence[float]) -> dict[str, float]:

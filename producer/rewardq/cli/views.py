@@ -11,15 +11,19 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from rewardq.display import phrases
-from rewardq.display.escaping import plain
+from rewardq.display.escaping import one_line, plain
 from rewardq.results import Result
 from rewardq.shortening import clipped
 from rewardq.store.address import Address
-from rewardq.store.inspection_records import Entry, GroupSummary, Overview, Running
+from rewardq.store.inspection_records import SHARE_SECONDS, Entry, GroupSummary, NamespaceState, Overview, Running
 from rewardq.store.records import FAILURES
 
-_ROWS = 10
-_STYLES = {"correct": "green", "running": "blue", "retried": "yellow"} | {each.value: "red" for each in FAILURES}
+ROWS = 10
+_NAMESPACE_SPANS = f"the share of workers covers {phrases.duration(SHARE_SECONDS)}, and results the last hour"
+_LEVELS, _TREND_POINTS = "▁▂▃▄▅▆▇█", 12
+_STYLES = {"correct": "green", "running": "blue", "retried": "yellow", "late": "yellow"} | {
+    each.value: "red" for each in FAILURES
+}
 
 
 def console() -> Console:
@@ -40,7 +44,7 @@ def show_text(text: str) -> None:
 
 
 def line(text: str, style: str = "") -> Text:
-    return Text(plain(text, keep=""), style=style)
+    return Text(one_line(text), style=style)
 
 
 def heading(title: str, note: str = "") -> Text:
@@ -63,7 +67,9 @@ def fields(values: Mapping[str, str]) -> RenderableType:
     return table(("", ""), [(line(name, "dim"), Text(plain(value))) for name, value in values.items() if value])
 
 
-def status(address: Address, overview: Overview, groups: list[GroupSummary], open_groups: int) -> RenderableType:
+def status(
+    address: Address, overview: Overview, states: list[NamespaceState], groups: list[GroupSummary], open_groups: str
+) -> RenderableType:
     queues = [
         (
             queue.name,
@@ -84,20 +90,21 @@ def status(address: Address, overview: Overview, groups: list[GroupSummary], ope
             worker.version,
             line("" if worker.alive else f"silent for {phrases.duration(worker.silent_seconds)}", "red"),
         )
-        for worker in overview.workers[:_ROWS]
+        for worker in overview.workers[:ROWS]
     ]
     progress = [
         (group.id, group.namespace, f"{group.done:,} of {group.size:,}", phrases.duration(group.seconds))
-        for group in groups[:_ROWS]
+        for group in groups[:ROWS]
     ]
     incidents = [
         (
-            f"{incident.group}[{incident.index}]",
+            phrases.label(incident.group, incident.index, incident.completions),
+            incident.namespace,
             verdict(incident.outcome),
             phrases.duration(round(incident.seconds_ago)),
             incident.detail,
         )
-        for incident in overview.incidents[:_ROWS]
+        for incident in overview.incidents[:ROWS]
     ]
     return Group(
         line(f"Redis at {address}"),
@@ -105,28 +112,56 @@ def status(address: Address, overview: Overview, groups: list[GroupSummary], ope
         *(line(caution, "yellow") for caution in phrases.cautions(overview)),
         heading("Queues"),
         table(("queue", "waiting", "oldest wait", "running", "slots"), queues),
-        heading("Workers", phrases.shown(len(overview.workers), _ROWS)),
+        heading("Namespaces", f"{phrases.shown(len(states), ROWS)}; {_NAMESPACE_SPANS}" if states else "none"),
+        namespaces(states[:ROWS]),
+        heading("Workers", phrases.shown(len(overview.workers), ROWS)),
         table(("worker", "queues", "busy", "sandbox", "python", "version", ""), workers),
-        heading("Running", phrases.shown(len(overview.running), _ROWS)),
-        running(overview.running[:_ROWS]),
-        heading("Open groups", phrases.shown(open_groups, _ROWS)),
+        heading("Running", phrases.shown(len(overview.running), ROWS)),
+        running(overview.running[:ROWS]),
+        heading("Open groups", open_groups),
         table(("group", "namespace", "scored", "age"), progress),
-        heading("Recent time-outs and failures", phrases.shown(len(overview.incidents), _ROWS)),
-        table(("completion", "outcome", "ago", "why"), incidents),
+        heading("Recent time-outs and failures", phrases.shown(len(overview.incidents), ROWS)),
+        table(("completion", "namespace", "outcome", "ago", "why"), incidents),
     )
+
+
+def namespaces(states: Sequence[NamespaceState]) -> RenderableType:
+    rows = [
+        (
+            state.name,
+            phrases.waiting(state),
+            phrases.duration(state.oldest_wait_seconds) if state.waiting else "",
+            f"{state.running:,}",
+            phrases.percent(state.worker_share),
+            f"{state.rewards.completions:,}",
+            phrases.mean(state.rewards),
+            _trend(state) if sys.stdout.encoding.lower().startswith("utf") else "",
+            phrases.shares(state.rewards, 3),
+        )
+        for state in states
+    ]
+    headers = ("namespace", "waiting", "oldest", "running", "workers", "scored", "reward", "trend", "verdicts")
+    return table(headers, rows)
+
+
+def _trend(state: NamespaceState) -> str:
+    """The latest intervals' mean rewards, as bars."""
+    means = [each.rewards.mean for each in state.history if each.rewards.mean is not None][-_TREND_POINTS:]
+    lowest, highest = min([0.0, *means]), max([1.0, *means])
+    return "".join(_LEVELS[round((mean - lowest) / (highest - lowest) * (len(_LEVELS) - 1))] for mean in means)
 
 
 def running(tasks: Sequence[Running]) -> RenderableType:
     rows = [
         (
-            task.group + phrases.which(task),
+            phrases.named(task),
             task.namespace,
             task.kind,
             line(phrases.duration(task.seconds), "red" if task.is_stuck() else ""),
             phrases.duration(task.hard_limit),
             phrases.node(task.worker),
             str(task.pid),
-            phrases.why_stuck(task),
+            "; ".join(filter(None, [phrases.company(task), phrases.why_stuck(task)])),
         )
         for task in tasks
     ]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -15,10 +17,19 @@ from rewardq.shortening import LIST_ITEMS, brief, clipped, excerpt
 from rewardq.store.records import QUEUE_OF
 
 if TYPE_CHECKING:
-    from rewardq.store.inspection_records import Entry, Overview, Running, WorkerState
+    from rewardq.store.inspection_records import (
+        Entry,
+        GroupPage,
+        NamespaceState,
+        Overview,
+        Rewards,
+        Running,
+        WorkerState,
+    )
 
 UNREMARKABLE = (Verdict.CORRECT, Verdict.SKIPPED)
 """The verdicts of a test that did not fail."""
+_ESCAPE = re.compile(r"\\\\|\\(x[a-f][0-9a-f]|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4})")
 
 
 def duration(seconds: float) -> str:
@@ -58,9 +69,49 @@ def node(worker_id: str | None) -> str:
     return (worker_id or "").rpartition("/")[0]
 
 
-def which(task: Running) -> str:
-    """The end of a task's name, after its group id, as in `[3] and 7 more`."""
-    return f"[{task.indexes[0]}]" + (f" and {task.completions - 1:,} more" if task.completions > 1 else "")
+def label(group: str, index: int, completions: int = 1) -> str:
+    """Name some completions of a group, as in `q7[3] and 7 more`. A `Search` reads this."""
+    return f"{group}[{index}]" + (f" and {completions - 1:,} more" if completions > 1 else "")
+
+
+def named(task: Running) -> str:
+    """The completions that a task has in the group that names it."""
+    return label(task.group, task.indexes[0], len(task.indexes))
+
+
+def whole_task(task: Running) -> str:
+    return label(task.group, task.indexes[0], task.completions)
+
+
+def company(task: Running) -> str:
+    """Say if a task holds more than the completions that name it."""
+    return f"in a task of {task.completions:,}" if task.completions > len(task.indexes) else ""
+
+
+def percent(share: float) -> str:
+    """A share, which reads as 0% or 100% only if it is."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def mean(rewards: Rewards) -> str:
+    return "none" if rewards.mean is None else f"{rewards.mean:.3g}"
+
+
+def shares(rewards: Rewards, most: int | None = None) -> str:
+    """The commonest verdicts, as in `61% correct, 39% wrong`."""
+    some = islice(rewards.verdicts.items(), most)
+    return ", ".join(f"{percent(count / rewards.completions)} {verdict}" for verdict, count in some)
+
+
+def group_mean(page: GroupPage) -> str:
+    """The mean reward of a page of a group, and which completions that covers if not all."""
+    covered = f" for [{page.entries[0].index}] to [{page.entries[-1].index}]" if len(page.entries) < page.size else ""
+    return mean(page.rewards) + covered
+
+
+def waiting(state: NamespaceState) -> str:
+    """A namespace's waiting tasks, as in `12 math, 7,040 code`."""
+    return ", ".join(f"{count:,} {queue}" for queue, count in state.waiting.items()) or "0"
 
 
 def why_stuck(task: Running) -> str:
@@ -120,8 +171,13 @@ def check_fields(check: Check | int | None) -> dict[str, str]:
         value = getattr(check, field.name)
         if not field.name.endswith("time_limit") and value != field.default and (value or field.required):
             count = f" ({len(value):,} in all)" if isinstance(value, list) and len(value) > LIST_ITEMS else ""
-            shown[field.name] = excerpt(value, 400) if isinstance(value, str) else brief(value) + count
+            shown[field.name] = excerpt(value, 400) if isinstance(value, str) else _as_written(brief(value)) + count
     return shown
+
+
+def _as_written(literal: str) -> str:
+    """Undo `repr`'s escapes of characters beyond ASCII, such as a wide space. `plain` spells out the unsafe ones."""
+    return _ESCAPE.sub(lambda found: chr(int(found[1][1:], 16)) if found[1] else found[0], literal)
 
 
 def alarms(overview: Overview) -> list[str]:

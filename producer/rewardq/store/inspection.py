@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import msgspec
@@ -13,46 +11,50 @@ from rewardq.checks import Check
 from rewardq.errors import InvalidInput, UnknownGroup
 from rewardq.store import large_checks
 from rewardq.store.connection import Link
+from rewardq.store.inspection_groups import open_groups, scored_groups
+from rewardq.store.inspection_namespaces import namespace_states
 from rewardq.store.inspection_records import (
     Entry,
     GroupPage,
     GroupSummary,
+    NamespaceState,
     Overview,
     QueueState,
     RecentIncident,
     Running,
     WorkerState,
 )
-from rewardq.store.records import DEAD_AFTER_SECONDS, FORMAT, glob_literal
+from rewardq.store.records import DEAD_AFTER_SECONDS, FORMAT
+from rewardq.store.search import Search
 from rewardq.store.stored_results import decode_result
 
 PAGE_ENTRIES = 256
-_SORTED_GROUPS = 1000
-"""Groups are not stored by age, so a listing is the oldest of the first this many that a scan meets."""
-_SCAN_STEPS = 250
+LISTED_GROUPS = 1000
 
 
 class Inspector:
-    """Reads the store. A `namespace` of None means all of them. A `search` is any part of a group id."""
+    """Reads the store. A `namespace` of None means all of them. A `search` is the text of a `Search`."""
 
     def __init__(self, link: Link) -> None:
         self.link = link
 
     def overview(self, namespace: str | None = None, search: str = "") -> Overview:
         """The state of the cluster. The filters narrow only `running` and `incidents`."""
-        now, queues, open_groups, totals, counters, stored_incidents = self.link.script("inspect_queues", {})
+        now, queues, still_open, totals, counters, failed, missed = self.link.script("inspect_queues", {})
         workers, running = self.workers(), self.running()
         incidents = [
             msgspec.convert(fields | {"seconds_ago": max(0, now - fields["time"]) / 1000}, RecentIncident)
-            for fields in map(msgspec.json.decode, stored_incidents)
+            for fields in map(msgspec.json.decode, failed + missed)
         ]
+        incidents.sort(key=lambda each: each.seconds_ago)
+        finds = Search.of(search).finds
         totals = _numbers(totals)
         return Overview(
             queues=[_queue(name.decode(), waiting, waited, workers, running) for name, waiting, waited in queues],
             workers=workers,
             running=self.running(namespace, search) if namespace or search else running,
-            incidents=[each for each in incidents if namespace in (None, each.namespace) and search in each.group],
-            open_groups=open_groups,
+            incidents=[each for each in incidents if namespace in (None, each.namespace) and finds(each.group)],
+            open_groups=still_open,
             open_bytes=round(sum(size for name, size in totals.items() if name.startswith("open:"))),
             kept_bytes=round(totals.get("kept", 0)),
             result_bytes=round(
@@ -65,16 +67,37 @@ class Inspector:
         workers = [_worker(*reply) for reply in self.link.script("inspect_workers", {})]
         return sorted(workers, key=lambda worker: (worker.alive, worker.name))
 
-    def running(self, namespace: str | None = None, search: str = "", *, group: str | None = None) -> list[Running]:
-        filters = {"namespace": namespace, "search": search, "group": group}
-        replies = self.link.script("inspect_running", {name: _name(text) for name, text in filters.items() if text})
-        return sorted((msgspec.json.decode(reply, type=Running) for reply in replies), key=lambda each: -each.seconds)
+    def namespaces(self) -> list[NamespaceState]:
+        """Those that have work, or had some in the last hour. The busiest come first."""
+        return namespace_states(self.link, self.running())
 
-    def groups(self, namespace: str | None = None, search: str = "", *, scored: bool = False) -> list[GroupSummary]:
-        """Open groups, oldest first; or scored ones whose text is still kept, newest first."""
-        found = islice(self._scan(namespace, f"*{_literal(search)}*", scored=scored), _SORTED_GROUPS)
-        distinct = {(group.namespace, group.id): group for group in found}  # a scan may repeat itself
-        return sorted(distinct.values(), key=lambda group: (group.seconds if scored else -group.seconds, group.id))
+    def running(self, namespace: str | None = None, search: str = "", *, group: str | None = None) -> list[Running]:
+        """The leased tasks, the oldest first. A completion's label finds the task that has it, and names it alone."""
+        replies = self.link.script("inspect_running", _filters(namespace, search, group))
+        tasks, wanted = [], Search.of(search)
+        for task in (msgspec.json.decode(reply, type=Running) for reply in replies):
+            if (index := wanted.index_in(task.group)) is None:
+                tasks.append(task)
+            elif index in task.indexes:
+                tasks.append(msgspec.structs.replace(task, indexes=[index]))
+        return sorted(tasks, key=lambda each: (-each.seconds, each.task))
+
+    def is_waiting(self, task: str) -> bool:
+        """Whether the task with this id exists, and no worker holds it."""
+        stored = self.link.command("HGET", "rewardq:tasks", task)
+        return stored is not None and "lease" not in msgspec.json.decode(stored)
+
+    def groups(
+        self,
+        namespace: str | None = None,
+        search: str = "",
+        *,
+        group: str | None = None,
+        scored: bool = False,
+        most: int = LISTED_GROUPS,
+    ) -> list[GroupSummary]:
+        """Open groups, each namespace's oldest in turn; or scored ones, newest first. `group` is a whole id."""
+        return (scored_groups if scored else open_groups)(self.link, _filters(namespace, search, group), most)
 
     def group(self, namespace: str, group: str, start: int = 0, count: int = PAGE_ENTRIES) -> GroupPage:
         """Up to `count` entries, without their texts. Raises `UnknownGroup`."""
@@ -91,17 +114,6 @@ class Inspector:
             return length
         body = large_checks.fetch(self.link, entry.check_digest or "", length)
         return wire.decode_check(body) if body else None
-
-    def _scan(self, namespace: str | None, pattern: str, *, scored: bool) -> Iterator[GroupSummary]:
-        request = {"namespace": _literal(namespace or "") or "*", "group": pattern, "most": _SORTED_GROUPS}
-        cursor = b"0"
-        for _ in range(_SCAN_STEPS):
-            cursor, replies = self.link.script(
-                "inspect_groups", request | {"scored": scored, "cursor": cursor.decode()}
-            )
-            yield from (msgspec.json.decode(reply, type=GroupSummary) for reply in replies)
-            if cursor == b"0":
-                return
 
     def _page(self, namespace: str, group: str, start: int, count: int, *, texts: bool) -> GroupPage:
         in_range = 0 <= start < limits.GROUP_SIZE
@@ -127,8 +139,8 @@ class Inspector:
         )
 
     def _unknown(self, namespace: str, group: str) -> UnknownGroup:
-        namesakes = (each for scored in (False, True) for each in self._scan(None, _literal(group), scored=scored))
-        elsewhere = next((each.namespace for each in namesakes if each.id == group), None)
+        namesakes = (each for scored in (False, True) for each in self.groups(group=group, scored=scored, most=1))
+        elsewhere = next((each.namespace for each in namesakes), None)
         why = f"namespace {elsewhere!r} has one" if elsewhere else "it was never submitted, or it has expired"
         return UnknownGroup(f"there is no group {group!r} in namespace {namespace!r} at {self.link.address}: {why}")
 
@@ -177,5 +189,7 @@ def _name(text: str) -> str:
     return text
 
 
-def _literal(text: str) -> str:
-    return glob_literal(_name(text))
+def _filters(namespace: str | None, search: str = "", group: str | None = None) -> dict[str, Any]:
+    """The request that `passes_filters` in `lua/lib/groups.lua` reads."""
+    filters = {"namespace": namespace and _name(namespace), "search": search and Search.of(search), "group": group}
+    return {name: value for name, value in filters.items() if value}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Literal
 
 from msgspec import Struct
@@ -11,6 +12,8 @@ from rewardq.store.for_worker import Incident
 from rewardq.store.records import DEAD_AFTER_SECONDS
 
 STUCK_AFTER_SECONDS = 10.0
+SHARE_SECONDS = 300
+"""The time over which a namespace's share of the workers is taken."""
 
 
 class QueueState(Struct, frozen=True, kw_only=True):
@@ -33,6 +36,7 @@ class WorkerState(Struct, frozen=True, kw_only=True):
     silent_seconds: float
     running: int
     version: str = "unknown"
+    pid: int = 0
     queues: tuple[str, ...] = ()
     slots: int = 0
     python: str = ""
@@ -95,6 +99,40 @@ class Overview(Struct, frozen=True, kw_only=True):
     """The samples that `workers.runtime.telemetry` describes."""
 
 
+class Rewards(Struct, frozen=True, kw_only=True):
+    """What some completions came to."""
+
+    verdicts: dict[str, int]
+    """The commonest first."""
+    mean: float | None
+    """Of those that were graded."""
+
+    @property
+    def completions(self) -> int:
+        return sum(self.verdicts.values())
+
+
+class Interval(Struct, frozen=True, kw_only=True):
+    seconds_ago: int
+    """When it began. It lasts until the next one, or until now."""
+    rewards: Rewards
+
+
+class NamespaceState(Struct, frozen=True, kw_only=True):
+    name: str
+    waiting: dict[str, int]
+    """Tasks, by queue."""
+    oldest_wait_seconds: float
+    running: int
+    worker_share: float
+    """Its part of the time that slots spent on any namespace in the last `SHARE_SECONDS`."""
+    rewards: Rewards
+    """The results that workers gave in the last hour."""
+    by_kind: dict[str, Rewards]
+    history: list[Interval]
+    """The same results over time, the oldest first."""
+
+
 class GroupSummary(Struct, frozen=True, kw_only=True):
     namespace: str
     id: str
@@ -124,3 +162,11 @@ class GroupPage(GroupSummary, frozen=True, kw_only=True):
     def next_start(self) -> int | None:
         following = self.entries[-1].index + 1 if self.entries else self.size
         return following if following < self.size else None
+
+    @property
+    def rewards(self) -> Rewards:
+        """What this page's entries have come to so far."""
+        results = [entry.result for entry in self.entries if entry.result]
+        graded = [result.reward for result in results if result.reward is not None]
+        verdicts = Counter(result.verdict.value for result in results)
+        return Rewards(verdicts=dict(verdicts.most_common()), mean=sum(graded) / len(graded) if graded else None)

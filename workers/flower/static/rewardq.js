@@ -1,46 +1,95 @@
-// Keeps the live part of a page fresh, and works its Terminate buttons. The server writes all the markup.
+// Keeps the live part of a page fresh, and works its buttons. The server writes all the markup.
 "use strict";
 
 (() => {
   const LEAST_PAUSE_MS = 2000;
-  const message = document.getElementById("rq-message");
-  const live = () => document.getElementById("rq-live");
+  const MESSAGE_MS = 8000;
+  const ANSWER_MS = 30000;
+  const live = document.getElementById("rq-live");
   // Without the user name and password that a URL may hold, which fetch refuses.
   const absolute = (path) => location.origin + path;
-  let unreachable = false;
+  let messageTimer;
+  let latestRequest = 0;
 
-  function say(text) {
-    message.textContent = text;
-    message.hidden = !text;
+  function notify(id, text) {
+    const notice = document.getElementById(id);
+    notice.textContent = text;
+    notice.hidden = !text;
   }
 
-  // Rows must not move under a pointer that is about to end one of them, nor under a selection.
+  function say(text) {
+    notify("rq-message", text);
+    clearTimeout(messageTimer);
+    messageTimer = setTimeout(notify, MESSAGE_MS, "rq-message", "");
+  }
+
+  // The card that must stand still, and why: rows may not move under a selection, or a pointer that is about to end one.
   function inUse() {
     const selection = getSelection();
-    return live().querySelector("button:hover") || (!selection.isCollapsed && live().contains(selection.anchorNode));
+    const start = selection.isCollapsed ? null : selection.anchorNode;
+    const selected = (start instanceof Element ? start : start?.parentElement)?.closest("#rq-live section");
+    if (selected) return [selected, "The card with selected text is not being updated."];
+    const aimedAt = live.querySelector("button:hover:enabled")?.closest("section");
+    return aimedAt ? [aimedAt, "The card under the pointer is not being updated."] : [null, ""];
+  }
+
+  const keyOf = (node) => `${node.nodeName} ${node.id || node.dataset?.key || ""}`;
+
+  // Make `old` like `fresh`. The nodes that they share stay in place, and so keep their focus and scroll.
+  function update(old, fresh, held) {
+    if (old === held) return;
+    if (!(old instanceof Element)) {
+      if (old.data !== fresh.data) old.data = fresh.data;
+      return;
+    }
+    for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+    for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+
+    const unmatched = new Map();
+    for (const node of old.childNodes) unmatched.set(keyOf(node), [...(unmatched.get(keyOf(node)) ?? []), node]);
+    const pairs = [...fresh.childNodes].map((node) => [unmatched.get(keyOf(node))?.shift(), node]);
+    for (const node of [...unmatched.values()].flat()) node.remove();
+    let next = old.firstChild;
+    for (const [kept, node] of pairs) {
+      // Moving an element would cost it its state, so the text between elements moves instead.
+      while (kept instanceof Element && next instanceof Text) next = next.nextSibling;
+      if (kept && kept === next) next = next.nextSibling;
+      else old.insertBefore(kept ?? node, next);
+      if (kept) update(kept, node, held);
+    }
+  }
+
+  // The live part as the server has it now, or else why not.
+  async function fetchLive() {
+    try {
+      const response = await fetch(absolute(location.pathname + location.search), { signal: AbortSignal.timeout(ANSWER_MS) });
+      if (response.status === 401) return "Flower asks for a new login";
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      const refusal = live.querySelector("#rq-refusal") ? null : page.getElementById("rq-refusal");
+      return refusal?.textContent ?? page.getElementById("rq-live") ?? `Flower answers with status ${response.status}`;
+    } catch {
+      return "Flower does not answer";
+    }
   }
 
   async function refresh(evenInUse) {
-    let fresh = null;
-    try {
-      const response = await fetch(absolute(location.pathname + location.search));
-      fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("rq-live");
-    } catch {
-      // Told below.
-    }
-    if (!fresh || unreachable) say(fresh ? "" : "Flower does not answer, so this page is out of date.");
-    unreachable = !fresh;
-    if (!fresh || (inUse() && !evenInUse)) return;
-    const scrolled = [...live().querySelectorAll(".rq-scroll")].map((list) => [list.id, list.scrollTop]);
-    live().replaceWith(fresh);
-    for (const [id, top] of scrolled) document.getElementById(id)?.scrollTo(0, top);
+    const request = ++latestRequest;
+    const fresh = await fetchLive();
+    if (request !== latestRequest) return;
+    if (typeof fresh === "string") return notify("rq-stale", `This page is out of date. ${fresh}`);
+    const [held, why] = evenInUse ? [null, ""] : inUse();
+    const focused = document.activeElement;
+    update(live, fresh, held);
+    if (focused !== document.activeElement && focused.isConnected) focused.focus({ preventScroll: true });
+    if (held) live.dataset.refresh = ""; // it has yet to catch up
+    notify("rq-stale", why);
   }
 
   async function keepFresh() {
     const started = performance.now();
-    if (!document.hidden && "refresh" in live().dataset) await refresh(false);
+    if (!document.hidden && "refresh" in live.dataset) await refresh(false);
     // However slow a search of a large store is, an open tab takes at most a twentieth of Redis's time.
-    setTimeout(keepFresh, Math.min(60000, Math.max(LEAST_PAUSE_MS, 20 * (performance.now() - started))));
+    setTimeout(keepFresh, Math.min(ANSWER_MS, Math.max(LEAST_PAUSE_MS, 20 * (performance.now() - started))));
   }
 
   async function terminate(button) {
@@ -60,7 +109,13 @@
   }
 
   document.addEventListener("click", (event) => {
-    if (event.target.dataset?.terminate) terminate(event.target);
+    const { target } = event;
+    if (target.dataset?.terminate) terminate(target);
+    if (target.matches("[data-in-place]") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+      event.preventDefault();
+      history.replaceState(null, "", target.getAttribute("href"));
+      refresh(true).then(() => target.closest("section")?.querySelector(".rq-scroll")?.scrollTo(0, 0));
+    }
   });
   setTimeout(keepFresh, LEAST_PAUSE_MS);
 })();

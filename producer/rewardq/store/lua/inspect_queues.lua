@@ -1,5 +1,5 @@
 -- Read only. Returns the time; for each queue {name, waiting tasks, milliseconds that the oldest has waited}; how many
--- groups are open; and the totals, the counters and the incidents as they are stored.
+-- groups are open; and the totals, the counters, the incidents and the missed deadlines as they are stored.
 
 -- A backlog is in order of arrival, but for tasks that are tried again, which go in front and are older still.
 local function waiting(queue)
@@ -21,5 +21,5 @@ local queues = {}
 for i, queue in ipairs(QUEUES) do queues[i] = waiting(queue) end
 return {
   now, queues, call('ZCOUNT', OPEN, now, '+inf'),
-  call('HGETALL', TOTALS), call('HGETALL', COUNTERS), call('LRANGE', INCIDENTS, 0, -1),
+  call('HGETALL', TOTALS), call('HGETALL', COUNTERS), call('LRANGE', INCIDENTS, 0, -1), call('LRANGE', MISSED, 0, -1),
 }

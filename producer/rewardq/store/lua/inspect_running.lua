@@ -1,21 +1,25 @@
--- Read only. Returns JSON for each leased task: see Running in inspection_records.py. There is at most one for each slot.
--- A task is named by the first of its slices that passes the filters: request.namespace, request.group (the whole id)
--- and request.search (a part of it).
+-- Read only. Returns JSON for each leased task: see Running in inspection_records.py.
+-- A task is named by the first of its groups that passes the filters.
 
-local function wanted_slice(task)
-  if task.format ~= FORMAT or (request.namespace and task.namespace ~= request.namespace) then return nil end
+-- That group's id, and its indexes in the task. A batch may hold several parts of one group.
+local function named_entries(task)
+  local group, indexes = nil, {}
   for _, slice in ipairs(task.slices) do
-    if (request.group or slice.group) == slice.group and string.find(slice.group, request.search or '', 1, true) then
-      return slice
+    group = group or passes_filters(task.namespace, slice.group) and slice.group
+    if slice.group == group then
+      for _, index in ipairs(slice.indexes) do indexes[#indexes + 1] = index end
     end
   end
+  return group, indexes
 end
 
-local function summary(task, slice, last_beat)
+local function summary(task, last_beat)
+  local group, indexes = named_entries(task)
+  if not group then return nil end
   local completions = 0
   for _, each in ipairs(task.slices) do completions = completions + #each.indexes end
   return cjson.encode({
-    namespace = task.namespace, group = slice.group, indexes = slice.indexes, completions = completions,
+    namespace = task.namespace, group = group, indexes = indexes, completions = completions,
     kind = task.kind, queue = task.queue, seconds = math.max(0, now - task.started) / 1000,
     time_limit = task.time_limit, hard_limit = task.wall_limit * task.patience + HARD_MARGIN, attempts = task.attempts,
     worker = task.worker, pid = task.pid, worker_silent_seconds = math.max(0, now - last_beat) / 1000,
@@ -27,8 +31,9 @@ local beats, running = call('ZRANGE', HEARTBEATS, 0, -1, 'WITHSCORES'), {}
 for i = 1, #beats, 2 do
   for _, id in ipairs(call('HKEYS', leases_key(beats[i]))) do
     local task = load_task(id)
-    local slice = task and task.worker == beats[i] and wanted_slice(task)
-    if slice then running[#running + 1] = summary(task, slice, beats[i + 1]) end
+    if task and task.format == FORMAT and task.worker == beats[i] then
+      running[#running + 1] = summary(task, beats[i + 1])
+    end
   end
 end
 return running

@@ -34,7 +34,7 @@ def command(
     """
     from rewardq.checks import Check
     from rewardq.cli.commands.replay import report
-    from rewardq.display import phrases
+    from rewardq.display import failures, phrases
     from rewardq.tables.replacing import is_stdout
 
     settings = settings_for(url, namespace)
@@ -48,7 +48,7 @@ def command(
         if is_stdout(save):
             return
     result = report.run(settings, check, entry.text)
-    failure = report.failure(check, result)
+    failure = failures.failure(check, result)
     if as_json:
         print_json({"id": group, "index": index, "stored": entry.result, "result": result, "failure": failure})
     else:

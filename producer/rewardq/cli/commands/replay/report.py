@@ -11,7 +11,7 @@ from rewardq.cli import views
 from rewardq.cli.standalone import run_standalone
 from rewardq.display import phrases
 from rewardq.errors import InvalidInput
-from rewardq.results import Result, Verdict
+from rewardq.results import Result
 from rewardq.settings import Settings
 from rewardq.shortening import excerpt
 from rewardq.store.inspection_records import Entry
@@ -26,13 +26,6 @@ def run(settings: Settings, check: Check, completion: str) -> Result:
     # The program keeps the check's limits, which leave out waits for a CPU. This deadline is for one that hangs.
     deadline = _START_SECONDS + 4 * check.wall_limit
     return run_standalone("replay", settings, [wire.encode(check), completion], Result, seconds=deadline)
-
-
-def failure(check: Check, result: Result) -> dict[str, str] | None:
-    """What was expected and what came instead, at the first test that failed."""
-    if result.verdict is Verdict.CORRECT or result.reward is None:
-        return None
-    return check.describe_failure(result)
 
 
 def show(name: str, entry: Entry, result: Result, failed: dict[str, str] | None) -> None:

@@ -22,7 +22,7 @@ def command(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show the queues, the workers, what is running, the open groups and the recent failures."""
+    """Show the queues, each namespace's work and rewards, the workers, what is running and recent failures."""
     from rewardq.cli.commands.status import modes
 
     store = inspector_for(settings_for(url, namespace))

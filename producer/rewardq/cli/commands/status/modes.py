@@ -12,7 +12,8 @@ from rewardq.cli.inspecting import print_json
 from rewardq.display import phrases
 from rewardq.display.escaping import plain
 from rewardq.errors import Unavailable
-from rewardq.store.inspection import Inspector
+from rewardq.store.inspection import LISTED_GROUPS, Inspector
+from rewardq.store.inspection_records import NamespaceState
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -76,11 +77,22 @@ def is_beating(store: Inspector, name: str, *, as_json: bool) -> bool:
 
 def _report(store: Inspector, namespace: str | None) -> dict[str, Any]:
     overview = msgspec.structs.asdict(store.overview(namespace))
-    return {"url": str(store.link.address), **overview, "groups": store.groups(namespace)}
+    return {
+        "url": str(store.link.address),
+        **overview,
+        "namespaces": _namespaces(store, namespace),
+        "groups": store.groups(namespace),
+    }
 
 
 def _view(store: Inspector, namespace: str | None) -> RenderableType:
     from rewardq.cli import views
 
     overview, groups = store.overview(namespace), store.groups(namespace)
-    return views.status(store.link.address, overview, groups, len(groups) if namespace else overview.open_groups)
+    count = phrases.shown(len(groups) if namespace else overview.open_groups, views.ROWS)
+    count += " or more" if namespace and len(groups) == LISTED_GROUPS else ""
+    return views.status(store.link.address, overview, _namespaces(store, namespace), groups, count)
+
+
+def _namespaces(store: Inspector, namespace: str | None) -> list[NamespaceState]:
+    return [state for state in store.namespaces() if namespace in (None, state.name)]

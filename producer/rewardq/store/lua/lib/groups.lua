@@ -134,3 +134,11 @@ local function is_current(key, generation)
   call('DEL', client_key(owner))
   return false
 end
+
+-- Whether a group passes the filters of an inspection: request.namespace, request.group (the whole id) and
+-- request.search, which is a search.Search.
+local function passes_filters(namespace, id)
+  if (request.namespace or namespace) ~= namespace or (request.group or id) ~= id then return false end
+  local search = request.search
+  return not search or string.find(id, search.text, 1, true) or string.sub(id, -#search.ending) == search.ending
+end

@@ -1,0 +1,95 @@
+"""Add up what each namespace has waiting and running, and the history that `lua/lib/history.lua` keeps."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import msgspec
+
+from rewardq.checks import KINDS
+from rewardq.results import Verdict
+from rewardq.store.connection import Link
+from rewardq.store.inspection_records import SHARE_SECONDS, Interval, NamespaceState, Rewards, Running
+
+_INTERVAL_SECONDS, _INTERVALS = 10, 360
+_POINTS, _LEAST_POINTS = 60, 12
+_UNGRADED = (Verdict.BAD_CHECK, Verdict.UNSCORED)
+
+History = dict[int, dict[str, float]]
+"""Sums of samples, by how many intervals ago they were made."""
+
+
+def namespace_states(link: Link, running: Sequence[Running]) -> list[NamespaceState]:
+    """Every namespace that has work or a history, the busiest first."""
+    now, waits, listed = link.script("inspect_namespaces", {})
+    names = {name.decode() for name in (*listed, *(wait[0] for wait in waits))} | {task.namespace for task in running}
+    histories = {name: _history(link, name, now) for name in names}
+    tasks = {name: [task for task in running if task.namespace == name] for name in names}
+    busy = {name: _busy_seconds(histories[name], tasks[name]) for name in names}
+    states = []
+    for name, history in histories.items():
+        own = [(queue.decode(), count, waited) for owner, queue, count, waited in waits if owner.decode() == name]
+        waiting: Counter[str] = Counter()
+        for queue, count, _ in own:
+            waiting[queue] += count
+        by_kind = {kind: _rewards(history.values(), kind) for kind in KINDS}
+        states.append(
+            NamespaceState(
+                name=name,
+                waiting=dict(waiting),
+                oldest_wait_seconds=max([0, *(waited for *_, waited in own)]) / 1000,
+                running=len(tasks[name]),
+                worker_share=busy[name] and busy[name] / sum(busy.values()),
+                rewards=_rewards(history.values()),
+                by_kind={kind: rewards for kind, rewards in by_kind.items() if rewards.verdicts},
+                history=_intervals(history),
+            )
+        )
+    return sorted(states, key=lambda each: (-sum(each.waiting.values()) - each.running, -each.worker_share, each.name))
+
+
+def _history(link: Link, namespace: str, now: int) -> History:
+    stored = link.script("inspect_history", {"namespace": namespace})[1::2]
+    length = _INTERVAL_SECONDS * 1000
+    by_age = {now // length - sums["start"] // length: sums for sums in map(msgspec.msgpack.decode, stored)}
+    return {age: sums for age, sums in by_age.items() if 0 <= age < _INTERVALS}
+
+
+def _busy_seconds(history: History, running: Iterable[Running]) -> float:
+    recent = [sums for age, sums in history.items() if age * _INTERVAL_SECONDS < SHARE_SECONDS]
+    ended = sum(sums.get(f"busy:{kind}", 0) for sums in recent for kind in KINDS) / 1000
+    return ended + sum(min(task.seconds, SHARE_SECONDS) for task in running)
+
+
+def _rewards(intervals: Iterable[Mapping[str, float]], only_kind: str | None = None) -> Rewards:
+    verdicts: Counter[str] = Counter()
+    total = 0.0
+    for sums in intervals:
+        for sample, amount in sums.items():
+            name, _, labels = sample.partition(":")
+            kind, _, verdict = labels.partition(":")
+            if kind in KINDS and KINDS[kind].is_reward and only_kind in (None, kind):
+                if name == "verdicts":
+                    verdicts[verdict] += round(amount)
+                elif name == "rewards":
+                    total += amount
+    graded = verdicts.total() - sum(verdicts[verdict.value] for verdict in _UNGRADED)
+    return Rewards(verdicts=dict((+verdicts).most_common()), mean=total / graded if graded else None)
+
+
+def _intervals(history: History) -> list[Interval]:
+    """Equal intervals from the first reward until now, as short as their limited number allows."""
+    ages = [age for age, sums in history.items() if _rewards([sums]).verdicts]
+    if not ages:
+        return []
+    span = max(_LEAST_POINTS, max(ages) + 1)
+    each = math.ceil(span / _POINTS)
+    return [
+        Interval(
+            seconds_ago=(latest + each) * _INTERVAL_SECONDS,
+            rewards=_rewards(history.get(age, {}) for age in range(latest, latest + each)),
+        )
+        for latest in reversed(range(0, span, each))
+    ]

@@ -1,0 +1,180 @@
+"""The scoring page in Chromium, on a store whose tasks the test itself takes and finishes."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import rewardq
+from rewardq import Result, Verdict
+from rewardq.store.for_client import GroupRef
+from tests.store.bench import Bench
+
+pytestmark = pytest.mark.slow
+
+MATH, CUSTOM = rewardq.Math(gold=1), rewardq.Custom(name="evaluate")
+
+
+def names(page, card):
+    return page.locator(f"#{card} tbody .rq-id a").all_inner_texts()
+
+
+def batch(stage):
+    """A running batch of 256 answers in 32 groups."""
+    stage.submit("run", [(MATH, [f"{group}.{n}" for n in range(8)], f"step7/q{group}") for group in range(32)])
+    claim = stage.bench.claim("math")
+    assert sum(len(each.indexes) for each in claim.task.slices) == 256
+
+
+@pytest.mark.parametrize(
+    ("path", "row", "ended"),
+    [
+        ("/rewardq/completion?namespace=run&group=step7/q3&index=4", 0, [4]),
+        ("/rewardq/group?namespace=run&group=step7/q3", 4, [4]),
+        ("/rewardq?search=step7/q3[4]", 0, [4]),
+        ("/rewardq?search=step7/q3", 0, list(range(8))),
+    ],
+    ids=["completion", "group", "label", "row"],
+)
+def test_terminate_in_a_batch_ends_only_what_was_named(stage, visit, path, row, ended):
+    batch(stage)
+    page = visit(stage.flower, path, stage.flower.login)
+    page.get_by_role("button", name="Terminate").nth(row).click()
+    expect(page.locator("#rq-message")).to_contain_text(f"Terminated step7/q3[{ended[0]}]")
+    stage.bench.drain()
+    entries = {
+        (group, each.index): each for group in range(32) for each in stage.store.group("run", f"step7/q{group}").entries
+    }
+    assert [name for name, entry in entries.items() if entry.result.reward != 1] == [(3, index) for index in ended]
+    (incident,) = stage.store.overview().incidents
+    assert (incident.group, incident.index, incident.completions) == ("step7/q3", ended[0], len(ended))
+
+
+def test_neither_of_two_runs_hides_the_other_and_paging_reaches_every_group(stage, visit):
+    stage.submit("early", [(CUSTOM, ["1"] * 2, f"e{number}") for number in range(59)])
+    stage.submit("flood", [(CUSTOM, ["1"] * 8, f"f{number}") for number in range(880)])
+    page = visit(stage.flower, "/rewardq")
+    expect(page.locator("#namespaces tbody tr")).to_have_text(
+        [re.compile(r"flood\s+7,040 code"), re.compile(r"early\s+118 code")]
+    )
+    assert {name[0] for name in names(page, "open")[:2]} == {"e", "f"}
+
+    page.locator("#namespaces").get_by_role("link", name="early").click()
+    seen = names(page, "open")
+    for note in ("26 to 50", "51 to 59 of 59"):
+        page.locator("#open").get_by_role("link", name="Next").click()
+        expect(page.locator("#open h2")).to_contain_text(note)
+        seen += names(page, "open")
+    assert sorted(seen) == sorted(f"e{number}" for number in range(59))
+    page.reload()
+    assert names(page, "open") == seen[50:]
+
+
+def test_a_namespace_shows_its_rewards_and_a_finished_group_its_mean(stage, visit):
+    stage.submit("run", [(MATH, list("abcd"), "q")])
+    task = stage.bench.claim("math").task
+    right, wrong = Result(verdict=Verdict.CORRECT, reward=1.0), Result(verdict=Verdict.WRONG, reward=0.0)
+    scored = [([(0, 0)], right), ([(0, 1), (0, 2)], wrong), ([(0, 3)], Result.bad_check("No gold."))]
+    counts = {"verdicts:math:correct": 1, "verdicts:math:wrong": 2, "verdicts:math:bad_check": 1, "rewards:math": 1}
+    stage.bench.work.finish(task, scored, counts=counts)
+
+    page = visit(stage.flower, "/rewardq?namespace=run")
+    expect(page.locator("#figures")).to_contain_text(re.compile(r"Mean reward\s+0.333\s+4 completions"))
+    expect(page.locator("#finished tbody td").nth(2)).to_contain_text("0.333")
+    frame = page.locator("#verdict-plot svg").bounding_box()
+    heights = {
+        bar.get_attribute("data-verdict"): bar.bounding_box()["height"] / frame["height"]
+        for bar in page.locator("#verdict-plot rect").all()
+    }
+    assert heights == pytest.approx({"correct": 0.25, "wrong": 0.5, "bad_check": 0.25}, abs=0.01)
+    assert page.locator("#reward-plot polyline").get_attribute("points").endswith(",66.67")
+
+
+@pytest.mark.parametrize(("text", "found"), [("q3", "step7/q3"), (" step7/q3[4] and 3 more\u3000", "step7/q3[4]")])
+def test_search_finds_a_finished_group_of_any_namespace_without_its_text(stage, visit, text, found):
+    stage.submit("other", [(MATH, list("abcdefgh"), "step7/q3"), (MATH, ["a"], "step7/q4")])
+    Bench(stage.server, keep_mb=0).drain()
+    Bench(stage.server, namespace="other").groups.acknowledge([GroupRef("step7/q3")])
+    assert stage.store.entry("other", "step7/q3", 4).text is None
+    page = visit(stage.flower, "/rewardq")
+    page.get_by_role("searchbox").fill(text)
+    with page.expect_navigation():
+        page.get_by_role("searchbox").press("Enter")
+    assert names(page, "groups") == [found]
+    page.locator("#groups").get_by_role("link").click()
+    expect(page.locator("h1")).to_have_text(found)
+
+
+def test_the_group_with_just_that_id_comes_first(stage, visit):
+    stage.submit("run", [(CUSTOM, ["1"], f"a{number}/q1") for number in range(60)] + [(CUSTOM, ["1"], "q1")])
+    assert names(visit(stage.flower, "/rewardq?search=q1"), "open")[0] == "q1"
+
+
+def test_failures_can_be_filtered_by_outcome(stage, visit):
+    with rewardq.connect(stage.server.url) as client:
+        client.score(MATH, ["1", "2"], group_id="given up", timeout=0.3)
+        client.gather([client.submit(MATH, ["1"], group_id="awaited")], timeout=0.1)
+    page = visit(stage.flower, "/rewardq")
+    assert names(page, "incidents") == ["awaited[0]", "given up[0] and 1 more"]
+    page.get_by_role("link", name="unscored 1").click()
+    expect(page.locator("#incidents tbody tr")).to_have_text([re.compile("given up.*0.3 s deadline", re.S)])
+
+
+def test_a_refresh_keeps_scroll_and_focus(stage, visit):
+    stage.submit("run", [(CUSTOM, ["1"], f"q{number:02}") for number in range(20)])
+    page = visit(stage.flower, "/rewardq", viewport={"width": 500, "height": 400}, reduced_motion="reduce")
+    page.get_by_role("link", name="q15").focus()
+    page.locator("#namespaces").evaluate("card => card.scrollTo(40, 0)")
+    where = """() => [document.activeElement.textContent, document.activeElement.getBoundingClientRect().top,
+        document.querySelector('#open .rq-scroll').scrollTop, document.querySelector('#namespaces').scrollLeft]"""
+    before = page.evaluate(where)
+    assert all(before)
+    stage.submit("run", [(CUSTOM, ["1"], "q99")])
+    expect(page.locator("#open")).to_contain_text("q99")
+    assert page.evaluate(where) == before
+
+
+def test_selected_text_holds_only_its_own_card_and_the_page_says_so(stage, visit):
+    stage.submit("run", [(CUSTOM, ["1"], "first")])
+    page = visit(stage.flower, "/rewardq")
+    page.get_by_role("link", name="first").select_text()
+    stage.submit("run", [(CUSTOM, ["1"], "second")])
+    expect(page.locator("#namespaces")).to_contain_text("2 code")
+    expect(page.locator("#rq-stale")).to_contain_text("selected text is not being updated")
+    assert (page.evaluate("getSelection().toString()"), names(page, "open")) == ("first", ["first"])
+    page.evaluate("getSelection().empty()")
+    expect(page.locator("#open")).to_contain_text("second")
+    expect(page.locator("#rq-stale")).to_be_hidden()
+
+
+def test_notices_end_with_their_cause(stage, visit):
+    batch(stage)
+    page = visit(stage.flower, "/rewardq", stage.flower.login)
+    page.clock.install()
+    page.get_by_role("button", name="Terminate").click()
+    expect(page.locator("#rq-message")).to_be_visible()
+    page.clock.fast_forward(10_000)
+    expect(page.locator("#rq-message")).to_be_hidden()
+
+    stage.server.kill()
+    try:
+        expect(page.locator("#rq-stale")).to_contain_text(re.compile("out of date.*cannot reach Redis"))
+    finally:
+        stage.server.start()
+    expect(page.locator("#rq-stale")).to_be_hidden()
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    ("query", "status"),
+    [
+        ({"open": -3, "finished": 10**30}, 200),
+        ({"open": "x"}, 400),
+        ({"namespace": "\x00"}, 400),
+        ({"namespace": "<nobody>", "outcome": "\x1b<b>", "search": "\x00[" + "9" * 5000 + "]"}, 200),
+    ],
+)
+def test_odd_arguments_get_a_page_or_a_reason(stage, query, status):
+    stage.submit("run", [(CUSTOM, ["1"], "q")])
+    response = stage.flower.get("/rewardq", **query)
+    assert (response.status_code, "<b>" in response.text, "<nobody>" in response.text) == (status, False, False)
