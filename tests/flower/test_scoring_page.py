@@ -170,7 +170,7 @@ def test_notices_end_with_their_cause(stage, visit):
     [
         ({"open": -3, "finished": 10**30}, 200),
         ({"open": "x"}, 400),
-        ({"namespace": "\x00"}, 400),
+        ({"namespace": "x" * 600}, 400),
         ({"namespace": "<nobody>", "outcome": "\x1b<b>", "search": "\x00[" + "9" * 5000 + "]"}, 200),
     ],
 )

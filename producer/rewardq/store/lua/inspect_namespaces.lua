@@ -5,8 +5,8 @@ local LARGEST_WINDOW = 1000
 
 local waiting = {}
 for _, queue in ipairs(QUEUES) do
-  for _, namespace in ipairs(call('ZRANGE', lanes_key(queue), 0, -1)) do
-    local backlog = backlog_key(queue, namespace)
+  for _, lane in ipairs(call('ZRANGE', lanes_key(queue), 0, -1)) do
+    local backlog, namespace = backlog_key(queue, lane), string.match(lane, '^[^:]*')
     local first = load_task(call('LINDEX', backlog, 0) or '')
     waiting[#waiting + 1] = { namespace, queue, call('LLEN', backlog), first and now - first.created or 0 }
   end
