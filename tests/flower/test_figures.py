@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 import rewardq
 from rewardq import Result
+from rewardq.checks.run import Run
+from rewardq.client.validation import one_part
 from rewardq.display import phrases
 from rewardq.display.escaping import one_line, plain
 from rewardq.store.for_client import GroupRef
@@ -56,6 +58,21 @@ def test_status_gives_each_namespace_its_own_rewards(cluster, run):
     assert sum(sum(each["rewards"]["verdicts"].values()) for each in state["history"]) == 6
     row = next(line for line in run(cluster.url, "status").out.splitlines() if line.split()[:1] == ["mixed"])
     assert (row.split()[4:6], "33% correct" in row) == (["6", "0.5"], True)
+
+
+def test_a_snippet_takes_a_share_of_the_workers_and_gives_no_reward(cluster):
+    with rewardq.connect(cluster.url, namespace="tools") as client:
+        assert client.run("print(1)").stdout == "1\n"
+        assert client.run("while True: pass", time_limit=0.1).verdict == "time_limit"
+    state = state_of(cluster.store, "tools")
+    assert (state.rewards.completions, state.history, state.worker_share > 0) == (0, [], True)
+    assert cluster.store.overview("tools").incidents == cluster.store.groups("tools", scored=True) == []
+    assert 'kind="run"' not in cluster.flower.get("/metrics").text
+
+
+def test_a_waiting_snippet_counts_for_its_namespace(bench, store):
+    bench.groups.submit([one_part(Run(), ["print(1)"] * 9, None)])
+    assert [(state.name, state.waiting) for state in store.namespaces()] == [("default", {"code": 9})]
 
 
 def test_the_largest_rewards_are_still_scored(cluster):

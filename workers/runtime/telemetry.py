@@ -22,6 +22,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from rewardq.results import Verdict
 from rewardq.store.for_worker import Incident
 from rewardq.store.records import FAILURES, Task
 
@@ -59,7 +60,9 @@ def incidents(task: Task, jobs: Iterable[ScoringJob]) -> list[Incident]:
     """An incident for each group and each way in which its completions ended abnormally."""
     alike: dict[tuple[int, str, str], list[int]] = {}
     for job in jobs:
-        if job.result and job.result.verdict in FAILURES:
+        # For a kind that gives no reward, reaching a limit is an answer like any other.
+        abnormal = FAILURES if job.check is None or job.check.is_reward else {Verdict.UNSCORED}
+        if job.result and job.result.verdict in abnormal:
             for place, index in job.entries:
                 alike.setdefault((place, job.result.verdict.value, job.result.detail), []).append(index)
     return [

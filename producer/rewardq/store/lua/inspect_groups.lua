@@ -17,8 +17,10 @@ for i = 1, length do
   local key = keys[scored and length + 1 - i or i]
   local namespace, id = namespace_and_id(key)
   if (found[namespace] or 0) < request.most and passes_filters(namespace, id) then
-    local format, size, done, queue, created = unpack(call('HMGET', key, 'format', 'size', 'done', 'queue', 'created'))
-    if tonumber(format) == FORMAT and (size == done) == scored then
+    local format, size, done, queue, created, interactive =
+      unpack(call('HMGET', key, 'format', 'size', 'done', 'queue', 'created', 'interactive'))
+    -- A finished interactive group has no reward, and is about to be deleted.
+    if tonumber(format) == FORMAT and (size == done) == scored and not (scored and interactive) then
       found[namespace] = (found[namespace] or 0) + 1
       groups[#groups + 1] = cjson.encode({
         namespace = namespace, id = id, size = tonumber(size), done = tonumber(done), queue = queue,
