@@ -27,10 +27,10 @@ class Flower(Program):
     def wait_until_ready(self):
         def announced():
             assert self.alive, self.log
-            return re.search(r"Flower is at http://\S+:(\d+)(\S*)/rewardq, watching .*\n", self.log)
+            return re.search(r"Flower is at (https?)://\S+:(\d+)(\S*)/rewardq, watching .*\n", self.log)
 
         found = wait_for(announced, "Flower to start")
-        self.url = f"http://127.0.0.1:{found[1]}{found[2]}"
+        self.url = f"{found[1]}://127.0.0.1:{found[2]}{found[3]}"
         generated = re.search(r"user rewardq, password (\S+)\n", self.log)
         self.login = generated and ("rewardq", generated[1])
         return self

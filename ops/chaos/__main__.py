@@ -36,7 +36,7 @@ _MIX = {
     workloads.asserts: 4,
     workloads.sleeping: 3,
 }
-# How much may be left over: Redis keeps buffers and scripts, and we keep counters and the last 200 incidents.
+# How much may be left over: Redis keeps buffers and scripts, and we keep counters, incidents and an hour's history.
 _REDIS_SLACK_BYTES = 1_500_000
 # A replacement child inherits more descriptors than a first one, and each runner that it starts adds a few.
 _MEMORY_GROWTH, _DESCRIPTOR_GROWTH = 1.10, 16
@@ -95,7 +95,8 @@ def footprint(worker: Worker) -> tuple[float, int]:
 
 def redis_size(server: RedisServer) -> tuple[int, int]:
     memory = server.redis.info("memory")
-    return server.redis.dbsize(), memory["used_memory"] - memory["mem_clients_normal"]
+    figures = [*server.redis.keys("rewardq:history:*"), "rewardq:namespaces", "rewardq:missed"]
+    return server.redis.dbsize() - server.redis.exists(*figures), memory["used_memory"] - memory["mem_clients_normal"]
 
 
 def wait_for_expiry(server: RedisServer, start: tuple[int, int], broken: list[str], after: str) -> None:

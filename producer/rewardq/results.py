@@ -58,6 +58,8 @@ class TestResult(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False
     score: float = 0.0
     cpu_seconds: float = 0.0
     output: str | None = None
+    actual: str | None = None
+    """For the first test that failed, the start of what the program printed or the function returned."""
 
 
 class SubtaskResult(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):

@@ -134,6 +134,8 @@ def test_any_interleaving_gives_each_completion_one_result_for_its_own_text(benc
                 "inbox",
                 "counters",
                 "incidents",
+                "history",
+                "namespaces",
             }
             assert bench.redis.hkeys("rewardq:totals") in ([], [b"last_sweep"])
 
@@ -202,6 +204,8 @@ def test_expired_groups_leave_nothing_and_free_their_room(redis_server):
         "totals",
         "workers",
         "heartbeats",
+        "namespaces",
+        "history:default",
         *(f"{key}:{bench.groups._id}" for key in ("inbox", "alive")),
     }
     assert not isinstance(bench.groups.submit([one_part(MATH, ["new"], None)])[0], Refusal)

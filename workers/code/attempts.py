@@ -25,6 +25,8 @@ class Attempt(Struct, frozen=True, kw_only=True):
     cpu_seconds: float = 0.0
     wall_seconds: float = 0.0
     output: bytes = b""
+    actual: str | None = None
+    """What was graded, for people to read: the start of the output, unless the judge gives something else."""
 
     @classmethod
     def of(cls, verdict: Verdict, detail: str, outcome: Outcome, output: bytes) -> Attempt:

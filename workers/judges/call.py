@@ -49,8 +49,10 @@ def _run_test(check: Call, program: PythonProgram, index: int, limits: Limits) -
         with Box(program.profile()) as box:
             run = box.run(program.function(call.__name__, check.fn_name), limits, extra=files)
         if failure := program.failure(run.outcome, run.stderr):
-            return Attempt.of(failure.verdict, failure.detail, run.outcome, run.stdout)
-        return Attempt.of(*_compare(expected, result, longest, check.float_tolerance), run.outcome, run.stdout)
+            verdict, detail, returned = failure.verdict, failure.detail, ""
+        else:
+            verdict, detail, returned = _compare(expected, result, longest, check.float_tolerance)
+        return replace(Attempt.of(verdict, detail, run.outcome, run.stdout), actual=returned)
 
 
 def _marshal(value: Any) -> bytes:
@@ -61,18 +63,20 @@ def _marshal(value: Any) -> bytes:
         raise BadCheck("A test holds a value that is not plain data.") from None
 
 
-def _compare(expected: Any, result: MemoryFile, longest: int, tolerance: float | None) -> tuple[Verdict, str]:
+def _compare(expected: Any, result: MemoryFile, longest: int, tolerance: float | None) -> tuple[Verdict, str, str]:
+    """The verdict, the reason for it, and a wrong value."""
     if not result.size:
-        return Verdict.RUNTIME_ERROR, "the program exited before its function returned"
-    if result.size > longest:
-        return Verdict.WRONG, f"expected {_show(expected)} but got a value of {result.size:,} bytes"
+        return Verdict.RUNTIME_ERROR, "the program exited before its function returned", ""
+    got = f"a value of {result.size:,} bytes"
     try:
-        tree = json.loads(result.read().decode("utf-8", "surrogatepass"))
-        if _same(expected, tree, tolerance):
-            return Verdict.CORRECT, ""
-        return Verdict.WRONG, f"expected {_show(expected)} but got {_show(_value(tree, most=20))}"
+        if result.size <= longest:
+            tree = json.loads(result.read().decode("utf-8", "surrogatepass"))
+            if _same(expected, tree, tolerance):
+                return Verdict.CORRECT, "", ""
+            got = _show(_value(tree, most=20))
     except (ValueError, TypeError, OverflowError, RecursionError):
-        return Verdict.WRONG, f"expected {_show(expected)} but got something that is not plain data"
+        got = "something that is not plain data"
+    return Verdict.WRONG, f"expected {_show(expected)} but got {got}", got
 
 
 def _same(expected: Any, tree: Any, tolerance: float | None) -> bool:

@@ -38,6 +38,14 @@ def conclude(store: ClientStore, expired: deque[Expiry]) -> Iterator[None]:
                 yield
                 if time.monotonic() > read_until:
                     break
+        store.note_missed(
+            [
+                (group, each.reason.verdict.value if each.cancel else "late", each.reason.detail)
+                for each in some
+                for group in each.groups
+            ]
+        )
+        yield
         for reason in {each.reason for each in some if each.cancel}:
             groups = [group for each in some if each.cancel and each.reason == reason for group in each.groups]
             for _ in store.cancel(groups, reason, gathered=True):

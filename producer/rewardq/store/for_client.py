@@ -101,6 +101,11 @@ class ClientStore:
             place += finished
             yield cancelled
 
+    def note_missed(self, groups: Sequence[tuple[GroupRef, str, str]]) -> None:
+        """List groups, each with an outcome and a detail, among the failures if they still lack a result."""
+        latest = [(*group, outcome, detail) for group, outcome, detail in groups[-_GROUPS_PER_REQUEST:]]
+        self.link.script("missed_deadline", {**self._caller, "groups": latest})
+
     def unfinished_ids(self) -> list[str]:
         """The namespace's groups that are open, or whose results no caller has had."""
         ids: list[bytes] = []

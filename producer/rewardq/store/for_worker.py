@@ -50,7 +50,7 @@ class Claim(Struct, frozen=True):
 
 
 class Incident(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """An abnormal end. The outcome is a verdict, or `retried`."""
+    """An abnormal end. The outcome is a verdict, `retried`, or `late` for a group that is still being scored."""
 
     namespace: str
     group: str
@@ -60,6 +60,8 @@ class Incident(Struct, frozen=True, kw_only=True, omit_defaults=True):
     detail: str
     worker: str | None = None
     time: int = 0
+    completions: int = 1
+    """How many of the group's completions ended so. `index` is the first."""
 
 
 class Interruption(Struct, frozen=True, kw_only=True):

@@ -16,6 +16,7 @@ end
 
 if leased then
   if task.follows_fault then call('HDEL', faults_key(task.worker), workload_of(task)) end
+  record_history(task, task.started, request.counts)
   end_lease(task)
   call('HDEL', TASKS, task.id)
   for _, deferred in ipairs(request.tasks) do new_task(deferred, task.namespace) end

@@ -15,7 +15,7 @@ if not task or task.lease ~= request.lease then
   return false
 end
 
-local worker = task.worker
+local worker, started = task.worker, task.started
 if task.lease then end_lease(task) end
 call('ZREM', sent_key(task.queue), task.id)
 if request.attempt or (request.longer and task.patience == LONGEST_FACTOR) then task.attempts = task.attempts + 1 end
@@ -29,14 +29,24 @@ if request.worker_fault and worker then
 end
 
 local final = not target and (request.final or task.attempts > request.retries)
+for _, slice in ipairs(request.detail and task.slices or {}) do
+  local indexes = unscored_indexes(task, slice)
+  if #indexes > 0 then
+    record_incident({
+      namespace = task.namespace, group = slice.group, index = indexes[1], completions = #indexes, kind = task.kind,
+      worker = worker, outcome = final and request.verdict or 'retried', detail = request.detail,
+    })
+  end
+end
+
+local sample, ended = 'verdicts:' .. task.kind .. ':' .. request.verdict, 0
 if final then
   call('HDEL', TASKS, task.id)
-  local ended = 0
   for _, slice in ipairs(task.slices) do
     local key = group_key(task.namespace, slice.group)
     ended = ended + write_results(key, slice.generation, slice.indexes, function() return ARGV[2] end)
   end
-  count('verdicts:' .. task.kind .. ':' .. request.verdict, ended)
+  count(sample, ended)
 elseif target then
   send(task, target)
 else
@@ -44,12 +54,7 @@ else
 end
 
 count('interruptions:' .. request.cause, 1)
-if request.detail then
-  record_incident({
-    namespace = task.namespace, group = task.slices[1].group, index = task.slices[1].indexes[1], kind = task.kind,
-    worker = worker, outcome = final and request.verdict or 'retried', detail = request.detail,
-  })
-end
+record_history(task, started, { [sample] = ended })
 release(task.queue)
 commit()
 return { cjson.encode(task), final and 1 or 0 }

@@ -3,7 +3,7 @@
 All keys but the last start with "rewardq:". Times are milliseconds on Redis's clock. Every key expires.
 
 group:NS:ID       hash  format, generation, revision, size, submitted, done, queue, created, retention, watchers,
-                        checks, failed, replaced, anonymous, interactive, owner; pays:DIGEST (see checks.lua);
+                        checks, failed, missed, replaced, anonymous, interactive, owner; pays:DIGEST (see checks.lua);
                         for entry I: eI (check digest and text fingerprint), tI (text), rI (mark and result)
 check:DIGEST      hash  body, or for a large check chunks, cI and, once all chunks are there, length;
                         users (how many groups still keep their text); last and uI (see checks.lua)
@@ -35,6 +35,9 @@ alive:ID          text  expires a few seconds after the client dies
 inbox:ID          list  news of groups, for a client that watches them
 counters          hash  metric sample -> value
 incidents         list  JSON for the latest abnormal ends, newest first
+missed            list  the same for the latest groups that missed a deadline
+history:NS        hash  a ring of intervals -> MessagePack for the namespace's verdicts, rewards and worker time
+namespaces        zset  those that have a history, by its latest interval
 QUEUE             list  Celery's queue of that name
 
 Released clients run their own scripts on these keys, so a key or field never changes its meaning, and the newer ones
@@ -48,12 +51,14 @@ local TOTALS, LEDGER, OPEN, KEPT = P .. 'totals', P .. 'ledger', P .. 'open', P 
 local RESULT_LEDGER, UNGATHERED, GATHERED = P .. 'result_ledger', P .. 'ungathered', P .. 'gathered'
 local TASKS, WORKERS, HEARTBEATS = P .. 'tasks', P .. 'workers', P .. 'heartbeats'
 local COUNTERS, INCIDENTS, NOTHING = P .. 'counters', P .. 'incidents', P .. 'nothing'
+local MISSED, NAMESPACES = P .. 'missed', P .. 'namespaces'
 
 local function group_key(namespace, id) return P .. 'group:' .. namespace .. ':' .. id end
 local function namespace_and_id(key) return string.match(key, '^' .. P .. 'group:([^:]*):(.*)$') end
 local function check_key(digest) return P .. 'check:' .. digest end
 local function stalled_key(namespace) return P .. 'stalled:' .. namespace end
 local function uploads_key(namespace) return P .. 'uploads:' .. namespace end
+local function history_key(namespace) return P .. 'history:' .. namespace end
 local function lanes_key(queue) return P .. 'lanes:' .. queue end
 local function backlog_key(queue, namespace) return P .. 'backlog:' .. queue .. ':' .. namespace end
 local function sent_key(queue) return P .. 'sent:' .. queue end
