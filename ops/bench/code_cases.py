@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -77,7 +78,7 @@ def stdio(options: Options) -> Iterator[Comparison]:
 def humaneval(options: Options) -> Iterator[Comparison]:
     from human_eval.execution import check_correctness
 
-    rows = _humaneval_rows(options)
+    rows = humaneval_rows(options)
     # The package allows each program 3 s, so an endless loop costs both sides the same.
     work = [
         (msgspec.structs.replace(check_from(row), time_limit=_HUMANEVAL_SECONDS), row["completions"]) for row in rows
@@ -93,9 +94,13 @@ def humaneval(options: Options) -> Iterator[Comparison]:
     )
 
 
-def _humaneval_rows(options: Options) -> list[dict[str, Any]]:
+def read_rows(file: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in file.read_text("utf-8").split("\n") if line]
+
+
+def humaneval_rows(options: Options) -> list[dict[str, Any]]:
     if options.humaneval:
-        return [json.loads(line) for line in options.humaneval.read_text("utf-8").split("\n") if line]
+        return read_rows(options.humaneval)
     return [
         {
             "task_id": f"made-up/{factor}",
@@ -104,6 +109,7 @@ def _humaneval_rows(options: Options) -> list[dict[str, Any]]:
             "test": "def check(candidate):\n"
             + "".join(f"    assert candidate([{n}, 1]) == [{n * factor}, {factor}]\n" for n in range(7)),
             "completions": [f"    return [x{n} * {factor + n % 2} for x{n} in numbers]\n" for n in range(5)],
+            "labels": [n % 2 == 0 for n in range(5)],
         }
         for factor in range(2, 166)
     ]

@@ -5,19 +5,23 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
+from copy import copy
 from itertools import groupby
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from rewardq.client import Client
 from rewardq.display.escaping import plain
 from rewardq.errors import InvalidInput
+from rewardq.offline.calibration import Calibration, with_limit, with_room_for_limits
 from rewardq.offline.layout import Layout
 from rewardq.offline.pipeline import Job, Pipeline, with_pauses
 from rewardq.offline.probes import Finding, Probe, Problem, probes
 from rewardq.offline.progress import Progress
 from rewardq.offline.summary import table
+from rewardq.results import Result, Verdict
 from rewardq.tables.reading import Inputs
 from rewardq.tables.rows import InputRow
 from rewardq.tables.writing import format_of, writing
@@ -33,9 +37,19 @@ class _Trial(Struct, frozen=True):
     """The row tests programs, and has no solution to try."""
 
 
+class _Audited(Struct, frozen=True):
+    """A row whose probes are all back. With a `limit`, its job tries under it the solutions that passed."""
+
+    row: InputRow
+    findings: list[Finding]
+    untried: bool
+    limit: float | None = None
+
+
 class Report:
-    def __init__(self) -> None:
-        self.rows = self.clean_rows = self.rows_without_solution = 0
+    def __init__(self, calibration: Calibration | None = None) -> None:
+        self._calibration = calibration
+        self.rows = self.clean_rows = self.rows_without_solution = self.calibrated_rows = 0
         self.problems: Counter[Problem] = Counter()
         self.findings: list[dict[str, Any]] = []
 
@@ -53,12 +67,14 @@ class Report:
         )
 
     def figures(self) -> dict[str, Any]:
+        calibration = self._calibration and {"rows": self.calibrated_rows, **asdict(self._calibration)}
         return {
             "rows": self.rows,
             "clean_rows": self.clean_rows,
             "rows_without_solution": self.rows_without_solution,
             "problems": {problem.value: self.problems[problem] for problem in Problem if self.problems[problem]},
             "findings": self.findings,
+            **({"calibration": calibration} if calibration else {}),
         }
 
     def text(self) -> str:
@@ -66,30 +82,49 @@ class Report:
         last = f"{self.clean_rows:,} of {self.rows:,} rows are clean"
         if self.rows_without_solution:
             last += f"; {self.rows_without_solution:,} have no gold solution to run (see --solutions)"
+        if rule := self._calibration:
+            last += (
+                f"\n{self.calibrated_rows:,} of the clean rows have a lower time limit:"
+                f" {rule.factor:g} times their slowest test, and at least {rule.floor:g} s"
+            )
         blocks = ["\n".join(map(_line, self.findings)), table(("problem", "rows"), counts), last]
         return "\n\n".join(block for block in blocks if block)
 
 
 def audit(
-    client: Client, inputs: Inputs, layout: Layout, out: str | None, *, ignored: Collection[str], timeout: float | None
+    client: Client,
+    inputs: Inputs,
+    layout: Layout,
+    out: str | None,
+    *,
+    ignored: Collection[str],
+    timeout: float | None,
+    calibration: Calibration | None = None,
 ) -> Report:
     ignorable = [problem.value for problem in Problem if problem not in (Problem.MALFORMED, Problem.UNSCORED)]
     if unknown := set(ignored).difference(ignorable):
         raise InvalidInput(f"--ignore takes one of {', '.join(ignorable)}, not {min(unknown)!r}")
     if out is not None and inputs.include(out):
         raise InvalidInput(f"{out} is an input; write the clean rows to another file")
-    report = Report()
+    if calibration and out is None:
+        raise InvalidInput("--calibrate writes the rows with their new limits; name a file with -o")
+    report = Report(calibration)
     with ExitStack() as stack:
-        write = None if out is None else stack.enter_context(writing(out, _schema(inputs, out)))
+        write = None if out is None else stack.enter_context(writing(out, _schema(inputs, out, calibration)))
         progress = stack.enter_context(Progress(inputs, layout))
         pipeline = stack.enter_context(Pipeline[_Trial](client, timeout))
-        for row, grouped in groupby(pipeline.run(_jobs(inputs, layout)), key=lambda job: job.about.row):
-            jobs = list(grouped)
-            findings = [finding for finding in _findings(jobs) if finding[0].value not in ignored]
+        retrials = stack.enter_context(Pipeline[_Audited](copy(client), timeout))  # each closes its own client
+        by_row = groupby(pipeline.run(_jobs(inputs, layout)), key=lambda job: job.about.row)
+        audited = (_audited(list(jobs), ignored, calibration) for _, jobs in by_row)
+        for job in retrials.run(audited) if calibration else audited:
+            row, limit = job.about.row, job.about.limit if all(map(_passed, job.results)) else None
+            unscored = [(Problem.UNSCORED, each.detail) for each in job.results if each.verdict is Verdict.UNSCORED]
+            findings = job.about.findings or unscored[:1]
             report.add(row, layout.id(row), findings)
-            report.rows_without_solution += jobs[0].about.untried
+            report.rows_without_solution += job.about.untried
+            report.calibrated_rows += limit is not None
             if write and not findings:
-                write(row.value)
+                write(with_limit(row.value, limit) if limit else row.value)
             progress.advance()
         # The rows that we failed to check may be clean, and leaving them out would lose them unnoticed.
         if write and report.problems[Problem.UNSCORED]:
@@ -102,12 +137,30 @@ def audit(
     return report
 
 
-def _schema(inputs: Inputs, out: str) -> Any:
+def _schema(inputs: Inputs, out: str, calibration: Calibration | None) -> Any:
     if format_of(out) != "parquet":
         return None
     from rewardq.tables import parquet
 
-    return parquet.common_schema(inputs.paths)
+    schema = parquet.common_schema(inputs.paths)
+    return with_room_for_limits(schema) if calibration else schema
+
+
+def _audited(jobs: list[Job[_Trial]], ignored: Collection[str], calibration: Calibration | None) -> Job[_Audited]:
+    """A solution that sleeps needs more than its CPU time shows, so a new limit is tried before it is written."""
+    first = jobs[0]
+    row = first.about.row
+    audited = _Audited(row, [each for each in _findings(jobs) if each[0].value not in ignored], first.about.untried)
+    if audited.findings or audited.untried or not (calibration and first.check):
+        return Job(audited, size=row.size)
+    if (limit := calibration.limit(first.check, first.results)) is None:
+        return Job(audited, size=row.size)
+    passed = [text for text, result in zip(first.completions, first.results, strict=True) if _passed(result)]
+    return Job(replace(audited, limit=limit), replace(first.check, time_limit=limit), passed, size=row.size)
+
+
+def _passed(result: Result) -> bool:
+    return result.verdict is Verdict.CORRECT
 
 
 def _jobs(inputs: Inputs, layout: Layout) -> Iterator[Job[_Trial] | None]:

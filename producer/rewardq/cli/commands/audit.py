@@ -10,6 +10,9 @@ import typer
 
 from rewardq.cli import file_options
 from rewardq.cli.options import JsonOption, UrlOption
+from rewardq.errors import InvalidInput
+
+_FACTOR, _FLOOR = 5.0, 0.5
 
 
 def command(
@@ -30,6 +33,18 @@ def command(
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="PROBLEM", help="A problem that leaves a row clean, such as near_limit.")
     ] = None,
+    calibrate: Annotated[
+        bool, typer.Option("--calibrate", help="In OUT, lower each row's time limit to fit its gold solutions.")
+    ] = False,
+    factor: Annotated[
+        float | None,
+        typer.Option(
+            help="The calibrated limit, as a multiple of the slowest test's CPU time.", show_default=f"{_FACTOR:g}"
+        ),
+    ] = None,
+    floor: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="The lowest calibrated limit.", show_default=f"{_FLOOR:g}")
+    ] = None,
     timeout: file_options.Timeout = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -39,15 +54,23 @@ def command(
     """
     from rewardq.cli.process import command_client
     from rewardq.offline.audit import audit
+    from rewardq.offline.calibration import Calibration
     from rewardq.offline.layout import Layout
     from rewardq.tables.reading import Inputs
     from rewardq.tables.replacing import is_stdout
 
+    calibration = None
+    if calibrate:
+        calibration = Calibration(
+            factor=_FACTOR if factor is None else factor, floor=_FLOOR if floor is None else floor
+        )
+    elif factor is not None or floor is not None:
+        raise InvalidInput("--factor and --floor go with --calibrate")
     inputs = Inputs(files)
     names = {"solutions": solutions, "gold": gold, "id": id_column}
     layout = Layout(names, renames=column or (), fields=settings or (), routes=route or (), tests=tests or ())
     with command_client(url) as client:
-        report = audit(client, inputs, layout, out, ignored=ignore or (), timeout=timeout)
+        report = audit(client, inputs, layout, out, ignored=ignore or (), timeout=timeout, calibration=calibration)
     text = json.dumps(report.figures(), indent=2, default=str) if as_json else report.text()
     print(text, file=sys.stderr if out and is_stdout(out) else sys.stdout)
     raise typer.Exit(report.exit_status)
