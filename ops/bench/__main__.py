@@ -15,6 +15,7 @@ from ops.bench import (
     memory_cases,
     run_cases,
     snippet_cases,
+    step_cases,
 )
 from ops.bench.harness import CORES, Comparison, Options
 
@@ -26,6 +27,10 @@ CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
     code_cases.humaneval,
     snippet_cases.snippet,
     snippet_cases.snippet_behind_backlog,
+    step_cases.livecodebench,
+    step_cases.last_program,
+    step_cases.late_failure,
+    step_cases.calibrated,
     dispatch_cases.batching,
     dispatch_cases.latency,
     dispatch_cases.threads,
@@ -47,11 +52,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m ops.bench", description=sys.modules[__package__].__doc__)
     parser.add_argument("--math", nargs="+", type=Path, default=[], metavar="FILE", help="JSONL rows of math groups")
     parser.add_argument("--humaneval", type=Path, metavar="FILE", help="HumanEval's rows, with `completions`")
+    parser.add_argument("--livecodebench", type=Path, metavar="FILE", help="LiveCodeBench's rows, with `completions`")
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--chart", type=Path, metavar="FILE")
     arguments = parser.parse_args()
-    options = Options(arguments.rounds, arguments.math, arguments.humaneval)
+    options = Options(arguments.rounds, arguments.math, arguments.humaneval, arguments.livecodebench)
 
     print(f"{CORES} cores, Python {platform.python_version()}; medians of {options.rounds} rounds, with their range\n")
     comparisons = []

@@ -25,6 +25,7 @@ class Options:
     rounds: int
     math: Sequence[Path]
     humaneval: Path | None
+    livecodebench: Path | None = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import structs
 
 from rewardq.checks import Check, from_fields
-from rewardq.datasets import columns, labels, program_tests, prompts, row_language
+from rewardq.datasets import calibrated, columns, labels, program_tests, prompts, row_language
 from rewardq.datasets.columns import Row
 from rewardq.datasets.compressed_tests import is_wrapped
 from rewardq.datasets.errors import NoCheck, UnknownFormat
@@ -78,13 +78,13 @@ def resolve(
     if label is not None:
         check = _follow(route_for(route) if route else _by_shape, label, row, remember)
     elif (dataset := _require_format(row)) in (own, flat):
-        check = dataset.read(row)
+        check = calibrated.apply(dataset.read(row), row)
         return prompts.fill(_without_padding(check) if padded else check, row, prompt)
     elif hasattr(dataset, "source"):
         check = _follow(_route_of(dataset, row, route, routes), dataset.ground_truth(row), row, remember)
     else:
         check = dataset.read(columns.present(tests(row)) if tests else row)
-    return prompts.fill(row_language.apply(check, row), row, prompt)
+    return prompts.fill(calibrated.apply(row_language.apply(check, row), row), row, prompt)
 
 
 def check_from(row: Row | Check) -> Check:
