@@ -66,20 +66,20 @@ def main() -> None:
 
     with rewardq.connect() as client:
         for step in range(args.steps):
-            rollouts = {}
+            rollouts, checks = {}, {}
             for _ in range(args.prompts):
                 a, b = random.randint(1, 9), random.randint(1, 9)
                 rollout = generate(model, tokenizer, f"What is {a} + {b}?", args.group_size)
                 check = rewardq.Math(gold=a + b, simplified=True)  # so that repeating "3 + 4" is not an answer
-                rollouts[client.submit(check, rollout.completions)] = rollout  # returns at once
+                group_id = client.submit(check, rollout.completions)  # returns at once
+                rollouts[group_id], checks[group_id] = rollout, check
 
             started = time.monotonic()
-            groups = client.gather(
-                list(rollouts), timeout=60
-            )  # only the last group may still be waiting for its rewards
+            groups = client.gather(list(rollouts), timeout=60)  # only the last group may still be waiting
             metrics = loop.metrics(groups, seconds=time.monotonic() - started)
             for group in groups:
-                log.write(group, rollouts[group.id].completions, step=step, prompt=rollouts[group.id].question)
+                rollout = rollouts[group.id]
+                log.write(group, rollout.completions, check=checks[group.id], step=step, prompt=rollout.question)
 
             mixed = loop.drop_flat(groups)
             for group, advantages in zip(mixed, loop.advantages(mixed), strict=True):

@@ -36,7 +36,11 @@ def main() -> None:
 
     trainer = GRPOTrainer(
         model=args.model,
-        reward_funcs=reward(gold="solution", simplified=True),  # so that repeating "3 + 4" is not an answer
+        reward_funcs=reward(
+            gold="solution",
+            simplified=True,  # so that repeating "3 + 4" is not an answer
+            log=f"{args.output_dir}/samples",  # for `rewardq report`
+        ),
         train_dataset=sums(256),
         args=GRPOConfig(
             output_dir=args.output_dir,

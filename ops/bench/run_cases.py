@@ -1,4 +1,4 @@
-"""What an adapter costs its trainer: the time of the log, and the memory of large tests."""
+"""What a run costs: the time of its log, the trainer's memory for large tests, and the report's memory."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 from random import Random
 from statistics import median
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from msgspec.structs import asdict
@@ -21,6 +23,9 @@ from ops import workloads
 from ops.bench.harness import Comparison, Options, Run, cluster, compare
 from ops.bench.memory_cases import peak_bytes
 from rewardq.limits import MIB
+from rewardq.offline.report.page import page
+from rewardq.offline.report.run import read_report
+from rewardq.tables.reading import Inputs
 from rewardq.trainers import trl, verl
 
 T = TypeVar("T")
@@ -93,3 +98,36 @@ def _growth(url: str) -> int:
     if not all(_verl_step(rows, "apps", url=url).passed):
         raise AssertionError("a right program did not pass")
     return peak_bytes(os.getpid()) - before
+
+
+def report_memory(options: Options) -> Iterator[str]:
+    """Every step has the same 256 prompts, and no two completions are equal. It takes one round."""
+    peaks = []
+    for steps in (4, 40):
+        with tempfile.TemporaryDirectory() as folder:
+            _in_a_trainer(_write_log, folder, steps)
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as reader:
+                samples, seconds, peak = reader.submit(_report_on, folder).result()
+            size = sum(path.stat().st_size for path in Path(folder).iterdir())
+        peaks.append(peak)
+        yield (
+            f"A report on {samples:,} samples in {size / MIB:.0f} MiB: {seconds:.1f} s of CPU time, and a peak of"
+            f" {peak / MIB:.0f} MiB, {peak / peaks[0]:.2f} times the first"
+        )
+
+
+def _write_log(url: str, folder: str, steps: int) -> None:
+    random, reward = Random(19), trl.reward("gold", log=folder, url=url)
+    golds, thoughts = [n for n in range(256) for _ in range(4)], workloads.reasoning(random, 8000)
+    for step in range(steps):
+        texts = [f"{random.random()} {thoughts}\n\\boxed{{{gold + random.randrange(3)}}}" for gold in golds]
+        reward(
+            [f"Problem {gold}" for gold in golds], texts, gold=golds, trainer_state=SimpleNamespace(global_step=step)
+        )
+
+
+def _report_on(folder: str) -> tuple[int, float, int]:
+    start = time.process_time()
+    report = read_report(Inputs([folder]), top=10)
+    page(report, folder)
+    return report.all.samples, time.process_time() - start, peak_bytes(os.getpid())

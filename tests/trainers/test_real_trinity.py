@@ -39,7 +39,9 @@ def explore(url, tmp_path, monkeypatch):
             chat=lambda messages, n, **_: [experience(response_text=text, **fields) for text in responses[:n]]
         )
         workflow = formatter.format({"question": "An earlier task", "answer": "-1"}).to_workflow(model)
-        workflow.reset(formatter.format({"question": "?", **row}))
+        task = formatter.format({"question": "?", **row})
+        task.batch_id = "7/evaluation"
+        workflow.reset(task)
         workflow.set_repeat_times(len(responses), 10)
         return workflow.run()
 
@@ -57,6 +59,12 @@ def test_the_workflow_grades_a_datasets_own_row_and_reports_verdicts(explore):
     assert (right.reward, right.metrics["rewardq/verdict/correct"]) == (1, 1)
     assert (silent.reward, silent.metrics["rewardq/verdict/no_answer"]) == (0, 1)
     assert right.metrics["rewardq/latency_seconds"] > 0
+
+
+def test_the_workflow_logs_the_step_and_returns_the_detail(explore, tmp_path):
+    (wrong,) = explore(WORKFLOW.replace("answer: boxed", f"log: {tmp_path}/log"), {"answer": "4", "id": "q3"}, ["5"])
+    assert "does not match the gold 4" in wrong.info["rewardq_detail"]
+    assert [json.loads(path.read_text())["id"] for path in (tmp_path / "log").iterdir()] == ["step7/q3"]
 
 
 @pytest.mark.parametrize("mix", MIXES)

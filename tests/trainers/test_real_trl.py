@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from rewardq.offline.report.run import read_report
+from rewardq.tables.reading import Inputs
 from rewardq.trainers import loop
 from tests.trainers.pages import ROOT
 from tests.trainers.samples import group_of
@@ -31,6 +33,10 @@ def test_the_trl_example_reaches_a_gradient_on_a_local_cluster(tmp_path):
         assert (step["grad_norm"] > 0) == (0 < step["reward"] < 1)
         assert step["rewardq_solution/verdict/correct"] == step["reward"]
         assert step["rewardq_solution/latency_seconds"] > 0
+    report = read_report(Inputs([str(tmp_path / "samples")]), top=1)
+    assert [(span.first, span.all.mean_reward) for span in report.course] == [
+        (step["step"] - 1, step["reward"]) for step in steps
+    ]
 
 
 def test_the_plain_loop_reaches_a_gradient(cluster_url, tmp_path):

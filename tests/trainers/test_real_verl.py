@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import rewardq
+from rewardq.offline.report.run import read_report
+from rewardq.tables.reading import Inputs
 from rewardq.trainers import Ungraded, loop
 from rewardq.trainers.verl import RewardManager
 from tests.datasets.mixes import MIXES
@@ -54,6 +56,13 @@ def first_of_a_group():
 def test_the_documented_overrides_score_a_batch(overrides, expected):
     rows = [("math", text, "1/2") for text in (r"\boxed{0.5}", "Answer: 0.5", r"\boxed{2}")]
     assert rewards(score(overrides, [*rows, ("apps", DOUBLES, DOUBLING_JSON)])) == expected
+
+
+def test_the_manager_logs_the_step_and_the_group(tmp_path):
+    columns = {"uid": [str(uuid.uuid4())] * 2, "session_id": [0, 1], "global_steps": [7, 7]}
+    score([*MANAGER, f"+reward.reward_kwargs.log={tmp_path}"], [("math", text, "4") for text in "45"], **columns)
+    report = read_report(Inputs([str(tmp_path)]), top=1)
+    assert [(span.first, span.all.samples, span.all.groups) for span in report.course] == [(7, 2, 1)]
 
 
 def test_the_documented_routes(tmp_path):

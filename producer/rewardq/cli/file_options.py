@@ -1,4 +1,4 @@
-"""The options that `rewardq score` and `rewardq audit` share. `rewardq --help` imports this, so it stays light."""
+"""The options that the commands that read files share. `rewardq --help` imports this, so it stays light."""
 
 from __future__ import annotations
 
@@ -11,6 +11,9 @@ Files = Annotated[
     typer.Argument(
         metavar="FILE...", help="JSONL, JSON, Parquet, Arrow, CSV or a folder of them. - is standard input."
     ),
+]
+Completions = Annotated[
+    str | None, typer.Option("--completions", metavar="COLUMN", help="The column of completions: a list, or just one.")
 ]
 Id = Annotated[
     str | None,

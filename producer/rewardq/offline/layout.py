@@ -6,12 +6,11 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from msgspec import ValidationError, convert, structs
 
-from rewardq.checks import KINDS, Check, from_fields
+from rewardq.checks import KINDS, Check
 from rewardq.completions import text_of
 from rewardq.datasets.columns import is_chat_as_text, listed, look_up, present, structured, texts
 from rewardq.datasets.errors import UnknownFormat, UnknownSource
@@ -29,7 +28,7 @@ _IDS = ("id", "task_id", "question_id", "problem_id", "uid")
 _GROUPS = ("completions", "responses", "extracted_output")
 _SINGLES = ("completion", "response")
 _SOLUTIONS = ("solutions", "solution")
-_CHECKS_KEPT = 8
+_FILES_KEPT = 8
 _LIST_AS_TEXT = re.compile(r"""\[\s*["'\]]""")
 
 
@@ -38,6 +37,7 @@ class Layout:
 
     `named` and `renames` map a name that we look for to the column that holds it. `fields` override those of every
     check, `routes` are for rows that name their source, and `tests` are side tables. `build` replaces `resolve`.
+    `with_labels` also reads the large labels that a log keeps apart, which only a scorer of the user's needs.
     """
 
     def __init__(
@@ -49,6 +49,7 @@ class Layout:
         routes: Sequence[str] = (),
         tests: Sequence[str] = (),
         build: Callable[[Columns], Check] | None = None,
+        with_labels: bool = False,
     ) -> None:
         self._names = _pairs("--column", renames) | {name: column for name, column in named.items() if column}
         self._unseen_columns = set(self._names.values())
@@ -63,7 +64,8 @@ class Layout:
         for field, text in settings.items():
             self._add_setting(field, text)
         self._unused_fields = set(settings)
-        self._stored_check = lru_cache(_CHECKS_KEPT)(_read_check)
+        self._stored_columns = ("check", "reward_model", "extra_info") if with_labels else ("check",)
+        self._read_stored = lru_cache(_FILES_KEPT)(experience.read_stored)
 
     def unused_options(self) -> list[str]:
         """A warning for each option that no row has used so far."""
@@ -86,8 +88,9 @@ class Layout:
         columns = present(cells | named)
         if isinstance(columns.get("check"), dict):
             columns["check"] = present(columns["check"])
-        if experience.is_logged(columns) and (path := experience.stored_path(row.file, columns.get("check"))):
-            columns["check"] = self._stored_check(path)
+        for name in self._stored_columns if experience.is_logged(columns) else ():
+            if path := experience.stored_path(row.file, columns.get(name)):
+                columns[name] = self._read_stored(path)
         return columns
 
     def id(self, row: InputRow) -> Any:
@@ -100,6 +103,10 @@ class Layout:
         if "id" in self._names:
             return self.id(row) if len(completions) == 1 and not self.is_revid(columns) else None
         return columns.get("part_of") if experience.is_logged(columns) else None
+
+    def label(self, columns: Columns) -> Any:
+        """The value in the column that `--gold` names, if it names one."""
+        return columns["gold"] if "gold" in self._names else None
 
     def check(self, columns: Columns) -> Check:
         check = self._plain_check(columns)
@@ -156,7 +163,7 @@ class Layout:
     def _plain_check(self, columns: Columns) -> Check:
         if self._build:
             return self._build(columns)
-        label = columns["gold"] if "gold" in self._names else None
+        label = self.label(columns)
         if label is None and "check" in columns and experience.is_logged(columns):
             return own.read(columns)  # as it was scored, with nothing filled in from the prompt
         try:
@@ -179,13 +186,6 @@ class Layout:
                 self._settings[kind][field] = _typed(text, its.type)
             except ValidationError as error:
                 raise InvalidInput(f"--set {field}={text}: {error}") from None
-
-
-def _read_check(path: Path) -> Check:
-    fields = experience.read_stored(path)
-    if not isinstance(fields, dict):
-        raise InvalidInput(f"{path} is damaged")
-    return from_fields(fields)
 
 
 def _pairs(option: str, given: Sequence[str], shortest: int = 1) -> dict[str, str]:

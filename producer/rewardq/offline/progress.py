@@ -19,7 +19,7 @@ _LOG_SECONDS = 10.0
 class Progress:
     """Shows a progress bar on a terminal, and otherwise logs a line every ten seconds."""
 
-    def __init__(self, inputs: Inputs, layout: Layout) -> None:
+    def __init__(self, inputs: Inputs, layout: Layout | None = None) -> None:
         self._inputs, self._layout = inputs, layout
         self._rows = self._complaints = 0
         self._log_at = time.monotonic() + _LOG_SECONDS
@@ -46,7 +46,7 @@ class Progress:
             self._bar.stop()
         if self._complaints > _COMPLAINTS:
             say(f"and {self._complaints - _COMPLAINTS:,} more rows")
-        for warning in self._layout.unused_options() if self._rows else ():
+        for warning in self._layout.unused_options() if self._rows and self._layout else ():
             say(warning)
 
     def advance(self) -> None:

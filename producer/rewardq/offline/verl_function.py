@@ -68,7 +68,11 @@ class VerlFunction:
             "ground_truth": verl.ground_truth(columns),
             "extra_info": columns.get("extra_info"),
         }
-        return Custom(name=self._name, params=params)
+        return self.calling(params)
+
+    def calling(self, arguments: dict[str, Any], **fields: Any) -> Custom:
+        """The check that calls the function with these `data_source`, `ground_truth` and `extra_info`."""
+        return Custom(name=self._name, params=arguments, **fields)
 
 
 def __getattr__(name: str) -> Callable[..., Any]:

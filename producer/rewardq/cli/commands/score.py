@@ -21,9 +21,7 @@ def command(
         ),
     ] = None,
     url: UrlOption = None,
-    completions: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column of completions: a list, or just one.")
-    ] = None,
+    completions: file_options.Completions = None,
     gold: file_options.Gold = None,
     id_column: file_options.Id = None,
     column: file_options.Column = None,
@@ -58,6 +56,7 @@ def command(
         routes=route or (),
         tests=tests or (),
         build=function.check if function else None,
+        with_labels=bool(function),
     )
     with command_client(url) as client:
         if function:

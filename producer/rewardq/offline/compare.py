@@ -1,0 +1,98 @@
+"""`rewardq compare`: score each row with rewardq and with the user's function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from rewardq.checks import Check
+from rewardq.client import Client
+from rewardq.datasets.formats import verl
+from rewardq.datasets.resolve import verl_arguments
+from rewardq.errors import InvalidInput
+from rewardq.offline.differences import Differences, Row
+from rewardq.offline.layout import Columns, Layout
+from rewardq.offline.pipeline import Job, Pipeline, with_pauses
+from rewardq.offline.progress import Progress, say
+from rewardq.offline.sections import one_line
+from rewardq.offline.verl_function import VerlFunction
+from rewardq.tables import experience
+from rewardq.tables.reading import Inputs
+from rewardq.tables.rows import InputRow
+
+
+class OtherScorer(Struct, frozen=True):
+    function: VerlFunction
+    time_limit: float
+    default_source: str | None
+
+    def arguments(self, columns: Columns, label: Any, check: Check) -> dict[str, Any]:
+        """What a trainer would pass to the function for this row."""
+        arguments = verl_arguments(columns, label)
+        if label is None and "reward_model" in columns:
+            arguments["ground_truth"] = verl.ground_truth(columns)
+        if arguments["ground_truth"] is None:
+            arguments["ground_truth"] = getattr(check, "gold", None)
+        if arguments["data_source"] is None:
+            arguments["data_source"] = self.default_source
+        if experience.is_logged(columns):
+            arguments["extra_info"] = columns.get("extra_info")
+        return arguments
+
+
+class _Malformed(Struct, frozen=True):
+    where: str
+    error: str
+
+
+_Job = Job[Row | _Malformed]
+
+
+def compare(
+    client: Client, inputs: Inputs, layout: Layout, other: OtherScorer, into: Differences, *, timeout: float | None
+) -> None:
+    with Progress(inputs, layout) as progress, Pipeline[Row | _Malformed](client, timeout) as pipeline:
+        scored = pipeline.run(_jobs(inputs, layout, other))
+        for job in scored:
+            if isinstance(job.about, _Malformed):
+                into.malformed += 1
+                progress.complain(job.about.where, job.about.error)
+            else:
+                into.add(job.about, job.completions, job.results, next(scored).results)
+            progress.advance()
+        if pipeline.gave_up:
+            say(f"gave up: {pipeline.gave_up}")
+    into.finish()
+
+
+def _jobs(inputs: Inputs, layout: Layout, other: OtherScorer) -> Iterator[_Job | None]:
+    for row in with_pauses(inputs) if inputs.piped else inputs:
+        if row is None:
+            yield None
+            continue
+        try:
+            yield from _both_jobs(row, layout, other)
+        except InvalidInput as error:
+            yield Job(_Malformed(row.where, str(error)))
+
+
+def _both_jobs(row: InputRow, layout: Layout, other: OtherScorer) -> tuple[_Job, _Job]:
+    """The row's job for rewardq, and then that for the function."""
+    columns = layout.columns(row)
+    check = layout.check(columns)
+    completions = layout.completions(columns, check)
+    arguments = other.arguments(columns, layout.label(columns), check)
+    source, gold = arguments["data_source"], getattr(check, "gold", None)
+    own_id, part_of = layout.id(row), layout.part_of(row, columns, completions)
+    about = Row(
+        where=row.where + ("" if own_id is None else f" ({one_line(str(own_id))})"),
+        source=check.kind if source is None else str(source),
+        gold="" if gold is None else one_line(str(gold)),
+        group=None,
+    )
+    ours: _Job = Job(about, check, completions, size=row.size)
+    if part_of is not None:
+        about.group = hash((repr(part_of), about.source, ours.check_hash))
+    return ours, Job(about, other.function.calling(arguments, time_limit=other.time_limit), completions)

@@ -1,0 +1,159 @@
+"""Read a log once, and keep only what the report needs of it."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from rewardq.errors import InvalidInput
+from rewardq.offline.progress import Progress
+from rewardq.offline.report.failures import Failures, Reason
+from rewardq.offline.report.lines import Axis, Line, read_line
+from rewardq.offline.report.prompts import Prompt
+from rewardq.offline.report.tallies import Figures, Span, Tally, Timeline
+from rewardq.offline.report.trends import Trend, trends
+from rewardq.tables.reading import Inputs
+
+_MOST_SOURCES = 100
+_POINTS: dict[Axis, int] = {"step": 128, "time": 32, "line": 32}
+_TABLE_ROWS = 10
+
+
+class Prompts(Struct, frozen=True):
+    """How many prompts are of some sort, and the most telling of them."""
+
+    count: int
+    top: list[Prompt]
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """The figures of a run. `rewardq report --json` prints this."""
+
+    all: Figures
+    extras: dict[str, float]
+    prompts: int
+    malformed_rows: int
+    groups_pooled: bool
+    """The trainer gave neither groups nor steps for some samples, so all of a prompt's count as one group."""
+    sources: dict[str, Figures]
+    axis: Axis
+    course: list[Span]
+    course_in_brief: list[Span]
+    trends: list[Trend]
+    doubtful_golds: Prompts
+    always_wrong: Prompts
+    always_right: Prompts
+    costliest: Prompts
+    failures: list[Reason]
+
+
+class _Group(NamedTuple):
+    axis: Axis
+    position: int
+    source: str
+    graded: int
+    lowest: float
+    highest: float
+
+
+def read_report(inputs: Inputs, *, top: int) -> Report:
+    """`top` is how many prompts each list has."""
+    run, malformed = _Run(), 0
+    with Progress(inputs) as progress:
+        for number, row in enumerate(inputs, 1):
+            try:
+                run.add(read_line(row, number))
+            except InvalidInput as error:
+                malformed += 1
+                progress.complain(row.where, str(error))
+            progress.advance()
+    return run.report(top, malformed)
+
+
+class _Run:
+    def __init__(self) -> None:
+        self._sources: dict[str, Tally] = {}
+        self._timelines: defaultdict[Axis, Timeline] = defaultdict(Timeline)
+        self._prompts: dict[int, Prompt] = {}
+        self._parted_groups: dict[int, _Group] = {}
+        self._failures = Failures()
+        self._extra_sums: defaultdict[str, float] = defaultdict(float)
+        self._extra_counts: Counter[str] = Counter()
+        self._pooled = False
+
+    def add(self, line: Line) -> None:
+        source = line.source if line.source in self._sources or len(self._sources) < _MOST_SOURCES else "others"
+        self._tally(line.axis, line.position, source, Tally.of_samples(line))
+        self._add_to_group(line, source)
+        self._failures.add(line)
+        if line.prompt_key not in self._prompts:
+            self._prompts[line.prompt_key] = Prompt(
+                id=line.prompt_id, source=line.source, question=line.question, gold=line.gold
+            )
+        self._prompts[line.prompt_key].add(line)
+        for result in line.results:
+            for name, value in result.extras.items():
+                self._extra_sums[name] += value
+                self._extra_counts[name] += 1
+
+    def report(self, top: int, malformed: int) -> Report:
+        if not self._sources:
+            raise InvalidInput("no row could be read as part of a log")
+        while self._parted_groups:
+            self._close(self._parted_groups.popitem()[1])
+        axis, timeline = max(self._timelines.items(), key=lambda item: item[1].samples)
+        sources = sorted(self._sources.items(), key=lambda item: (-item[1].counts["samples"], item[0]))
+        prompts = self._prompts.values()
+
+        def first(some: Iterable[Prompt], key: Callable[[Prompt], float]) -> Prompts:
+            some = list(some)
+            return Prompts(len(some), heapq.nlargest(top, some, key=key))
+
+        return Report(
+            all=Tally(self._sources.values()).figures(),
+            extras={name: total / self._extra_counts[name] for name, total in sorted(self._extra_sums.items())},
+            prompts=len(prompts),
+            malformed_rows=malformed,
+            groups_pooled=self._pooled,
+            sources={source: tally.figures() for source, tally in sources},
+            axis=axis,
+            course=timeline.spans(_POINTS[axis]),
+            course_in_brief=timeline.spans(_TABLE_ROWS),
+            trends=trends(timeline.spans(5)),
+            doubtful_golds=first(
+                (one for one in prompts if one.gold_is_doubtful), lambda one: one.commonest_wrong_answer[1]
+            ),
+            always_wrong=first((one for one in prompts if one.always_wrong), lambda one: one.graded),
+            always_right=first((one for one in prompts if one.always_right), lambda one: one.graded),
+            costliest=first((one for one in prompts if one.cpu_seconds), lambda one: one.cpu_seconds),
+            failures=self._failures.reasons(),
+        )
+
+    def _tally(self, axis: Axis, position: int, source: str, tally: Tally) -> None:
+        self._sources.setdefault(source, Tally()).add(tally)
+        self._timelines[axis].add(position, source, tally)
+
+    def _add_to_group(self, line: Line, source: str) -> None:
+        if not (rewards := [reward for reward in line.rewards if reward is not None]):
+            return
+        group = _Group(line.axis, line.position, source, len(rewards), min(rewards), max(rewards))
+        if line.part_of is None:
+            self._close(group)
+            return
+        self._pooled |= line.part_of == line.prompt_id
+        key = hash((line.part_of, line.prompt_key))
+        if known := self._parted_groups.get(key):
+            group = known._replace(
+                graded=known.graded + group.graded,
+                lowest=min(known.lowest, group.lowest),
+                highest=max(known.highest, group.highest),
+            )
+        self._parted_groups[key] = group
+
+    def _close(self, group: _Group) -> None:
+        if group.graded > 1:  # a lone sample, as in validation, is flat whatever the model does
+            self._tally(group.axis, group.position, group.source, Tally.of_group(flat=group.lowest == group.highest))
