@@ -42,6 +42,7 @@ CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
     memory_cases.large_check_memory,
     run_cases.log_overhead,
     run_cases.trainer_memory,
+    run_cases.report_memory,
     footprint_cases.cpu_shares,
     footprint_cases.sleepers,
 ]
