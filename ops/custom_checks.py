@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import time
 from pathlib import Path
@@ -9,6 +10,11 @@ from pathlib import Path
 
 def sleep(completion: str, seconds: float) -> float:
     time.sleep(seconds)
+    return float(completion)
+
+
+async def pause(completion: str, seconds: float) -> float:
+    await asyncio.sleep(seconds)
     return float(completion)
 
 

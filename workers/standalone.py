@@ -6,6 +6,7 @@ the answer is a sentence that says what went wrong.
 
 from __future__ import annotations
 
+import asyncio
 import os
 import signal
 import sys
@@ -40,7 +41,7 @@ def replay(encoded_check: bytes, completion: str) -> Result:
 def self_test() -> Iterator[dict[str, str]]:
     """Try this machine's sandbox, languages and judges, and yield findings for `rewardq doctor`."""
     try:
-        judges.set_up(Settings.from_environment())
+        judges.set_up(Settings.from_environment(), "custom")
     except RewardqError as error:
         yield _finding("problem", "custom checks", f"A worker would refuse to start: {error}", "Fix REWARDQ_CUSTOM.")
     yield _trial("math", Math(gold="1/2"), r"\boxed{0.5}")
@@ -101,8 +102,9 @@ def _be_the_child(job: jobs.ScoringJob, report: IO[bytes]) -> NoReturn:
         die_with_parent()
         board.take_slot(0)
         with board.holding("foreground", "foreground"):
-            jobs.score_jobs([job], has_died=False)
-        assert job.result  # a job that is alone is never deferred
+            for waiting in jobs.score_jobs([job], has_died=False):  # a job that is alone is deferred only to wait
+                job.result = asyncio.run(judges.wait(waiting.check, job.text, waiting.so_far))
+        assert job.result
         report.write(wire.encode_record(job.result))
         report.flush()
         sandbox.close_runners()

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
+import asyncio
 import copy
 import importlib
 import importlib.metadata
 import importlib.util
+import inspect
 import math
 import os
 import reprlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from rewardq.checks import Custom
-from rewardq.checks.verl_scorer import call_scorer
+from rewardq.checks.verl_scorer import call_scorer, start_scorer
 from rewardq.errors import InvalidInput
 from rewardq.results import Result, Verdict
 from rewardq.settings import Settings
+from workers.grading import BadCheck, Waiting
 
 ENTRY_POINTS = "rewardq.custom"
+_MOST_EXTRAS = 64
 
 functions: dict[str, Callable[..., Any]] = {}
 
@@ -45,7 +51,11 @@ def set_up(settings: Settings) -> None:
         functions[name] = function
 
 
-def judge(check: Custom, completion: str) -> Result:
+def waits_for() -> list[str]:
+    return [Custom(name=name).workload for name, function in functions.items() if _is_async(function)]
+
+
+def judge(check: Custom, completion: str) -> Result | Waiting:
     function = functions.get(check.name)
     if function is None:
         known = ", ".join(sorted(functions)) or "none"
@@ -53,17 +63,46 @@ def judge(check: Custom, completion: str) -> Result:
             f"The worker has no custom check {check.name!r:.80} (it has {known});"
             f" start it with REWARDQ_CUSTOM={check.name:.80}=path/to/file.py:function."
         )
+    if _is_async(function):
+        return Waiting(check.workload)
+    with _raising_bad_check(check):
+        return _result(check, _call(check, completion, call_scorer))
+
+
+async def wait(check: Custom, completion: str, so_far: None) -> Result:
+    with _raising_bad_check(check):
+        return _result(check, await _call(check, completion, start_scorer))
+
+
+def _is_async(function: Callable[..., Any]) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+def _call(check: Custom, completion: str, as_verl: Callable[..., Any]) -> Any:
+    function = functions[check.name]
     if check.signature == "verl":
-        function = partial(call_scorer, function)
+        function = partial(as_verl, function)
+    return function(completion, **copy.deepcopy(check.params))  # the check is cached for the next completion
+
+
+@contextmanager
+def _raising_bad_check(check: Custom) -> Iterator[None]:
     try:
-        value = function(completion, **copy.deepcopy(check.params))  # the check is cached for the next completion
-    except (Exception, SystemExit, KeyboardInterrupt) as error:
-        return Result.bad_check(f"{check.name} raised {_describe(error)}")
-    reward = _finite(value)
+        yield
+    except (Exception, SystemExit, KeyboardInterrupt, asyncio.CancelledError) as error:
+        raise BadCheck(f"{check.name} raised {_describe(error)}") from None
+
+
+def _result(check: Custom, value: Any) -> Result:
+    fields = value if isinstance(value, Mapping) else {"score": value}
+    reward = _finite(fields.get("score"))
     if reward is None:
-        return Result.bad_check(f"{check.name} returned {reprlib.repr(value)}, not a finite number.")
+        wanted = 'a dict with a finite number as its "score"' if fields is value else "a finite number"
+        return Result.bad_check(f"{check.name} returned {reprlib.repr(value)}, not {wanted}.")
+    numbers = ((str(name), _finite(field)) for name, field in fields.items() if name != "score")
+    extras = dict(islice(((name, number) for name, number in numbers if number is not None), _MOST_EXTRAS))
     verdict = Verdict.CORRECT if reward >= 1 else Verdict.WRONG if reward <= 0 else Verdict.PARTIAL
-    return Result(verdict=verdict, reward=reward, detail=f"{check.name} returned {reward:g}.")
+    return Result(verdict=verdict, reward=reward, detail=f"{check.name} returned {reward:g}.", extras=extras)
 
 
 def _finite(value: Any) -> float | None:

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from functools import cache, partial
 
+from msgspec.structs import replace
+
 from rewardq import Math, Result
 from rewardq.reasoning import UnfinishedReasoning, after_reasoning
 from rewardq.results import Flag
 from rewardq.shortening import clipped
-from workers.grading import Deferred
+from workers.grading import Deferred, Waiting
+from workers.llm import prompts
+from workers.llm.opinions import opinion_on, to_judge_model, waits_for
+from workers.math.compare.doubt import has_other_numbers, is_from_question
 from workers.math.compare.match import Match, Matcher
 from workers.math.compare.scalars import Algebra
 from workers.math.evaluate.evaluator import NeedsAlgebra
@@ -16,14 +21,19 @@ from workers.math.extract.answer import Found, NoAnswer
 from workers.math.opposites import contradicts
 from workers.math.parse.golds import Gold, golds_of
 from workers.math.parse.readings import read
-from workers.math.results import NOT_FOUND, answer_result, no_answer, unread_prose
+from workers.math.results import ANSWER_SHOWN, NOT_FOUND, answer_result, no_answer, unread_prose
 from workers.math.selection import INTEGER, final_answer, guesses_agree, hedges_itself, joined_parts
 
+__all__ = ["judge", "wait", "waits_for"]
+
 _GOLD_SHOWN = 60
+_LONGEST_FOR_A_SECOND_OPINION = 2000
 _EQUAL, _UNEQUAL = Match(True), Match(False)
+_TELLING_FLAGS = (Flag.HEDGED, Flag.COPIED_QUESTION, Flag.UNSURE, None)
+"""Of the misses with several golds, the one that is reported has the earliest of these."""
 
 
-def judge(check: Math, completion: str) -> Result | Deferred:
+def judge(check: Math, completion: str) -> Result | Deferred | Waiting:
     """Judge in milliseconds, and defer an answer that needs sympy."""
     try:
         return _judge(check, completion, None)
@@ -31,11 +41,19 @@ def judge(check: Math, completion: str) -> Result | Deferred:
         return Deferred(partial(judge_slowly, check, completion), warm_up)
 
 
-def judge_slowly(check: Math, completion: str) -> Result:
+def judge_slowly(check: Math, completion: str) -> Result | Waiting:
     """The result, with sympy's help. This can take any time: the caller sets the limit."""
     from workers.math.compare import sympy_fallback
 
     return _judge(check, completion, sympy_fallback.same)
+
+
+async def wait(check: Math, completion: str, so_far: Result) -> Result:
+    """Ask the judge model about an answer that the rules have rejected."""
+    golds = [gold.text for gold in golds_of(check.gold)]
+    answer = so_far.answer or ""
+    rejected = replace(so_far, answer=clipped(answer, ANSWER_SHOWN))
+    return await opinion_on(answer, prompts.for_math(check, golds), rejected, check.wait_limit)
 
 
 @cache
@@ -44,7 +62,7 @@ def warm_up() -> None:
     judge_slowly(Math(gold="2x"), r"\boxed{\frac{d}{dx} x^2}")
 
 
-def _judge(check: Math, completion: str, algebra: Algebra | None) -> Result:
+def _judge(check: Math, completion: str, algebra: Algebra | None) -> Result | Waiting:
     golds = golds_of(check.gold)
     if not golds:
         return Result.bad_check("the gold is empty or not a number")
@@ -66,19 +84,25 @@ def _judge(check: Math, completion: str, algebra: Algebra | None) -> Result:
     if is_plain and INTEGER.fullmatch(gold.text) and INTEGER.fullmatch(answer):
         match = _EQUAL if answer == gold.text else _UNEQUAL
     else:
-        match, gold, answer = _match(Matcher(check, algebra), golds, found, answer)
+        match, gold, answer = _match(check, algebra, golds, found, answer)
     outcome, joint = ("matches", " ") if match.correct else ("does not match", ": ")
     shown = clipped(gold.text.strip(), _GOLD_SHOWN)
     remark = match.remark and joint + match.remark
     detail = f"the answer in {found.place.value} {outcome} the gold {shown}{remark}{suffix}"
-    return answer_result(match.correct, answer, found.place, detail, gold_flag, match.flag)
+    result = answer_result(match.correct, answer, found.place, detail, gold_flag, match.flag)
+    # The comparison's doubt, and not the result's: the judge model cannot tell whether prose was misread.
+    if check.second_opinion and match.flag is Flag.UNSURE and len(answer) <= _LONGEST_FOR_A_SECOND_OPINION:
+        return to_judge_model(replace(result, answer=answer))
+    return result
 
 
-def _match(matcher: Matcher, golds: tuple[Gold, ...], found: Found, answer: str) -> tuple[Match, Gold, str]:
+def _match(
+    check: Math, algebra: Algebra | None, golds: tuple[Gold, ...], found: Found, answer: str
+) -> tuple[Match, Gold, str]:
     """The match with the best gold, that gold, and the answer as it was taken."""
     if found.denied:
         return Match(False, "the completion says that it is wrong", Flag.HEDGED), golds[0], answer
-    reading = read(answer)
+    matcher, reading = Matcher(check, algebra), read(answer)
     misses = []
     for gold in golds:
         match, taken = matcher.match(gold.reading, reading), answer
@@ -86,11 +110,21 @@ def _match(matcher: Matcher, golds: tuple[Gold, ...], found: Found, answer: str)
             match = Match(False, "its words reverse the meaning")
         if found.guesses and not guesses_agree(found, reading, golds):
             match = Match(False, "it is one of several guesses", Flag.HEDGED)
-        elif match.flag is Flag.UNSURE and hedges_itself(answer, reading, gold):
-            match = match._replace(flag=Flag.HEDGED)
         if not match.correct and (joined := joined_parts(found, gold)):
             match, taken = matcher.match(gold.reading, read(joined)), joined
         if match.correct:
             return match, gold, taken
+        if match.flag is Flag.UNSURE:
+            match = match._replace(flag=_doubt(check.question, gold, taken))
         misses.append((match, gold, taken))
-    return misses[0]
+    return min(misses, key=lambda miss: _TELLING_FLAGS.index(miss[0].flag))
+
+
+def _doubt(question: str | None, gold: Gold, answer: str) -> Flag | None:
+    """The flag for an answer that the comparison rejected without being sure."""
+    reading = read(answer)
+    if hedges_itself(answer, reading, gold):
+        return Flag.HEDGED
+    if has_other_numbers(gold.reading, reading) or (question and is_from_question(question, answer, reading)):
+        return None
+    return Flag.UNSURE

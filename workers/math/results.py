@@ -7,7 +7,7 @@ from rewardq.results import Flag, Result, Verdict
 from rewardq.shortening import clipped
 from workers.math.extract.marks import Place
 
-_ANSWER_SHOWN = 500
+ANSWER_SHOWN = 500
 
 NOT_FOUND = {
     "auto": "no box, answer line or closing sentence gives an answer",
@@ -40,7 +40,7 @@ def answer_result(correct: bool, answer: str, place: Place, detail: str, *flags:
     return Result(
         verdict=Verdict.CORRECT if correct else Verdict.WRONG,
         reward=float(correct),
-        answer=clipped(answer, _ANSWER_SHOWN),
+        answer=clipped(answer, ANSWER_SHOWN),
         detail=detail,
         flags=_values(flags),
         found_in=_FOUND_IN[place],

@@ -17,6 +17,8 @@ from workers.math.parse.readings import Reading, read
 from workers.math.tree import STRUCTURES, Node
 
 _MAX_GUESSES = 4
+_MAX_ALTERNATIVES = 16
+_ALTERNATIVE = re.compile(r"\b(?:or|either|maybe|perhaps|possibly)\b|或者?", re.IGNORECASE)
 INTEGER = re.compile(r"-?[1-9][0-9]{0,17}|0")
 
 
@@ -84,7 +86,10 @@ def guesses_agree(found: Found, answer: Reading, golds: tuple[Gold, ...]) -> boo
 
 
 def hedges_itself(answer: str, reading: Reading, gold: Gold) -> bool:
-    """Whether the gold is one value, and the answer is unreadable or a list because of a word such as "or"."""
+    """Whether the answer offers the gold as one alternative, or has a word such as "or" where the gold is one value."""
+    _, *others = parts = _ALTERNATIVE.split(without_text_commands(answer), _MAX_ALTERNATIVES)
+    if others and any(read(part.strip(" ,.?$")).spelling.lower() == gold.reading.spelling.lower() for part in parts):
+        return True
     is_single = gold.reading.trees and gold.reading.trees[0].op not in STRUCTURES | {"word"}
     return bool(is_single) and all(tree.op == "list" for tree in reading.trees) and has_hedge_word(answer)
 

@@ -16,6 +16,7 @@ from celery import bootsteps, signals
 from celery.concurrency import prefork
 from celery.worker.control import control_command
 
+from rewardq.checks import KINDS
 from rewardq.checks.base import Execution
 from rewardq.errors import InvalidInput, RewardqError
 from rewardq.store.connection import Link
@@ -25,11 +26,13 @@ from rewardq.store.records import QUEUE_OF, QUEUES, Worker, direct_queue_of, tok
 from workers import judges, sandbox
 from workers.code import languages
 from workers.judges import custom
+from workers.llm.settings import judge_settings
 from workers.runtime import patches
 from workers.runtime.patches import pool
 from workers.runtime.patches.transport import queue_named
 from workers.runtime.rescuer import Rescuer
 from workers.runtime.slot_board import board
+from workers.runtime.waiting.keeper import Keeper
 
 log = logging.getLogger("rewardq")
 
@@ -66,16 +69,22 @@ class Preparation(bootsteps.Step):
 
 
 class Rescue(bootsteps.StartStopStep):
-    requires = ("celery.worker.components:Pool",)
+    requires = ("celery.worker.components:Pool", Preparation)
 
     def __init__(self, worker: Any, **options: Any) -> None:
         super().__init__(worker, **options)
         conf = worker.app.conf
         self._worker, self._drain = worker, conf.rewardq_settings.drain
         self._abilities = _abilities(_queues(worker))
-        self._rescuer = conf.rewardq_rescuer = Rescuer(
-            WorkerStore(Link(conf.rewardq_address), conf.rewardq_settings), self._describe
-        )
+        kinds = [tag for tag, kind in KINDS.items() if QUEUE_OF[kind.execution] in _queues(worker)]
+        self._waits_for = tuple(judges.waits_for(kinds))
+
+        def connect() -> WorkerStore:
+            return WorkerStore(Link(conf.rewardq_address), conf.rewardq_settings)
+
+        most_calls = judge_settings().concurrency
+        keepers = [Keeper(workload, conf.rewardq_worker_id, connect, most_calls) for workload in self._waits_for]
+        self._rescuer = conf.rewardq_rescuer = Rescuer(connect(), self._describe, keepers)
 
     def start(self, worker: Any) -> None:
         for problem in self._abilities["problems"]:
@@ -113,6 +122,7 @@ class Rescue(bootsteps.StartStopStep):
             python=platform.python_version(),
             direct_queue=direct_queue_of(worker.app.conf.rewardq_worker_id),
             custom=sorted(custom.functions),
+            waits_for=() if board.stopping else self._waits_for,
             **self._abilities,
         )
 

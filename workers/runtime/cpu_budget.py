@@ -58,6 +58,7 @@ class CpuBudget(NamedTuple):
         elif wall - waited >= self.wall:
             detail = (
                 f"The check was still waiting after {self.wall:g} s, the wall limit for {self.cpu:g} s of CPU time."
+                " A function that waits on a service should be an `async def`, which may wait longer and takes no slot."
             )
         else:
             return None

@@ -9,7 +9,6 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeGuard
 
 import msgspec
 from msgspec.structs import replace
@@ -19,9 +18,9 @@ from rewardq.checks import Check
 from rewardq.checks.base import Execution
 from rewardq.errors import InvalidInput
 from rewardq.results import Result, Verdict
-from rewardq.store.for_worker import Claim, EntryRef
+from rewardq.store.for_worker import Claim, Deferral, EntryRef
 from workers import judges
-from workers.grading import Deferred
+from workers.grading import Deferred, Waiting
 from workers.runtime.cpu_budget import Clocks, CpuBudget, OutOfTime, enforcing
 from workers.runtime.slot_board import board
 
@@ -83,56 +82,69 @@ def jobs_of(claim: Claim, checks: CheckCache) -> list[ScoringJob]:
     return list(jobs.values())
 
 
-def score_jobs(jobs: list[ScoringJob], *, has_died: bool) -> list[tuple[ScoringJob, Check]]:
+def score_jobs(jobs: list[ScoringJob], *, has_died: bool) -> list[Deferral]:
     """Give a result to each job that can have one here, and return the others, which are deferred.
 
-    A deferred job gets a task of its own. That is for one that may run long, which must not hold up its batch; for one
-    that this worker could not score, which another may; and for all the jobs of a batch that has died before, since
-    only a completion that runs alone can be blamed for a crash.
+    A deferred job gets a task of its own. That is for one that may run long or must wait, which must not hold up its
+    batch; for one that this worker could not score, which another may; and for all the jobs of a batch that has died
+    before, since only a completion that runs alone can be blamed for a crash.
     """
-    waiting = [(job, job.check) for job in jobs if job.check is not None]
-    if len(waiting) == 1:
-        ((job, check),) = waiting
-        job.result = _alone(check, job.text)
-    elif not has_died:
+    pending = [(job, job.check) for job in jobs if job.check is not None]
+    outcomes: list[Result | Waiting | None]
+    if len(pending) == 1:
+        outcomes = [_alone(check, job.text) for job, check in pending]
+    else:
         with board.checking(None):
-            for job, check in waiting:
-                if check.execution is Execution.BATCHED and _is_settled(outcome := _in_batch(check, job.text)):
-                    job.result = outcome
-    return [(job, check) for job, check in waiting if job.result is None]
+            outcomes = [None if has_died else _if_quick(check, job.text) for job, check in pending]
+    deferrals: dict[Hashable, Deferral] = {}
+    for (job, check), outcome in zip(pending, outcomes, strict=True):
+        if isinstance(outcome, Result):
+            job.result = outcome
+            continue
+        workload, so_far = outcome or (None, None)
+        identity = (id(check), so_far) if so_far else id(job)
+        deferrals.setdefault(identity, Deferral([], check, workload, so_far)).entries.extend(job.entries)
+    return list(deferrals.values())
 
 
-def _is_settled(outcome: Result | Deferred) -> TypeGuard[Result]:
-    return isinstance(outcome, Result) and outcome.verdict is not Verdict.UNSCORED
+def _if_quick(check: Check, text: str) -> Result | Waiting | None:
+    if check.execution is not Execution.BATCHED:
+        return None
+    outcome = _in_batch(check, text)
+    if isinstance(outcome, Result):
+        return None if outcome.verdict is Verdict.UNSCORED else outcome
+    return None if isinstance(outcome, Deferred) else outcome
 
 
-def _in_batch(check: Check, text: str) -> Result | Deferred:
+def _in_batch(check: Check, text: str) -> Result | Deferred | Waiting:
     start = time.process_time()
     try:
         outcome = judges.judge(check, text)
     except Exception as error:  # our fault, which must cost neither the model its reward nor the batch its results
         return Result.unscored(f"The {check.kind} judge failed with {error!r:.200}")
-    return outcome if isinstance(outcome, Deferred) else replace(outcome, cpu_seconds=time.process_time() - start)
+    return replace(outcome, cpu_seconds=time.process_time() - start) if isinstance(outcome, Result) else outcome
 
 
-def _alone(check: Check, text: str) -> Result:
+def _alone(check: Check, text: str) -> Result | Waiting:
     if check.execution is Execution.ALONE:
-        return _within_budget(check, partial(judges.judge_now, check, text))
+        return _within_budget(check, partial(judges.judge_until_waiting, check, text))
     with board.checking(None):
         if check.execution is Execution.SANDBOXED:
             return judges.judge_now(check, text)
         outcome = _in_batch(check, text)
-        if isinstance(outcome, Result):
+        if not isinstance(outcome, Deferred):
             return outcome
         outcome.warm_up()
     return _within_budget(check, outcome.judge)
 
 
-def _within_budget(check: Check, judge: Callable[[], Result]) -> Result:
+def _within_budget(check: Check, judge: Callable[[], Result | Waiting]) -> Result | Waiting:
     pid = os.getpid()
     budget = CpuBudget(check.time_limit, check.wall_limit, Clocks.of(pid))
-    result = Result.unscored("The check was interrupted.")
+    outcome: Result | Waiting = Result.unscored("The check was interrupted.")
     with suppress(OutOfTime), board.checking(budget), enforcing(budget):
-        result = judge()
+        outcome = judge()
+    if isinstance(outcome, Result):
+        outcome = replace(outcome, cpu_seconds=time.process_time() - budget.start.cpu)
     # Also for a check that returned late, so that the verdict does not depend on when a signal was handled.
-    return budget.overspent(pid) or replace(result, cpu_seconds=time.process_time() - budget.start.cpu)
+    return budget.overspent(pid) or outcome

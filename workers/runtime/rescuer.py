@@ -11,7 +11,7 @@ import math
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -21,9 +21,10 @@ from rewardq.errors import RewardqError
 from rewardq.results import Result
 from rewardq.store.for_worker import Interruption, Lease, WorkerStore
 from rewardq.store.records import DEAD_AFTER_SECONDS, Worker
-from workers.runtime import telemetry
 from workers.runtime.patches.pool import kill_child
+from workers.runtime.recovery import CHILD_DIED, HANDED_BACK, UNWANTED, recover
 from workers.runtime.slot_board import HeldLease, board
+from workers.runtime.waiting.keeper import Keeper
 
 log = logging.getLogger("rewardq")
 
@@ -34,20 +35,12 @@ _LEAVE_SECONDS = 5.0
 TERMINATED = Interruption(
     cause="terminated", detail="Terminated by an operator.", result=Result.unscored("Terminated by an operator.")
 )
-HANDED_BACK = Interruption(cause="handed_back")
-_UNWANTED = Interruption(cause="unwanted")
-_CHILD_DIED = Interruption(
-    cause="child_died",
-    detail="The process that ran it died: it crashed, ran out of memory or was killed.",
-    attempt=True,
-    worker_fault=True,
-)
 _WORKER_DIED = Interruption(
     cause="worker_died", detail=f"The worker that ran it was silent for {DEAD_AFTER_SECONDS} s.", attempt=True
 )
 _QUIET_CAUSES = {
     HANDED_BACK.cause: "The worker was stopping, and handed it back.",
-    _UNWANTED.cause: "Its group was cancelled, replaced or expired, or another worker had taken it over.",
+    UNWANTED.cause: "Its group was cancelled, replaced or expired, or another worker had taken it over.",
 }
 
 
@@ -60,18 +53,9 @@ def at_hard_limit(running: HeldLease, limit: float) -> Interruption:
     return Interruption(cause="hard_limit", detail=detail, attempt=running.checking, longer=True)
 
 
-def recover(work: WorkerStore, lease: Lease, why: Interruption) -> None:
-    if (recovered := work.recover(lease, why)) and why.detail:
-        task, result = recovered
-        outcome = result.verdict.value if result else "retried"
-        for place, piece in enumerate(task.slices):
-            event = telemetry.incident(task, place, piece.indexes[0], outcome, why.detail, lease.worker)
-            telemetry.log_incident(event)
-
-
 class Rescuer:
-    def __init__(self, work: WorkerStore, describe: Callable[[], Worker]) -> None:
-        self._work, self._describe = work, describe
+    def __init__(self, work: WorkerStore, describe: Callable[[], Worker], keepers: Sequence[Keeper]) -> None:
+        self._work, self._describe, self._keepers = work, describe, keepers
         self._reasons_by_lease: dict[str, Interruption] = {}
         self._reasons_by_pid: dict[int, Interruption] = {}
         self._unstarted: deque[tuple[str, Interruption]] = deque()
@@ -124,7 +108,11 @@ class Rescuer:
             if time.monotonic() >= self._hand_back_at:
                 for running in board.running():
                     self._kill(running, HANDED_BACK)
+                for keeper in self._keepers:
+                    keeper.kill(HANDED_BACK)
             try:
+                for keeper in self._keepers:
+                    keeper.tend()
                 if self._heartbeat():
                     return
                 connected = True
@@ -132,7 +120,7 @@ class Rescuer:
                 if connected:
                     log.warning("%s; retrying", error)
                 connected = False
-                if board.stopping and not board.running():
+                if board.stopping and not board.running() and not self._is_waiting():
                     return
             except Exception:  # without this thread the worker would lose every lease
                 log.exception("the rescuer failed")
@@ -143,7 +131,7 @@ class Rescuer:
         worker = self._describe()
         worker = replace(worker, problems=[*worker.problems, *self._failing.values()])
         before = board.running()
-        leaving = board.stopping and not before
+        leaving = board.stopping and not before and not self._is_waiting()
         counts = Counter(self._recycles.popleft() for _ in range(len(self._recycles)))
         # A child holds its token from just before it claims, so only what Redis has confirmed can be unwanted.
         confirmed = [Lease(each.task, each.token, worker.id) for each in before if each.checking]
@@ -154,13 +142,16 @@ class Rescuer:
         # Read after the reply: a lease that no child holds by now has been dropped, or has ended, which is harmless.
         held = {running.token: running for running in board.running()}
         for lease in beat.own:
-            if lease.token and lease.token not in held:
+            if owner := next((keeper for keeper in self._keepers if keeper.owns(lease)), None):
+                if why := owner.why_dropped(lease):
+                    recover(self._work, lease, why)
+            elif lease.token and lease.token not in held:
                 why = self._reasons_by_lease.get(lease.token) or self._unexpected_death()
                 recover(self._work, lease, why)
                 self._reasons_by_lease.pop(lease.token, None)
         for unwanted in beat.unwanted:
             if unwanted in held and held[unwanted].checking:
-                self._kill(held[unwanted], _UNWANTED)
+                self._kill(held[unwanted], UNWANTED)
         for lease in beat.orphans:
             recover(self._work, lease, _WORKER_DIED)
         for task_id in beat.resent:
@@ -170,6 +161,9 @@ class Rescuer:
             recover(self._work, Lease(task_id, None, worker.id), why)
             self._unstarted.popleft()
         return leaving and not beat.own
+
+    def _is_waiting(self) -> bool:
+        return any(keeper.running for keeper in self._keepers)
 
     def _note_failing(self, failing: dict[str, str]) -> None:
         before, self._failing = self._failing, {}
@@ -190,4 +184,4 @@ class Rescuer:
 
     @staticmethod
     def _unexpected_death() -> Interruption:
-        return HANDED_BACK if board.stopping else _CHILD_DIED
+        return HANDED_BACK if board.stopping else CHILD_DIED

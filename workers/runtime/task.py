@@ -6,12 +6,11 @@ import logging
 import os
 import signal
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
-from rewardq.errors import Overloaded, RewardqError, Unavailable
+from rewardq.errors import RewardqError
 from rewardq.results import Result, Verdict
 from rewardq.store.connection import Link
 from rewardq.store.for_worker import Claim, Interruption, Lease, NotClaimed, WorkerStore
@@ -19,34 +18,22 @@ from rewardq.store.records import FORMAT, QUEUES, token
 from workers.code.mates import Mates
 from workers.runtime import cpu_budget, telemetry
 from workers.runtime.jobs import EVICTED, CheckCache, jobs_of, score_jobs
-from workers.runtime.rescuer import HANDED_BACK, recover
+from workers.runtime.recovery import FROZEN, Interrupted, interruption_for, persist, recover
 from workers.runtime.slot_board import board
-from workers.sandbox import RunnerLost
 
 if TYPE_CHECKING:
     from celery import Celery, Task
 
-T = TypeVar("T")
-
 log = logging.getLogger("rewardq")
 
-_RETRY_SECONDS = 0.2
 # A task that is not claimed is sent again, so there is no need to hold a slot for it.
 _CLAIM_SECONDS = 1.0
-_TRIES_WHILE_REDIS_ANSWERS = 4
 _NOT_CLAIMED = {
     NotClaimed.GONE: "already scored, cancelled or expired",
     NotClaimed.TAKEN: "already running",
     NotClaimed.OTHER_FORMAT: "another format version",
     NotClaimed.PASSED_ON: "passed to another worker, as this one keeps failing at such checks",
 }
-
-
-class _Interrupted(Exception):
-    """The task ran, and its results must not be written."""
-
-    def __init__(self, why: Interruption) -> None:
-        self.why = why
 
 
 def register(app: Celery) -> None:
@@ -63,14 +50,14 @@ def score(self: Task[..., str], task_id: str) -> str:
     lease = Lease(task_id, token(), self.app.conf.rewardq_worker_id)
     with board.holding(task_id, lease.token or ""):
         try:
-            claim = _persist(work, partial(work.claim, lease, os.getpid()), _CLAIM_SECONDS)
+            claim = persist(work, partial(work.claim, lease, os.getpid()), _CLAIM_SECONDS)
             if isinstance(claim, Claim):
                 return _run(work, checks, claim, hard_limit=self.request.timelimit[0])  # type: ignore[arg-type, index]
             return _not_run(task_id, claim)
         except Exception as error:
-            why = _interruption(work, error)
+            why = interruption_for(work, error)
             with suppress(RewardqError):  # the parent then recovers the lease, as no child holds it
-                _persist(work, partial(recover, work, lease, why))
+                persist(work, partial(recover, work, lease, why))
             return f"interrupted: {why.detail or why.cause}"
 
 
@@ -82,15 +69,14 @@ def _run(work: WorkerStore, checks: CheckCache, claim: Claim, hard_limit: float)
     with cpu_budget.backstop(hard_limit), Mates(first.check, first.group, first.generation) as mates:
         deferred = score_jobs(jobs, has_died=task.attempts > 0 or task.wall_factor > 1)
     if board.froze_since(start) and any(_ran_out_of_time(job.result) for job in jobs):
-        raise _Interrupted(Interruption(cause="frozen", detail="The worker was paused while it ran.", attempt=True))
+        raise Interrupted(FROZEN)
     if (result := jobs[0].result) and all(_could_not_score(job.result) for job in jobs):
         detail = telemetry.storable(result.detail)
-        raise _Interrupted(Interruption(cause="unable", detail=detail, result=result, worker_fault=True))
+        raise Interrupted(Interruption(cause="unable", detail=detail, result=result, worker_fault=True))
     mates.share_result()
     incidents = telemetry.incidents(task, jobs)
     scored = [(job.entries, job.result) for job in jobs if job.result]
-    later = [(job.entries, check) for job, check in deferred]
-    _persist(work, partial(work.finish, task, scored, later, telemetry.samples(task, jobs), incidents))
+    persist(work, partial(work.finish, task, scored, deferred, telemetry.samples(task, jobs), incidents))
     for incident in incidents:
         telemetry.log_incident(incident)
     outcome = ", ".join(f"{count} {verdict}" for verdict, count in telemetry.verdicts(jobs).most_common())
@@ -113,37 +99,6 @@ def _not_run(task_id: str, reason: NotClaimed) -> str:
     elif reason is not NotClaimed.PASSED_ON:
         log.info("task %s is %s: a doubled message, or cancelled or expired work", task_id, _NOT_CLAIMED[reason])
     return f"not run: {_NOT_CLAIMED[reason]}"
-
-
-def _interruption(work: WorkerStore, error: Exception) -> Interruption:
-    is_redis = isinstance(error, Unavailable | Overloaded)
-    if board.stopping or (is_redis and not work.link.answers()):
-        return HANDED_BACK
-    if isinstance(error, _Interrupted):
-        return error.why
-    if isinstance(error, RunnerLost):
-        cause, detail = "runner_lost", f"The sandbox was lost: {error}"
-    elif is_redis:
-        cause, detail = "error", f"Redis is up, and a request for this task failed: {error}"
-    else:
-        log.error("a check failed", exc_info=error)
-        cause, detail = "error", f"The check failed with {error!r}."
-    return Interruption(cause=cause, detail=telemetry.storable(detail), attempt=True, worker_fault=True)
-
-
-def _persist(work: WorkerStore, action: Callable[[], T], seconds: float = float("inf")) -> T:
-    """Repeat `action` while Redis is away, and a few times if it answers. The task's hard limit bounds this too."""
-    deadline, tries_left = time.monotonic() + seconds, _TRIES_WHILE_REDIS_ANSWERS
-    while True:
-        try:
-            return action()
-        except (Unavailable, Overloaded) as error:
-            if work.link.answers():  # an outage is logged once, by the rescuer
-                log.warning("a request failed while Redis is up: %s", error)
-                tries_left -= 1
-            if not tries_left or time.monotonic() > deadline:
-                raise
-            time.sleep(_RETRY_SECONDS)
 
 
 @cache

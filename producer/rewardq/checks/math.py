@@ -29,12 +29,15 @@ class Math(AnswerCheck, frozen=True, kw_only=True, tag="math"):
     """The relative difference allowed if the gold or the answer is a decimal. By default only rounding is allowed."""
     simplified: bool = False
     """Reject an answer that leaves more arithmetic or expanding to do than the gold does."""
+    second_opinion: bool = False
+    """Ask the workers' judge model about an answer that the rules reject without being sure."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         gold = plain_gold(self.gold)
         force_setattr(self, "gold", [_value(one) for one in gold] if isinstance(gold, list) else _value(gold))
         require_bool("simplified", self.simplified)
+        require_bool("second_opinion", self.second_opinion)
         if self.tolerance is not None:
             if isinstance(self.tolerance, bool) or not isinstance(self.tolerance, Real) or not 0 <= self.tolerance < 1:
                 raise InvalidInput(f"`tolerance` must be a number from 0 to below 1, not {self.tolerance!r:.60}")

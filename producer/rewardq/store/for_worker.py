@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from rewardq import limits
+from rewardq import limits, wire
 from rewardq.checks import Check
 from rewardq.results import Result
 from rewardq.settings import Settings
@@ -47,6 +47,20 @@ class Claim(Struct, frozen=True):
     texts: list[list[bytes | None]]
     checks: list[bytes | int | None]
     """For each slice its check, or the check's length if it is large and must be fetched."""
+
+    @classmethod
+    def from_reply(cls, reply: list[Any]) -> Claim:
+        return cls(msgspec.json.decode(reply[0], type=Task), reply[1], reply[2])
+
+
+class Deferral(NamedTuple):
+    """Entries that go on in a task of their own."""
+
+    entries: list[EntryRef]
+    check: Check
+    waits_for: str | None = None
+    """The workload whose waiters take the task. Without one it goes to a pool child."""
+    so_far: Result | None = None
 
 
 class Incident(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -100,9 +114,7 @@ class WorkerStore:
     def claim(self, lease: Lease, pid: int) -> Claim | NotClaimed:
         request = {**_identify(lease), "pid": pid, "small_check": SMALL_CHECK_BYTES}
         reply = self.link.script("claim", request)
-        if isinstance(reply, bytes):
-            return NotClaimed(reply)
-        return Claim(msgspec.json.decode(reply[0], type=Task), reply[1], reply[2])
+        return NotClaimed(reply) if isinstance(reply, bytes) else Claim.from_reply(reply)
 
     def fetch_check(self, digest: str, length: int) -> bytes | None:
         return large_checks.fetch(self.link, digest, length)
@@ -111,11 +123,12 @@ class WorkerStore:
         self,
         task: Task,
         scored: Iterable[tuple[Sequence[EntryRef], Result]],
-        deferred: Iterable[tuple[Sequence[EntryRef], Check]] = (),
+        deferred: Iterable[Deferral] = (),
         counts: Mapping[str, float] | None = None,
         incidents: Sequence[Incident] = (),
+        fault: str | None = None,
     ) -> None:
-        """Write results and end the lease. Each set of entries in `deferred` becomes a task of its own."""
+        """Write results and end the lease. A `fault` counts as one of this worker's failures at the task's workload."""
         blobs: list[bytes] = []
         slices: list[dict[str, Any]] = [
             {"group": each.group, "generation": each.generation, "indexes": [], "results": []} for each in task.slices
@@ -130,10 +143,11 @@ class WorkerStore:
             "lease": task.lease,
             "namespace": task.namespace,
             "slices": slices,
-            "tasks": [_deferred_task(task, entries, check) for entries, check in deferred],
+            "tasks": [_deferred_task(task, deferral) for deferral in deferred],
             "counts": counts or {},
             "incidents": incidents,
             "keep": self._keep,
+            **({"fault": fault} if fault else {}),
         }
         self.link.script("finish", request, blobs)
 
@@ -162,6 +176,7 @@ class WorkerStore:
             "description": msgspec.json.encode(worker).decode(),
             "running": {lease.token: lease.task for lease in running},
             "counts": counts,
+            "waits_for": worker.waits_for,
             "leaving": leaving,
             "dead_after": DEAD_AFTER_SECONDS * 1000,
             "keep": self._keep,
@@ -180,7 +195,8 @@ def _identify(lease: Lease) -> dict[str, str]:
     return {"task": lease.task, **({"lease": lease.token, "worker": lease.worker} if lease.token else {})}
 
 
-def _deferred_task(task: Task, entries: Sequence[EntryRef], check: Check) -> NewTask:
+def _deferred_task(task: Task, deferral: Deferral) -> NewTask:
+    entries, check, waits_for, so_far = deferral
     indexes: dict[int, list[int]] = {}
     for place, index in entries:
         indexes.setdefault(place, []).append(index)
@@ -192,7 +208,9 @@ def _deferred_task(task: Task, entries: Sequence[EntryRef], check: Check) -> New
         time_limit=float(check.time_limit),
         wall_limit=float(check.wall_limit),
         slices=slices,
-        workload=check.workload,
+        workload=waits_for or check.workload,
+        waits=waits_for is not None,
+        so_far=wire.encode_record(so_far) if so_far else None,
     )
 
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable
 from itertools import islice
 
 from workers.math.compare.quantities import magnitude
-from workers.math.compare.shapes import PERCENT_OR_DEGREES, stated_result
+from workers.math.compare.shapes import COLLECTIONS, PERCENT_OR_DEGREES, separate_values
 from workers.math.compare.simplified import undone_work
 from workers.math.parse.questions import formulas_of
 from workers.math.tree import Node, form, walk
 
-_COLLECTIONS = ("list", "set", "brackets", "matrix")
 _MAX_PARTS = 16
 _SHORT_VALUE = 5
 """The most nodes in a value, such as 1/2 or 1/sqrt(2), that may be both a given and the result by chance."""
@@ -22,18 +21,20 @@ _FEW_FORMULAS = 2
 
 def is_copied(question: str, gold: Node, answer: Node, equal: Callable[[Node, Node], bool]) -> bool:
     """Whether a part of an answer that matches the gold comes from the question, and is not in the gold's own form."""
-    results = list(_parts(gold))
+    results = list(separate_values(gold))
     gold_forms = set(map(_bare_form, results))
     # Forms ignore grouping and factors of 1, so (6)(-1) has the form of -6 and still leaves work undone.
-    parts = islice(_parts(answer), _MAX_PARTS)
+    parts = islice(separate_values(answer), _MAX_PARTS)
     changed = [part for part in parts if _bare_form(part) not in gold_forms or undone_work(gold, part)]
     if not changed:
         return False
     formulas, asked = formulas_of(question)
     in_gold = {form(node) for result in results for node in walk(result)}
-    sides = (side for formula in formulas for side in _sides(formula) if side.op != "symbol")
+    sides = (side for formula in formulas for side in sides_of(formula) if side.op != "symbol")
     given = {key: side for side in sides if (key := form(side)) not in in_gold or undone_work(gold, side)}
-    converted = {form(side) for formula in asked for side in _sides(formula)} if len(asked) <= _FEW_FORMULAS else set()
+    converted = (
+        {form(side) for formula in asked for side in sides_of(formula)} if len(asked) <= _FEW_FORMULAS else set()
+    )
     for part in changed:
         if undone_work(gold, part) and _restates(part, given.values(), equal):
             return True
@@ -51,20 +52,10 @@ def _restates(unfinished: Node, given: Collection[Node], equal: Callable[[Node, 
     return any(formula.args and _atoms(formula) <= own_atoms and equal(formula, unfinished) for formula in given)
 
 
-def _parts(node: Node) -> Iterator[Node]:
-    """The separate values that a gold or an answer states, without their names."""
-    node = stated_result(node)
-    if node.op in _COLLECTIONS:
-        for arg in node.args:
-            yield from _parts(arg)
-    else:
-        yield node
-
-
-def _sides(formula: Node) -> list[Node]:
+def sides_of(formula: Node) -> list[Node]:
     """The formula, and each of its sides or members."""
-    inner = formula.args if formula.op == "relation" or formula.op in _COLLECTIONS else ()
-    return [formula, *(side for arg in inner for side in _sides(arg))]
+    inner = formula.args if formula.op == "relation" or formula.op in COLLECTIONS else ()
+    return [formula, *(side for arg in inner for side in sides_of(arg))]
 
 
 def _bare_form(node: Node) -> str:

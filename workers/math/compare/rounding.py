@@ -11,6 +11,9 @@ _ANSWER_DIGITS = 4
 _TRUNCATED_DIGITS = 6
 _FLOAT_DIGITS = 15
 _FLOAT_NOISE = Fraction(1, 10**_FLOAT_DIGITS)
+_MEASUREMENTS = ("scientific", "measured")
+_NEAR_MISS = Fraction(2, 100)
+_FAR_MISS = Fraction(5, 100)
 
 
 def is_rounding(gold: Node, answer: Node, gold_value: Fraction, answer_value: Fraction) -> bool:
@@ -26,6 +29,16 @@ def is_rounding(gold: Node, answer: Node, gold_value: Fraction, answer_value: Fr
     return shortest >= 10 ** (_ANSWER_DIGITS - 2) and _rounds(*decimal, _ANSWER_DIGITS)
 
 
+def may_be_rounding(gold: Node, answer: Node, gold_value: Fraction, answer_value: Fraction) -> bool:
+    """Whether a reader might put the difference down to rounding, or to another value of a physical constant."""
+    error, size = abs(gold_value - answer_value), max(abs(gold_value), abs(answer_value))
+    if gold.op == "number" and _looks_exact(gold) and answer.name not in _MEASUREMENTS:
+        last_place = 1 if gold_value.denominator == 1 else gold.step or 0
+        return 2 * error <= last_place and error <= _FAR_MISS * size
+    is_coarser = any(side.step and 2 * error <= side.step for side in (gold, answer))
+    return error <= (_FAR_MISS if is_coarser else _NEAR_MISS) * size
+
+
 def _decimal(node: Node, other: Fraction) -> tuple[Node, Fraction] | None:
     """If the node is a decimal or a decimal percentage: that decimal, and the other side's value on the same scale."""
     decimal, other = (node.args[0], other * 100) if node.op == "percent" else (node, other)
@@ -39,7 +52,7 @@ def _digits(decimal: Node) -> int:
 
 def _looks_exact(gold: Node) -> bool:
     """27.0, 12.5 and 0.375 are far likelier exact than rounded, unless they are measurements."""
-    return gold.name not in ("scientific", "measured") and (gold.value * 64).denominator == 1
+    return gold.name not in _MEASUREMENTS and (gold.value * 64).denominator == 1
 
 
 def _may_round_either_way(answer: Node, gold: Node, value: Fraction) -> bool:

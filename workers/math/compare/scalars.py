@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache, partial
 from hashlib import blake2b
 
-from workers.math.compare.rounding import is_rounding
+from workers.math.compare.rounding import is_rounding, may_be_rounding
 from workers.math.evaluate.arithmetic import PRECISIONS, StepBudget, TooLarge, Undefined, Value
 from workers.math.evaluate.evaluator import Evaluator, NeedsAlgebra
 from workers.math.evaluate.oversized import same_oversized
@@ -29,8 +28,6 @@ _STEPPED = frozenset({"floor", "ceil", "mod"})
 _COUNTING = frozenset({"factorial", "factorial2", "gamma", "binomial", "gcd", "lcm"})
 _CONTINUOUS_NAMES = frozenset({"x", "y", "z", "t", "theta", "alpha"})
 _GUARD_BITS = 128
-_NEAR_MISS = 0.05
-"""A decimal that is wrong by less than this share may only be rounded in another way."""
 
 
 def _draw(name: str, seed: int) -> int:
@@ -161,8 +158,8 @@ class ValueComparison:
         with suppress(OverflowError):
             expected, given = float(left), float(right)
             ours, theirs = f"{expected:.12g}", f"{given:.12g}"
-            is_near = self._tolerance is None and math.isclose(expected, given, rel_tol=_NEAR_MISS)
-            self.in_doubt |= is_near and _has_decimal(gold, answer)
+            if self._tolerance is None and _has_decimal(gold, answer):
+                self.in_doubt |= may_be_rounding(gold, answer, left, right)
             self.difference = f"it is {theirs}, not {ours}" if ours != theirs else "they differ slightly"
         return False
 

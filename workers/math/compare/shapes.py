@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from workers.math.compare.relations import is_name
 from workers.math.tree import PI, Node, negated, rewrite, substitute, variables, walk
 
+COLLECTIONS = ("list", "set", "brackets", "matrix")
 PERCENT_OR_DEGREES = ("percent", "degrees")
 _COORDINATES = ({"x", "y", "z"}, {"a", "b", "c", "d"})
 
@@ -24,6 +25,16 @@ def stated_result(node: Node) -> Node:
     """The value that ends a chain such as x = 2 + 3 = 5. Any other node is its own result."""
     is_chain = node.op == "relation" and set(node.name.split()) <= {"=", "~"}
     return node.args[-1] if is_chain and (is_name(node.args[0]) or not variables(node)) else node
+
+
+def separate_values(node: Node) -> Iterator[Node]:
+    """The separate values that a gold or an answer states, without their names."""
+    node = stated_result(node)
+    if node.op in COLLECTIONS:
+        for arg in node.args:
+            yield from separate_values(arg)
+    else:
+        yield node
 
 
 def union_parts(node: Node) -> list[Node]:

@@ -13,7 +13,7 @@ from workers.math.extract.prose import formulas_in
 from workers.math.parse.readings import read
 from workers.math.tree import Node, has_words
 
-_MAX_LENGTH = 8000
+QUESTION_READ = 8000
 _MAX_FORMULAS = 200
 
 # A box in a prompt shows the format, or is the answer to a worked example.
@@ -34,7 +34,7 @@ class Formulas(NamedTuple):
 
 def formulas_of(question: str) -> Formulas:
     """The formulas near the end, where a prompt has its question."""
-    return _read(question[-_MAX_LENGTH:])
+    return _read(question[-QUESTION_READ:])
 
 
 @lru_cache(maxsize=256)

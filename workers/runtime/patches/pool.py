@@ -71,13 +71,18 @@ def kill_child(pid: int) -> None:
         os.killpg(pid, signal.SIGKILL)
 
 
-@signals.worker_process_init.connect
-def _prepare_child(**_: object) -> None:
-    os.setpgid(0, 0)  # billiard then kills the whole group at a hard limit
-    board.take_slot(current_process().index)  # type: ignore[attr-defined]
+def detach_child() -> None:
+    """Set up a process that the parent has forked to run checks."""
+    os.setpgid(0, 0)  # the whole group is then killed at a hard limit
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("500")  # the kernel should pick a child before the parent
     multiprocessing.current_process().daemon = False  # or a custom function could not start processes
+
+
+@signals.worker_process_init.connect
+def _prepare_child(**_: object) -> None:
+    detach_child()
+    board.take_slot(current_process().index)  # type: ignore[attr-defined]
 
 
 @signals.worker_process_shutdown.connect

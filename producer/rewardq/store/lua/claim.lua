@@ -1,5 +1,4 @@
--- Lease a task. Returns why not (see for_worker.NotClaimed); or the task as JSON with only the entries that still need a
--- result, their texts, and for each slice its check: the body if that is small, else its length.
+-- Lease the task of a Celery message. Returns why not (see for_worker.NotClaimed), or what lease_task gives.
 
 write_even_when_full()
 
@@ -16,28 +15,9 @@ if instead then
   return 'passed'
 end
 
-local slices, texts, checks = {}, {}, {}
-for _, slice in ipairs(task.slices) do
-  slice.indexes = unscored_indexes(task, slice)
-  if #slice.indexes > 0 then
-    local n, length = #slices + 1, check_length(slice.check) or 0
-    slices[n], texts[n] = slice, on_entries('HMGET', group_key(task.namespace, slice.group), 't', slice.indexes)
-    checks[n] = length > request.small_check and length or call('HGET', check_key(slice.check), 'body')
-  end
-end
-
 call('ZREM', sent_key(task.queue), task.id)
-if #slices == 0 then
-  call('HDEL', TASKS, task.id)
-  call('HDEL', leases_key(request.worker), task.id)
-else
-  task.slices, task.worker, task.pid, task.lease, task.started = slices, request.worker, request.pid, request.lease, now
-  task.target, task.follows_fault = nil, fault and true or nil
-  save_task(task)
-  call('HSET', shared(leases_key(request.worker)), task.id, request.lease)
-  -- A worker that was given up for dead must be listed again, or nobody would rescue this lease.
-  call('ZADD', shared(HEARTBEATS), 'NX', now, request.worker)
-end
+task.follows_fault = fault and true or nil
+local claim = lease_task(task, request.lease)
 release(task.queue)
 commit()
-return #slices == 0 and 'gone' or { cjson.encode(task), texts, checks }
+return claim or 'gone'

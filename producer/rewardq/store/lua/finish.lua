@@ -15,14 +15,18 @@ for _, slice in ipairs(request.slices) do
 end
 
 if leased then
-  if task.follows_fault then call('HDEL', faults_key(task.worker), workload_of(task)) end
+  if request.fault then
+    record_fault(task.worker, task, request.fault)
+  elseif task.follows_fault or task.waits then
+    call('HDEL', faults_key(task.worker), workload_of(task))
+  end
   record_history(task, task.started, request.counts)
   end_lease(task)
   call('HDEL', TASKS, task.id)
   for _, deferred in ipairs(request.tasks) do new_task(deferred, task.namespace) end
   for sample, amount in pairs(request.counts) do count(sample, amount) end
   for _, incident in ipairs(request.incidents) do record_incident(incident) end
-  release(task.queue)
+  if not task.waits then release(task.queue) end
 end
 trim_kept(budget(request.keep, SCORED_SHARE))
 commit()

@@ -62,6 +62,29 @@ local function resend_lost(queue, resent)
   end
 end
 
+-- Keep the backlogs of waiting tasks alive. Those that no worker has waited for lately go back to their queues, where a
+-- worker scores them or says why it cannot.
+local function sweep_waits()
+  local may_move = 500
+  for workload, last_beat in pairs(decoded_hash(WAITS)) do
+    local line = line_of({ workload = workload, waits = true })
+    local lanes, is_abandoned = shared(lanes_key(line)), now - last_beat > SERVING_SILENCE and not after_outage()
+    for _, namespace in ipairs(call('ZRANGE', lanes, 0, -1)) do
+      local backlog = shared(backlog_key(line, namespace))
+      while is_abandoned and may_move > 0 and call('LLEN', backlog) > 0 do
+        local task = load_task(call('LPOP', backlog))
+        if task then
+          task.waits, task.so_far = nil, nil
+          enqueue(task)
+        end
+        may_move = may_move - 1
+      end
+      if call('LLEN', backlog) == 0 then call('ZREM', lanes, namespace) end
+    end
+    if is_abandoned and call('EXISTS', lanes) == 0 then call('HDEL', WAITS, workload) end
+  end
+end
+
 -- Take the groups that have expired out of a list and its account. The others' scores are brought up to date.
 local function forget_expired(book, zset, ranks)
   for rank = 0, ranks - 1 do
@@ -102,6 +125,7 @@ else
   call('ZADD', HEARTBEATS, now, request.worker)
   call('HSET', WORKERS, request.worker, request.description)
   shared(leases_key(request.worker))
+  for _, workload in ipairs(request.waits_for) do call('HSET', shared(WAITS), workload, now) end
 end
 for sample, amount in pairs(request.counts) do count(sample, amount) end
 
@@ -115,6 +139,7 @@ local orphans, resent = {}, {}
 if math.abs(now - total('last_sweep')) >= SWEEP_EVERY then
   set_total('last_sweep', now)
   orphans = leases_of_the_dead()
+  sweep_waits()
   local slots = live_slots(request.dead_after)
   for _, queue in ipairs(QUEUES) do
     set_total('slots:' .. queue, slots[queue])

@@ -9,9 +9,9 @@ from rewardq.cli.options import JsonOption
 
 
 def command(url: RunningUrlOption = None, as_json: JsonOption = False) -> None:
-    """Check Redis, the workers, and this machine's sandbox and compilers. Each problem comes with its remedy.
+    """Check Redis, the workers, the judge model, and this machine's sandbox and compilers.
 
-    Exit status: 0 no problem (there may be warnings), 1 some problem.
+    Each problem comes with its remedy. Exit status: 0 no problem (there may be warnings), 1 some problem.
     """
     from rewardq.cli.commands.doctor import findings
 

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import importlib.metadata
-from collections.abc import Iterator
+import os
+import random
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Literal
 
 from msgspec import Struct
 from rich.text import Text
 
-from rewardq.checks import Custom
+from rewardq.checks import Check, Custom, LLMJudge
+from rewardq.checks.llm_judge import JUDGE_MODEL
 from rewardq.cli import views
+from rewardq.cli.commands.replay import report as replay
 from rewardq.cli.standalone import run_standalone
+from rewardq.client import Client
 from rewardq.display import phrases
 from rewardq.errors import RewardqError, Unavailable
 from rewardq.local import identity, programs
+from rewardq.results import Result
 from rewardq.settings import Settings
 from rewardq.store.connection import Link, Server
 from rewardq.store.inspection import Inspector
@@ -25,6 +32,7 @@ from rewardq.store.records import QUEUE_OF
 Level = Literal["ok", "warning", "problem"]
 
 _SELF_TEST_SECONDS = 240
+_QUEUE_SECONDS = 10
 _NEARLY_FULL = 0.9
 _START_A_WORKER = "Start one, with the same REWARDQ_URL: celery -A workers worker"
 _STYLES = {"ok": "green", "warning": "yellow", "problem": "bold red"}
@@ -50,6 +58,8 @@ def examine(store: Inspector, settings: Settings) -> list[Finding]:
             findings.append(_no_cluster_yet())
     else:
         findings += _workers(overview)
+        if any(worker.alive and JUDGE_MODEL in worker.waits_for for worker in overview.workers):
+            findings.append(_judge_model("judge model", partial(_on_workers, settings.url or str(store.link.address))))
         served = any(queue.slots for queue in overview.queues)
     # What this machine lacks matters little while workers serve the cluster: they report on themselves.
     return findings + [
@@ -146,15 +156,38 @@ def _abilities(worker: WorkerState) -> list[str]:
     confined = [f"sandbox {worker.sandbox}"] if worker.sandbox not in ("", "none", "off") else []
     custom = [f"custom checks {', '.join(worker.custom)}"] if worker.custom else []
     python = [f"Python {worker.python}"] if worker.python else []
-    known = dict.fromkeys([*confined, *python, *worker.languages.values(), *custom])
+    judge = ["a judge model"] if JUDGE_MODEL in worker.waits_for else []
+    known = dict.fromkeys([*confined, *python, *worker.languages.values(), *custom, *judge])
     return ["; ".join(known)] if known else []
 
 
 def _this_machine(settings: Settings) -> list[Finding]:
     try:
-        return run_standalone("self-test", settings, None, list[Finding], seconds=_SELF_TEST_SECONDS)
+        findings = run_standalone("self-test", settings, None, list[Finding], seconds=_SELF_TEST_SECONDS)
     except RewardqError as error:
         return [Finding("problem", "this machine", *_sentences(error))]
+    if os.environ.get("REWARDQ_JUDGE_URL", "").strip():
+        findings.append(_judge_model("local judge model", partial(replay.run, settings)))
+    return findings
+
+
+def _judge_model(subject: str, score: Callable[[Check, str], Result]) -> Finding:
+    """Ask about a right answer that is new each time, so that no remembered verdict can stand in."""
+    number = str(random.randrange(10**8, 10**9))
+    try:
+        result = score(LLMJudge(question="What is the code?", gold=number, time_limit=5), f"The code is {number}.")
+    except RewardqError as error:
+        return Finding("problem", subject, *_sentences(error))
+    if result.reward is None:
+        return Finding("problem", subject, result.detail, "Check the server, and the REWARDQ_JUDGE_ settings.")
+    if not result.reward:
+        return Finding("warning", subject, f"A right answer got 0. {result.detail}", "Use a more capable model.")
+    return Finding("ok", subject, "It accepted a right answer.")
+
+
+def _on_workers(url: str, check: Check, completion: str) -> Result:
+    with Client(url, namespace="doctor") as client:
+        return client.score(check, [completion], timeout=check.wait_limit + _QUEUE_SECONDS).results[0]
 
 
 def _sentences(error: RewardqError) -> tuple[str, str]:

@@ -30,6 +30,30 @@ end
 
 local function workload_of(task) return task.workload or task.kind .. ' checks' end
 
+-- The name that a task's lanes and backlogs go by.
+local function line_of(task) return task.waits and 'wait:' .. task.workload or task.queue end
+
+local waited_for = {}
+
+-- Whether a live worker has a waiter for this workload.
+local function is_waited_for(workload)
+  if waited_for[workload] == nil then
+    waited_for[workload] = now - (call('HGET', WAITS, workload) or 0) < SERVING_SILENCE
+  end
+  return waited_for[workload]
+end
+
+local function ring(line)
+  local bell = shared(P .. 'bell:' .. line)
+  if call('LLEN', bell) == 0 then call('LPUSH', bell, 1) end
+end
+
+-- A waiting task has started a backlog. Its workload is listed, so that the sweep finds it if no waiter does.
+local function wake_waiter(task)
+  call('HSETNX', shared(WAITS), task.workload, now)
+  ring(line_of(task))
+end
+
 -- {count, time, detail} if the worker's latest run of this task's workload failed. A success deletes it.
 local function fault_of(worker, task)
   local json = call('HGET', faults_key(worker), workload_of(task))
@@ -51,7 +75,8 @@ local function other_worker(task, current, last_resort)
   local best, least = nil, last_resort and (task.refusals or 0) <= FAILING_AFTER and math.huge or FAILING
   for _, worker in ipairs(live_workers(SERVING_SILENCE)) do
     local id = worker.id
-    local serves = worker.direct_queue and has_word(table.concat(worker.queues, ' '), task.queue)
+    local offered = task.waits and (worker.waits_for or {}) or worker.queues
+    local serves = worker.direct_queue and has_word(table.concat(offered, ' '), task.waits and task.workload or task.queue)
     if serves and id ~= current and not has_word(task.refused_by, id) then
       local load = (call('HLEN', leases_key(id)) + call('LLEN', direct_key(id))) / math.max(1, worker.slots)
       if is_paused(fault_of(id, task)) then load = load + FAILING end

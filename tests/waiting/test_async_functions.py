@@ -1,0 +1,81 @@
+"""Custom functions that are `async def`, or that return a dict."""
+
+import pytest
+
+from rewardq import Custom
+from tests.processes import wait_for
+
+pytestmark = pytest.mark.slow
+
+
+def outcomes(shared, *bodies, **fields):
+    return shared.client.score(Custom(name="run", **fields), list(bodies)).results
+
+
+def test_many_wait_at_once_on_two_slots(shared, gate):
+    group = shared.client.submit(gate.check, [str(n) for n in range(200)])
+    gate.wait_for_runs(200)
+    assert shared.client.score(Custom(name="plain"), ["1"]).rewards == [1]
+    gate.open()
+    assert shared.client.gather([group])[0].rewards == list(range(200))
+    assert len(gate.runs) == 200
+
+
+@pytest.mark.parametrize(("name", "start"), [("run", "return "), ("plain", "")])
+def test_a_dict_gives_its_score_and_its_other_numbers(shared, name, start):
+    values = ["{'score': 0.5, 'style': 2, 'ok': True, 'why': 'text', 'odd': 1e999}", "{'reward': 1}", "{'score': None}"]
+    good, *bad = shared.client.score(Custom(name=name), [start + value for value in values]).results
+    assert (good.verdict, good.reward, good.extras) == ("partial", 0.5, {"style": 2, "ok": 1})
+    assert [(each.verdict, '"score"' in each.detail) for each in bad] == [("bad_check", True)] * 2
+
+
+def test_a_scorer_with_verl_s_signature_may_wait(shared):
+    check = Custom(name="as_verl", signature="verl", params={"ground_truth": "yes"})
+    results = shared.client.score(check, ["yes", "no"]).results
+    assert [(each.reward, each.extras) for each in results] == [(1, {"length": 3}), (0, {"length": 2})]
+
+
+def test_whatever_a_function_raises_is_a_bad_check(shared):
+    bodies = [f"raise {error}" for error in ("ValueError('no')", "SystemExit", "asyncio.CancelledError", "MemoryError")]
+    bodies.append("async def leave(): raise SystemExit\nawait asyncio.create_task(leave())")
+    assert [each.verdict for each in outcomes(shared, *bodies, "return 1")] == ["bad_check"] * 5 + ["correct"]
+
+
+def test_a_wait_that_never_ends_is_unscored_even_if_it_ignores_being_cancelled(shared):
+    stubborn = "while True:\n try: await asyncio.sleep(999)\n except BaseException: pass"
+    for result in outcomes(shared, "await asyncio.sleep(999)", stubborn, time_limit=0.1):
+        assert (result.verdict, result.reward) == ("unscored", None)
+        assert "still waiting after 1.2 s" in result.detail
+
+
+def test_a_plain_function_that_waits_is_told_of_the_async_form(shared):
+    (result,) = shared.client.score(Custom(name="plain", time_limit=0.1), ["time.sleep(99)"]).results
+    assert (result.verdict, result.reward) == ("time_limit", 0)
+    assert "`async def`" in result.detail
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict", "words"),
+    [
+        ("while True: pass", "time_limit", "CPU time"),
+        ("async def inner(): sum(range(10**12))\nawait asyncio.create_task(inner())", "time_limit", "CPU time"),
+        ("time.sleep(999)", "unscored", "blocked the event loop"),
+        ("os.kill(os.getpid(), 9)", "unscored", "Gave up after 4 attempts"),
+    ],
+)
+def test_a_call_that_stops_the_loop_costs_the_others_nothing(shared, tmp_path, body, verdict, words):
+    wait = f"while not os.path.exists({str(tmp_path / 'open')!r}): await asyncio.sleep(0.05)\nreturn 1"
+    others = shared.client.submit(Custom(name="run", time_limit=60), [wait] * 20)
+    (result,) = outcomes(shared, body, time_limit=0.6)
+    (tmp_path / "open").touch()
+    assert (result.verdict, words in result.detail) == (verdict, True), result
+    assert shared.client.gather([others])[0].rewards == [1] * 20
+
+
+def test_a_cancelled_group_s_calls_are_cancelled(shared, tmp_path):
+    began, ended = tmp_path / "began", tmp_path / "ended"
+    body = f"os.mkdir({str(began)!r})\ntry: await asyncio.sleep(999)\nfinally: os.mkdir({str(ended)!r})"
+    group = shared.client.submit(Custom(name="run", time_limit=600), [body])
+    wait_for(began.exists)
+    shared.client.cancel(group)
+    wait_for(ended.exists)

@@ -1,0 +1,64 @@
+"""Tell whether a rejection that the comparison was unsure of is right all the same, so that no reader need look."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from itertools import islice
+
+from workers.math.compare.copied import sides_of
+from workers.math.compare.shapes import separate_values
+from workers.math.compare.trees import TreeComparison
+from workers.math.evaluate.arithmetic import OverBudget
+from workers.math.normalize import without_text_commands
+from workers.math.parse.questions import QUESTION_READ, formulas_of
+from workers.math.parse.readings import Reading
+from workers.math.tree import Node, form, has_words, variables, walk
+
+_MOST_VALUES = 24
+_SHORTEST_COPIED_TEXT = 30
+"""Letters and digits. A shorter passage of the question may be one of the options that it names."""
+_LAYOUT = re.compile(r"[\W_]+")
+
+
+def has_other_numbers(gold: Reading, answer: Reading) -> bool:
+    """Whether both are plain numbers, in whatever arrangement, and one has a number that the other plainly lacks."""
+    if not gold.trees or not answer.trees:
+        return False
+    comparison = TreeComparison(None, lambda left, right: True)
+
+    def may_be_equal(left: Node, right: Node) -> bool:
+        comparison.clear_notes()
+        return comparison.equal(left, right) or comparison.in_doubt
+
+    def differ(expected: list[Node], given: list[Node]) -> bool:
+        return bool(expected and given) and not (
+            all(any(may_be_equal(left, right) for right in given) for left in expected)
+            and all(any(may_be_equal(left, right) for left in expected) for right in given)
+        )
+
+    with suppress(OverBudget):
+        return all(differ(_numbers(left), _numbers(right)) for left in gold.trees for right in answer.trees)
+    return False
+
+
+def is_from_question(question: str, text: str, answer: Reading) -> bool:
+    """Whether the answer is a formula or a passage of the question."""
+    bare = _letters(text)
+    if len(bare) >= _SHORTEST_COPIED_TEXT and bare in _letters(question[-QUESTION_READ:]):
+        return True
+    own = {form(tree) for tree in answer.trees if tree.args and not has_words(tree) and tree.op != "unit"}
+    formulas = formulas_of(question).all if own else ()
+    return any(form(side) in own for formula in formulas for side in sides_of(formula))
+
+
+def _numbers(tree: Node) -> list[Node]:
+    """The values of a tree without their names, or none if one has a variable, a word, a unit or a relation."""
+    values = list(islice(separate_values(tree), _MOST_VALUES + 1))
+    parts = (part for value in values for part in walk(value))
+    is_plain = not any(part.op in ("word", "unit", "relation", "clock") or part.name == "dots" for part in parts)
+    return values if is_plain and len(values) <= _MOST_VALUES and not any(map(variables, values)) else []
+
+
+def _letters(text: str) -> str:
+    return _LAYOUT.sub("", without_text_commands(text)).lower()

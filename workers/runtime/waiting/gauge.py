@@ -1,0 +1,61 @@
+"""What a waiter's event loop is doing, in memory that it shares with the worker's parent."""
+
+from __future__ import annotations
+
+import asyncio
+import ctypes
+import mmap
+from collections.abc import Callable
+from contextvars import Context, ContextVar
+from typing import Any, NamedTuple
+
+
+class Call(NamedTuple):
+    """A leased task that runs on the loop, and how long it may hold the loop at a stretch."""
+
+    lease: bytes
+    cpu: float
+    wall: float
+
+
+current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)
+
+
+class Gauge(ctypes.Structure):
+    _fields_ = (
+        ("hard_deadline", ctypes.c_double),  # the earliest among the calls, or 0
+        ("step", ctypes.c_uint64),  # counts the callbacks that calls have run
+        ("cpu", ctypes.c_double),
+        ("wall", ctypes.c_double),
+        ("lease", ctypes.c_char * 32),  # of the call whose code is running, if any
+    )
+
+    @classmethod
+    def shared(cls) -> Gauge:
+        return cls.from_buffer(mmap.mmap(-1, ctypes.sizeof(cls)))
+
+
+class GaugedLoop(asyncio.SelectorEventLoop):
+    """Shows whose code is running, so that a call that blocks or crashes the loop is blamed and the others are not."""
+
+    def __init__(self, gauge: Gauge) -> None:
+        super().__init__()
+        self._gauge = gauge
+
+    def call_soon(  # type: ignore[override]
+        self, callback: Callable[..., object], *args: Any, context: Context | None = None
+    ) -> asyncio.Handle:
+        """Every step of a coroutine comes through here, in a context that the tasks which it starts inherit."""
+        return super().call_soon(self._run_step, callback, *args, context=context)
+
+    def _run_step(self, callback: Callable[..., object], *args: Any) -> None:
+        gauge = self._gauge
+        if call := current_call.get():
+            gauge.step += 1
+            gauge.lease, gauge.cpu, gauge.wall = call
+        try:
+            callback(*args)
+        except (SystemExit, KeyboardInterrupt):  # the task that raised it keeps it for whoever awaits it
+            pass
+        finally:
+            gauge.lease = b""

@@ -1,0 +1,133 @@
+"""The parent's side of a waiter: start it, kill it at a limit, and say why its leases were dropped."""
+
+from __future__ import annotations
+
+import logging
+import os
+import resource
+import signal
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from rewardq.local.programs import die_with_parent
+from rewardq.results import Result
+from rewardq.store.for_waiter import WaitingLine
+from rewardq.store.for_worker import Interruption, Lease, WorkerStore
+from rewardq.store.records import token
+from workers.runtime.cpu_budget import Clocks, CpuBudget
+from workers.runtime.patches.pool import detach_child, kill_child
+from workers.runtime.recovery import CHILD_DIED, HANDED_BACK
+from workers.runtime.slot_board import board
+from workers.runtime.waiting.gauge import Gauge
+from workers.runtime.waiting.waiter import Waiter
+
+log = logging.getLogger("rewardq")
+
+_BLOCKED = (
+    "It blocked the event loop for {:g} s. In an `async def`, await every slow call, or wrap it in `asyncio.to_thread`."
+)
+_DIED = replace(CHILD_DIED, worker_fault=False)
+_AT_HARD_LIMIT = Interruption(
+    cause="hard_limit",
+    detail="Its event loop was killed at a call's hard limit, as the calls on it compute or block and do not await.",
+    attempt=True,
+)
+
+
+class _End(NamedTuple):
+    """Why a waiter ended. If one call is to blame, the others are handed back."""
+
+    why: Interruption
+    culprit: str = ""
+
+
+class Keeper:
+    """Keeps one waiter running. Only the rescuer's thread uses it, and the waiter dies with that thread."""
+
+    def __init__(self, workload: str, worker_id: str, connect: Callable[[], WorkerStore], most_calls: int) -> None:
+        self.workload = workload
+        self._worker_id, self._connect, self._most_calls = worker_id, connect, most_calls
+        self._own = token()[:6]
+        """Starts the leases of all its waiters. `_prefix` starts those of the latest."""
+        self._prefix = ""
+        self._pid = 0
+        self._gauge = Gauge.shared()
+        self._step: tuple[int, Clocks] | None = None
+        self._end = _End(_DIED)
+
+    @property
+    def running(self) -> bool:
+        return bool(self._pid)
+
+    def tend(self) -> None:
+        """Notice a waiter that has died, kill one that has passed a limit, and start one if there is none."""
+        if self._pid and os.waitpid(self._pid, os.WNOHANG)[0]:
+            kill_child(self._pid)
+            self._pid, self._end = 0, _End(HANDED_BACK if board.stopping else _DIED, self._gauge.lease.decode())
+        elif self._pid and (end := self._past_a_limit()):
+            self.kill(*end)
+        if not self._pid and not board.stopping:
+            try:
+                self._start()
+            except OSError as error:  # the heartbeat must go on
+                log.warning("cannot start a waiter for %s: %s", self.workload, error)
+
+    def kill(self, why: Interruption, culprit: str = "") -> None:
+        if self._pid:
+            os.kill(self._pid, signal.SIGKILL)
+            kill_child(self._pid)
+            os.waitpid(self._pid, 0)
+            self._pid, self._end = 0, _End(why, culprit)
+
+    def owns(self, lease: Lease) -> bool:
+        return str(lease.token).startswith(self._own + "-")
+
+    def why_dropped(self, lease: Lease) -> Interruption | None:
+        """For a lease that it owns. None while a live waiter holds it."""
+        if self._pid and str(lease.token).startswith(self._prefix):
+            return None
+        return self._end.why if self._end.culprit in ("", lease.token) else HANDED_BACK
+
+    def _past_a_limit(self) -> _End | None:
+        gauge = Gauge.from_buffer_copy(self._gauge)
+        if not gauge.lease:
+            self._step = None
+        elif not self._step or self._step[0] != gauge.step or board.froze_since(self._step[1].wall):
+            self._step = gauge.step, Clocks.of(self._pid)
+        elif result := CpuBudget(gauge.cpu, gauge.wall, self._step[1]).overspent(self._pid):
+            if result.cpu_seconds < gauge.cpu:  # it may have waited for a service, so the model is not to blame
+                result = Result.unscored(_BLOCKED.format(gauge.wall))
+            return _End(Interruption(cause="hard_limit", detail=result.detail, result=result), gauge.lease.decode())
+        now = time.monotonic()
+        if 0 < gauge.hard_deadline < now and not board.froze_since(now - 1):
+            return _End(_AT_HARD_LIMIT)
+        return None
+
+    def _start(self) -> None:
+        self._prefix, self._gauge, self._step = f"{self._own}-{token()[:6]}", Gauge.shared(), None
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # of a fork beside threads, which the pool also does
+            self._pid = os.fork()
+        if not self._pid:
+            try:
+                self._be_the_waiter()
+            except BaseException:
+                log.exception("a waiter could not start")
+            os._exit(1)
+
+    def _be_the_waiter(self) -> None:
+        die_with_parent()
+        detach_child()
+        signal.set_wakeup_fd(-1)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):  # Celery's, for the parent
+            signal.signal(number, signal.SIG_DFL)
+        with suppress(ValueError):  # each call may hold a socket
+            resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+        work = self._connect()
+        line = WaitingLine(work.link, self.workload, self._worker_id, os.getpid(), self._prefix)
+        Waiter(work, line, self._gauge, self._most_calls).run()

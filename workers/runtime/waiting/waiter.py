@@ -1,0 +1,165 @@
+"""The waiter's process. Calls run on its event loop, one thread leases tasks, and another writes their results."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from queue import SimpleQueue
+from typing import NoReturn
+
+from rewardq import wire
+from rewardq.errors import RewardqError
+from rewardq.results import Result, Verdict
+from rewardq.store.for_waiter import WaitingLine
+from rewardq.store.for_worker import Claim, Interruption, Lease, WorkerStore
+from rewardq.store.records import Task
+from workers import judges
+from workers.runtime import telemetry
+from workers.runtime.jobs import CheckCache, ScoringJob, jobs_of
+from workers.runtime.recovery import FROZEN, HANDED_BACK, UNWANTED, interruption_for, persist, recover
+from workers.runtime.slot_board import board
+from workers.runtime.waiting.gauge import Call, Gauge, GaugedLoop, current_call
+
+log = logging.getLogger("rewardq")
+
+HARD_MARGIN = 1.5
+"""As for a Celery message, in the store's tasks.lua."""
+_REVIEW_SECONDS = 0.5
+# Calls that end within this time of each other are replaced in one round trip.
+_GATHER_SECONDS = 0.02
+
+
+@dataclass(slots=True)
+class _Held:
+    task: Task
+    lease: Lease
+    jobs: list[ScoringJob]
+    since: float
+    call: asyncio.Task[None] | None = None
+
+
+class Waiter:
+    def __init__(self, work: WorkerStore, line: WaitingLine, gauge: Gauge, most_calls: int) -> None:
+        self._work, self._line, self._gauge, self._most_calls = work, line, gauge, most_calls
+        self._checks = CheckCache(work.fetch_check)
+        self._loop = GaugedLoop(gauge)
+        self._loop.set_default_executor(ThreadPoolExecutor(most_calls))  # for functions that use `asyncio.to_thread`
+        self._held: dict[Lease, _Held] = {}
+        self._hard_deadlines: dict[Lease, float] = {}
+        self._ended: SimpleQueue[tuple[_Held, Result | Interruption]] = SimpleQueue()
+
+    def run(self) -> NoReturn:
+        for job in (self._take_tasks, self._write_results):
+            threading.Thread(target=_exit_after, args=(job,)).start()
+        _exit_after(self._loop.run_forever)
+
+    def _take_tasks(self) -> None:
+        """Keep the loop supplied. Return when the worker is stopping and nothing is held."""
+        review_due = 0.0
+        while self._held or not board.stopping:
+            try:
+                if time.monotonic() >= review_due:
+                    self._review()
+                    review_due = time.monotonic() + _REVIEW_SECONDS
+                if not board.stopping and (room := self._most_calls - len(self._held)):
+                    claims = self._line.take(room, _REVIEW_SECONDS)
+                    if not claims:
+                        continue
+                    self._loop.call_soon_threadsafe(self._start, self._hold(claims))
+                time.sleep(_GATHER_SECONDS)
+            except RewardqError:  # the rescuer logs an outage, and the next review finds any lease that was dropped
+                time.sleep(_REVIEW_SECONDS)
+
+    def _hold(self, claims: list[Claim]) -> list[_Held]:
+        taken = []
+        for claim in claims:
+            lease = Lease(claim.task.id, claim.task.lease, claim.task.worker or "")
+            taken.append(_Held(claim.task, lease, jobs_of(claim, self._checks), time.monotonic()))
+        self._held.update((held.lease, held) for held in taken)
+        return taken
+
+    def _review(self) -> None:
+        """Hand back the leases that no call holds, and cancel the calls that are no longer wanted."""
+        before = self._held.copy()
+        leases = self._line.leases()
+        for lease in leases.keys() - before.keys():
+            recover(self._work, lease, HANDED_BACK)
+        for lease, held in before.items():
+            if held.call and not leases.get(lease):
+                self._loop.call_soon_threadsafe(held.call.cancel)
+
+    def _start(self, taken: list[_Held]) -> None:
+        for held in taken:
+            self._loop.create_task(self._wait(held))
+
+    async def _wait(self, held: _Held) -> None:
+        held.call = asyncio.current_task()
+        self._hard_deadlines[held.lease] = held.since + held.task.wall_limit + HARD_MARGIN
+        self._show_deadline()
+        outcome: Result | Interruption
+        try:
+            outcome = await _result_of(held)
+            if outcome.verdict is Verdict.UNSCORED and board.froze_since(held.since):
+                outcome = FROZEN
+        except asyncio.CancelledError:
+            outcome = UNWANTED
+        except Exception as error:
+            outcome = Result.unscored(f"The {held.task.kind} judge failed with {error!r:.200}")
+        del self._hard_deadlines[held.lease]
+        self._show_deadline()
+        self._ended.put((held, outcome))
+
+    def _show_deadline(self) -> None:
+        self._gauge.hard_deadline = min(self._hard_deadlines.values(), default=0)
+
+    def _write_results(self) -> NoReturn:
+        while True:
+            held, outcome = self._ended.get()
+            if isinstance(outcome, Result):
+                try:
+                    self._finish(held, outcome)
+                except Exception as error:
+                    outcome = interruption_for(self._work, error)
+            if isinstance(outcome, Interruption):
+                with suppress(RewardqError):  # a review then hands it back
+                    persist(self._work, partial(recover, self._work, held.lease, outcome))
+            del self._held[held.lease]
+
+    def _finish(self, held: _Held, result: Result) -> None:
+        task, jobs = held.task, held.jobs
+        for job in jobs:
+            job.result = result
+        incidents = telemetry.incidents(task, jobs)
+        fault = telemetry.storable(result.detail) if result.verdict is Verdict.UNSCORED else None
+        scored = [(job.entries, result) for job in jobs]
+        samples = telemetry.samples(task, jobs)
+        persist(self._work, partial(self._work.finish, task, scored, (), samples, incidents, fault))
+        for incident in incidents:
+            telemetry.log_incident(incident)
+
+
+async def _result_of(held: _Held) -> Result:
+    """The one result of a task. Its completions are equal, or have come equally far."""
+    job, so_far = held.jobs[0], held.task.so_far
+    if job.check is None:
+        assert job.result
+        return job.result
+    current_call.set(Call(str(held.lease.token).encode(), job.check.time_limit, job.check.wall_limit))
+    return await judges.wait(job.check, job.text, wire.decode_record(so_far, Result) if so_far else None)
+
+
+def _exit_after(job: Callable[[], object]) -> NoReturn:
+    """End the whole process with any of its parts. The parent recovers its leases and starts another."""
+    try:
+        job()
+    except BaseException:
+        log.exception("a waiter failed")
+    os._exit(0)
