@@ -179,7 +179,7 @@ def _judge_model(subject: str, score: Callable[[Check, str], Result]) -> Finding
     except RewardqError as error:
         return Finding("problem", subject, *_sentences(error))
     if result.reward is None:
-        return Finding("problem", subject, result.detail, "Check the server, and the REWARDQ_JUDGE_ settings.")
+        return Finding("problem", subject, result.detail, "Check the server, and the worker's URL, model and key.")
     if not result.reward:
         return Finding("warning", subject, f"A right answer got 0. {result.detail}", "Use a more capable model.")
     return Finding("ok", subject, "It accepted a right answer.")
