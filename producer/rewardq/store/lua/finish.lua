@@ -20,7 +20,7 @@ if leased then
   elseif task.follows_fault or task.waits then
     call('HDEL', faults_key(task.worker), workload_of(task))
   end
-  record_history(task, task.started, request.counts)
+  record_history(task, not task.waits and task.started, request.counts) -- a wait is no time in a slot
   end_lease(task)
   call('HDEL', TASKS, task.id)
   for _, deferred in ipairs(request.tasks) do new_task(deferred, task.namespace) end

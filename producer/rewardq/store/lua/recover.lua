@@ -15,7 +15,7 @@ if not task or task.lease ~= request.lease then
   return false
 end
 
-local worker, started = task.worker, task.started
+local worker, started = task.worker, not task.waits and task.started
 if task.lease then end_lease(task) end
 call('ZREM', sent_key(task.queue), task.id)
 if request.attempt or (request.longer and task.patience == LONGEST_FACTOR) then task.attempts = task.attempts + 1 end
