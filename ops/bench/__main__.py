@@ -16,6 +16,7 @@ from ops.bench import (
     run_cases,
     snippet_cases,
     step_cases,
+    waiting_cases,
 )
 from ops.bench.harness import CORES, Comparison, Options
 
@@ -34,6 +35,7 @@ CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
     dispatch_cases.batching,
     dispatch_cases.latency,
     dispatch_cases.threads,
+    waiting_cases.waiting,
     footprint_cases.start_up,
     footprint_cases.slot_memory,
     footprint_cases.recycling,

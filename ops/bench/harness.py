@@ -113,12 +113,11 @@ class Cluster:
 @contextmanager
 def cluster(*arguments: object, slots: int = CORES, **variables: Any) -> Iterator[Cluster]:
     """Redis on loopback TCP and a worker with default settings. It is warm, and has seen none of the work."""
+    variables.setdefault("REWARDQ_CUSTOM", workloads.CUSTOM)
     with (
         tempfile.TemporaryDirectory() as folder,
         RedisServer(Path(folder, "redis")) as server,
-        Worker(
-            Path(folder, "worker"), server.url, "-c", slots, *arguments, REWARDQ_CUSTOM=workloads.CUSTOM, **variables
-        ) as worker,
+        Worker(Path(folder, "worker"), server.url, "-c", slots, *arguments, **variables) as worker,
         rewardq.connect(server.url) as client,
     ):
         ready = Cluster(server, worker.wait_until_ready(), client)

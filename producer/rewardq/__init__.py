@@ -1,7 +1,7 @@
 """Score math and code completions for GRPO on Celery workers."""
 
 from rewardq import _lazy
-from rewardq.checks import Asserts, Call, Check, Choice, Contest, Custom, Math, Stdio
+from rewardq.checks import Asserts, Call, Check, Choice, Contest, Custom, LLMJudge, Math, Stdio
 from rewardq.checks.contest import Subtask
 from rewardq.checks.problem_programs import Checker, Manager
 from rewardq.client import AsyncClient, Client, connect
@@ -24,6 +24,7 @@ __all__ = [
     "Group",
     "GroupConflict",
     "InvalidInput",
+    "LLMJudge",
     "Manager",
     "Math",
     "Overloaded",

@@ -43,6 +43,8 @@ class Flag(str, Enum):
     """The answer has the gold's value, but only restates a formula of the question."""
     UNSURE = "unsure"
     """The answer was rejected because the rules could not read or compare it. A reader might accept it."""
+    JUDGED = "judged"
+    """The judge model decided, and not the rules."""
 
     def __str__(self) -> str:
         return self.value

@@ -5,6 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from ops.judge_server import JudgeServer
 from rewardq.checks import REWARD_KINDS
 from rewardq.gateway.examples import GROUPS
 from tests.gateway.serving import serving
@@ -18,13 +19,21 @@ def test_there_is_an_example_of_each_kind():
     assert {example["value"]["check"]["kind"] for example in GROUPS.values()} == REWARD_KINDS.keys()
 
 
+async def knows_middlemarch(asked):
+    return "Verdict: correct" if "Evans" in asked.prompt else "Verdict: incorrect"
+
+
 @pytest.fixture
 def page(tool, redis_server, start_worker, tmp_path):
     """The page of a server with a token, once the token is entered. It may ask no other server for anything."""
     tool("g++")
     (tmp_path / "rewards.py").write_text("def short(completion, limit): return len(completion) <= limit")
-    start_worker("-c", "1", REWARDQ_CUSTOM=f"short={tmp_path}/rewards.py:short")
-    with serving(redis_server.url, "--token", "secret") as address, sync_playwright() as playwright:
+    with (
+        JudgeServer(knows_middlemarch) as model,
+        serving(redis_server.url, "--token", "secret") as address,
+        sync_playwright() as playwright,
+    ):
+        start_worker("-c", "1", REWARDQ_CUSTOM=f"short={tmp_path}/rewards.py:short", **model.variables)
         page = playwright.chromium.launch(executable_path=tool("chromium"), args=FLAGS).new_page()
         page.set_default_timeout(120_000)
         faults = []

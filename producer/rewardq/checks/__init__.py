@@ -14,15 +14,17 @@ from rewardq.checks.choice import Choice
 from rewardq.checks.code import CodeCheck
 from rewardq.checks.contest import Contest
 from rewardq.checks.custom import Custom
+from rewardq.checks.llm_judge import LLMJudge
 from rewardq.checks.math import Math
 from rewardq.checks.run import Run
 from rewardq.checks.stdio import Stdio
 from rewardq.errors import InvalidInput
 
-__all__ = ["Asserts", "Call", "Check", "Choice", "CodeCheck", "Contest", "Custom", "Math", "Stdio"]
+__all__ = ["Asserts", "Call", "Check", "Choice", "CodeCheck", "Contest", "Custom", "LLMJudge", "Math", "Stdio"]
 
 KINDS: dict[str, type[Check]] = {
-    str(kind.__struct_config__.tag): kind for kind in (Math, Choice, Asserts, Call, Stdio, Contest, Custom, Run)
+    str(kind.__struct_config__.tag): kind
+    for kind in (Math, Choice, Asserts, Call, Stdio, Contest, Custom, LLMJudge, Run)
 }
 REWARD_KINDS = {tag: kind for tag, kind in KINDS.items() if kind.is_reward}
 """The kinds that a row, a label or a request may name."""

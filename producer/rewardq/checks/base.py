@@ -11,6 +11,9 @@ from msgspec import Struct
 from rewardq.checks.validation import require_seconds
 from rewardq.results import Result
 
+WAIT_FACTOR = 12
+"""A check that waits on a service may do so for this many times its `time_limit`."""
+
 
 class Execution(Enum):
     """How a kind of check runs on a worker. Its queue, its batching and its time limits follow from this."""
@@ -21,6 +24,8 @@ class Execution(Enum):
     """In the pool child, one completion to a task, under a CPU budget."""
     SANDBOXED = auto()
     """One completion to a task, in the sandbox, which enforces the check's limits."""
+    WAITING = auto()
+    """One completion to a task, on a waiter's event loop beside hundreds of others. It takes no slot."""
 
 
 class Decoy(NamedTuple):
@@ -82,6 +87,11 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     def wall_limit(self) -> float:
         """The seconds that one completion may take, not counting its waits for a CPU."""
         return 2 * self.time_limit + 1
+
+    @property
+    def wait_limit(self) -> float:
+        """The seconds for which one completion may wait on a service, retries included."""
+        return WAIT_FACTOR * self.time_limit
 
     def describe_time_limit(self) -> str:
         return f"{self.time_limit:g} s"

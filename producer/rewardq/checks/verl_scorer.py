@@ -80,17 +80,16 @@ class VerlScorer(Struct, frozen=True):
 
 
 def call_scorer(function: Callable[..., Any], completion: str, /, **params: Any) -> Any:
-    """The workers' side: call the function as verl would, and return its score."""
+    """The workers' side: call the function as verl would, and return its score or its dict."""
+    value = start_scorer(function, completion, **params)
+    return asyncio.run(value) if inspect.iscoroutine(value) else value
+
+
+def start_scorer(function: Callable[..., Any], completion: str, /, **params: Any) -> Any:
+    """Like `call_scorer`, but for an `async def` return the coroutine."""
     values = (params.get("data_source"), completion, params.get("ground_truth"), params.get("extra_info") or {})
     bound = bind_arguments(inspect.signature(function), *values)
-    score = function(*bound.args, **bound.kwargs)
-    if inspect.iscoroutine(score):
-        score = asyncio.run(score)
-    if isinstance(score, Mapping):
-        if "score" not in score:
-            raise ValueError(f'the function returned a dict with no "score": {score!r:.100}')
-        return score["score"]
-    return score
+    return function(*bound.args, **bound.kwargs)
 
 
 def bind_arguments(signature: inspect.Signature, *values: Any) -> inspect.BoundArguments:

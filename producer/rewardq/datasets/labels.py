@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from rewardq.checks import Choice, Math
+from rewardq.checks import Choice, LLMJudge, Math
 from rewardq.datasets import columns
 from rewardq.datasets.compressed_tests import unwrap
 from rewardq.datasets.errors import NoCheck
@@ -52,6 +52,11 @@ def math_check(label: Any) -> Math:
 
 def choice_check(label: Any) -> Choice:
     return Choice(gold=_gold(label))
+
+
+def llm_judge_check(label: Any) -> LLMJudge:
+    """Text is the gold as it stands, even if it looks like code or JSON."""
+    return LLMJudge(gold=label)
 
 
 def _gold(label: Any) -> Any:

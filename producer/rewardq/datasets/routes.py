@@ -14,7 +14,7 @@ from rewardq.datasets import columns, program_tests
 from rewardq.datasets.columns import Row
 from rewardq.datasets.errors import UnknownSource
 from rewardq.datasets.formats import apps, deepcoder, livecodebench, own
-from rewardq.datasets.labels import choice_check, math_check
+from rewardq.datasets.labels import choice_check, llm_judge_check, math_check
 from rewardq.errors import InvalidInput
 
 Route = Callable[..., Check]
@@ -78,6 +78,7 @@ _ROUTES: dict[str, Route] = {
     "livecodebench/code_generation_lite": livecodebench.from_ground_truth,
     **dict.fromkeys(["apps", "taco", "codecontests", "codeforces"], _code_fraction),
     "code": _code,
+    "llm_judge": llm_judge_check,
     "check": own.from_value,
 }
 

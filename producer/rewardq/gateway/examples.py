@@ -40,6 +40,11 @@ GROUPS = {
         },
         [_CPP % "2 * n", _CPP % "n"],
     ),
+    "llm_judge": _group(
+        "a free-form answer, on workers started with REWARDQ_JUDGE_URL",
+        {"kind": "llm_judge", "question": "Who wrote Middlemarch?", "gold": "George Eliot"},
+        ["Mary Ann Evans, under a pen name.", "Jane Austen."],
+    ),
     "custom": _group(
         "your own function, on workers started with REWARDQ_CUSTOM=short=rewards.py:short",
         {"kind": "custom", "name": "short", "params": {"limit": 10}},

@@ -43,6 +43,7 @@ class WorkerState(Struct, frozen=True, kw_only=True):
     sandbox: str = ""
     languages: dict[str, str] = {}
     custom: tuple[str, ...] = ()
+    waits_for: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
 
 

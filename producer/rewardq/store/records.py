@@ -13,7 +13,7 @@ from rewardq.results import Result, Verdict
 
 FORMAT = 1
 """The version of groups, tasks and messages."""
-QUEUE_OF = {Execution.BATCHED: "math", Execution.ALONE: "code", Execution.SANDBOXED: "code"}
+QUEUE_OF = {Execution.BATCHED: "math", Execution.ALONE: "code", Execution.SANDBOXED: "code", Execution.WAITING: "math"}
 QUEUES = tuple(dict.fromkeys(QUEUE_OF.values()))
 """In the order in which workers serve them: a batch takes milliseconds, where a program takes seconds."""
 DEAD_AFTER_SECONDS = 10
@@ -57,6 +57,10 @@ class NewTask(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """It goes ahead of the backlog."""
     weight: float | None = None
     """For a batch, how full it is, from 0 to 1. The scripts merge waiting batches until they reach 1."""
+    waits: bool = False
+    """A waiter takes it, and no pool child. The scripts also set this for any workload that a worker waits for."""
+    so_far: bytes | None = None
+    """The result that a judge had reached when it began to wait."""
 
 
 class Task(Struct, frozen=True, kw_only=True):
@@ -78,6 +82,7 @@ class Task(Struct, frozen=True, kw_only=True):
     pid: int | None = None
     lease: str | None = None
     compact: bool = False
+    so_far: bytes | None = None
 
 
 class Status(Struct, frozen=True, array_like=True):
@@ -122,6 +127,8 @@ class Worker(Struct, frozen=True, kw_only=True):
     python: str = ""
     direct_queue: str = ""
     """The Celery queue on which it takes tasks that other workers hand over."""
+    waits_for: tuple[str, ...] = ()
+    """The workloads for which it has a waiter."""
 
 
 def token() -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rewardq.store.records import FORMAT, QUEUES
 
 # Each file may use what those before it define.
-_LIBRARY = ("layout", "accounts", "checks", "delivery", "workers", "groups", "tasks", "history")
+_LIBRARY = ("layout", "accounts", "checks", "delivery", "workers", "groups", "tasks", "leases", "history")
 
 
 class Script(NamedTuple):

@@ -25,6 +25,9 @@ lanes:QUEUE       zset  namespaces with a backlog, by the worker time that they 
 backlog:QUEUE:NS  list  task ids that wait for a place in the window
 sent:QUEUE        zset  the window: task ids with a message in the broker, by when it was sent
 leases:WORKER     hash  task id -> lease token
+waits             hash  workload -> the last heartbeat of a worker that waits for it. The lanes and backlogs of its
+                        waiting tasks have wait:WORKLOAD for QUEUE, and there is no window.
+bell:wait:WORKLOAD  list  one item, which wakes a waiter when there are such tasks
 
 workers           hash  worker id -> JSON that describes it
 heartbeats        zset  worker ids by their last heartbeat
@@ -49,7 +52,7 @@ local HOUR = 3600000
 local P = 'rewardq:'
 local TOTALS, LEDGER, OPEN, KEPT = P .. 'totals', P .. 'ledger', P .. 'open', P .. 'kept'
 local RESULT_LEDGER, UNGATHERED, GATHERED = P .. 'result_ledger', P .. 'ungathered', P .. 'gathered'
-local TASKS, WORKERS, HEARTBEATS = P .. 'tasks', P .. 'workers', P .. 'heartbeats'
+local TASKS, WORKERS, HEARTBEATS, WAITS = P .. 'tasks', P .. 'workers', P .. 'heartbeats', P .. 'waits'
 local COUNTERS, INCIDENTS, NOTHING = P .. 'counters', P .. 'incidents', P .. 'nothing'
 local MISSED, NAMESPACES = P .. 'missed', P .. 'namespaces'
 

@@ -39,10 +39,11 @@ local function save_task(task) call('HSET', shared(TASKS), task.id, cjson.encode
 -- Put a task in its namespace's backlog. A namespace that had none starts level with the least served.
 local function enqueue(task, at_front)
   save_task(task)
-  local lane = lane_of(task.namespace, task.interactive)
-  if call(at_front and 'LPUSH' or 'RPUSH', shared(backlog_key(task.queue, lane)), task.id) == 1 then
-    local _, least = first_lane(task.queue, task.interactive == true)
-    call('ZADD', shared(lanes_key(task.queue)), 'NX', least or 0, lane)
+  local line, lane = line_of(task), lane_of(task.namespace, task.interactive)
+  if call(at_front and 'LPUSH' or 'RPUSH', shared(backlog_key(line, lane)), task.id) == 1 then
+    local _, least = first_lane(line, task.interactive == true)
+    call('ZADD', shared(lanes_key(line)), 'NX', least or 0, lane)
+    if task.waits then wake_waiter(task) end
   end
 end
 
@@ -52,6 +53,7 @@ end
 local function new_task(task, namespace)
   task.format, task.namespace, task.created = FORMAT, namespace, now
   task.attempts, task.sends, task.patience = 0, 0, 1
+  task.waits = task.waits or is_waited_for(task.workload) or nil
   enqueue(task)
 end
 
@@ -185,7 +187,7 @@ end
 local function end_lease(task)
   call('HDEL', leases_key(task.worker), task.id)
   local milliseconds = math.max(0, now - task.started)
-  call('ZADD', lanes_key(task.queue), 'XX', 'INCR', milliseconds, lane_of(task.namespace, task.interactive))
-  count_time_ahead(task, milliseconds)
+  call('ZADD', lanes_key(line_of(task)), 'XX', 'INCR', milliseconds, lane_of(task.namespace, task.interactive))
+  if not task.waits then count_time_ahead(task, milliseconds) end
   task.worker, task.pid, task.lease, task.started = nil, nil, nil, nil
 end
