@@ -42,6 +42,7 @@ CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
     footprint_cases.growth,
     memory_cases.result_memory,
     memory_cases.large_check_memory,
+    memory_cases.later_step,
     run_cases.log_overhead,
     run_cases.trainer_memory,
     run_cases.report_memory,

@@ -25,6 +25,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     """How much of results a namespace may have ungathered before `submit` waits, and how much is kept once gathered."""
     keep_mb: float = 256.0
     """How much scored text and how many checks' tests are kept for `inspect` and `replay`."""
+    check_cache_mb: float = 1024.0
+    """How much of large checks a worker keeps on its disk, so that they need not be sent again."""
     custom: str = ""
     custom_path: str = ""
     """More folders, separated by colons, from which custom functions import."""
@@ -36,7 +38,8 @@ class Settings(Struct, frozen=True, kw_only=True):
             raise InvalidInput(
                 f"a namespace is 1 to 128 printable characters with no colon, not {self.namespace!r:.60}"
             )
-        for name, least in (("retention", 1), ("max_pending_mb", 0), ("results_mb", 0), ("keep_mb", 0), ("drain", 0)):
+        for name in ("retention", "max_pending_mb", "results_mb", "keep_mb", "check_cache_mb", "drain"):
+            least = 1 if name == "retention" else 0
             if not least <= getattr(self, name) <= 1e9:
                 raise InvalidInput(f"REWARDQ_{name.upper()} must be a number from {least} to 1e9")
 

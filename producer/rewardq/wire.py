@@ -57,12 +57,17 @@ def decode_record(data: bytes, kind: type[T]) -> T:
 
 def encode_check(check: checks.Check) -> bytes:
     """Encode a check, having made sure that a worker can read it back."""
+    data = encode_unverified_check(check)
+    decode_check(data)
+    return data
+
+
+def encode_unverified_check(check: checks.Check) -> bytes:
     if not isinstance(check, checks.Check):
         raise InvalidInput(f"expected a check, not {type(check).__name__}; rewardq.check_from turns a row into one")
     data = encode(check)
     if len(data) > limits.CHECK_BYTES:
         raise InvalidInput(f"the check has {len(data):,} bytes; the limit is {limits.CHECK_BYTES // limits.MIB} MiB")
-    decode_check(data)
     return data
 
 

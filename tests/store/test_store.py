@@ -41,7 +41,7 @@ def test_any_interleaving_gives_each_completion_one_result_for_its_own_text(benc
         @rule(
             id_=ids,
             check=st.sampled_from([MATH, CODE]),
-            texts=st.lists(st.sampled_from("xyz"), min_size=1, max_size=3),
+            texts=st.lists(st.sampled_from(["x", "y", "z" * 5000, "é" * 3000]), min_size=1, max_size=3),
             replace=st.booleans(),
         )
         def submit(self, id_, check, texts, replace):
@@ -184,7 +184,7 @@ def test_scored_text_is_kept_within_a_budget_oldest_first_and_failures_last(redi
         bench.drain(verdict)
     ids = ["failed", *"01234"]
     assert [id_ for id_ in ids if bench.redis.hexists(f"rewardq:group:default:{id_}", "t0")] == ["failed", "3", "4"]
-    assert sum(key.startswith("check:") for key in bench.names()) == 3
+    assert sum(key.startswith("check:") for key in bench.names()) == 6  # a check and a bundle for each
     assert all(all(bench.results(id_)) for id_ in ids)
 
 

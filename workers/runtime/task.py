@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 
 from rewardq.errors import RewardqError
 from rewardq.results import Result, Verdict
+from rewardq.store import large_checks
 from rewardq.store.connection import Link
 from rewardq.store.for_worker import Claim, Interruption, Lease, NotClaimed, WorkerStore
 from rewardq.store.records import FORMAT, QUEUES, token
 from workers.code.mates import Mates
 from workers.runtime import cpu_budget, telemetry
+from workers.runtime.held_checks import HeldChecks
 from workers.runtime.jobs import EVICTED, CheckCache, jobs_of, score_jobs
 from workers.runtime.recovery import FROZEN, Interrupted, interruption_for, persist, recover
 from workers.runtime.slot_board import board
@@ -64,6 +66,9 @@ def score(self: Task[..., str], task_id: str) -> str:
 def _run(work: WorkerStore, checks: CheckCache, claim: Claim, hard_limit: float) -> str:
     task = claim.task
     jobs = jobs_of(claim, checks)
+    lacks_large_check = jobs[0].result is EVICTED and isinstance(claim.checks[0], int)
+    if lacks_large_check and persist(work, partial(large_checks.recall, work.link, task)):
+        return "not run: its client has been asked to send the check"
     start = time.monotonic()
     first = task.slices[0]  # a program has a task of its own
     with cpu_budget.backstop(hard_limit), Mates(first.check, first.group, first.generation) as mates:
@@ -107,4 +112,5 @@ def _child(app: Celery) -> tuple[WorkerStore, CheckCache]:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for C code to return
     cpu_budget.ignore_soft_limit()
     work = WorkerStore(Link(app.conf.rewardq_address), app.conf.rewardq_settings)
-    return work, CheckCache(work.fetch_check)
+    held = HeldChecks(work.link, app.conf.rewardq_worker_id, app.conf.rewardq_settings.check_cache_mb)
+    return work, CheckCache(held.fetch)

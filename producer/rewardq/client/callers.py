@@ -41,4 +41,6 @@ class Caller:
     """Safe to call from the session's thread."""
     gathers: bool = True
     """It waits for the results of what it submits."""
+    timeout: float = 0.0
+    """The seconds for which it waits for results."""
     waits_for: set[str] = field(default_factory=set)

@@ -5,6 +5,7 @@ It does no I/O, and only the session's thread changes it.
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ from rewardq.settings import Settings
 from rewardq.store.batching import Part
 from rewardq.store.for_client import GroupRef, Refusal
 from rewardq.store.records import DELETED, Status
+
+log = logging.getLogger("rewardq")
 
 _REPLACED = Result.unscored("Another submission replaced the group before its results were gathered.")
 
@@ -57,6 +60,7 @@ class OpenGroups:
         self._arrivals: dict[Caller, list[Group]] = {}
         # How many callers were last answered at once, and so may now all call again.
         self._last_burst = 0
+        self._warned = False
 
     def __bool__(self) -> bool:
         return bool(self._watched)
@@ -283,8 +287,17 @@ class OpenGroups:
         return watched
 
     def _wait(self, caller: Caller, id_: str, *, own: bool) -> None:
-        self._watched[id_].callers[caller] = own
+        watched = self._watched[id_]
+        watched.callers[caller] = own
         caller.waits_for.add(id_)
+        if watched.parts and not self._warned and 0 < caller.timeout < (limit := watched.parts[0].check.cpu_limit):
+            self._warned = True
+            log.warning(
+                "the timeout of %g s is shorter than the %g s that a check gives one completion, so a completion that"
+                " stalls could get None instead of 0; raise the timeout, or lower the check's time limits",
+                caller.timeout,
+                limit,
+            )
 
     def _drop_if_idle(self, id_: str) -> None:
         if not (self._watched[id_].callers or self._watched[id_].parts):

@@ -64,6 +64,7 @@ def gathering(ids: list[str], timeout: float) -> Operation[Group]:
     timeout = _seconds(timeout)
 
     def steps(session: Session, caller: Caller) -> Steps[Group]:
+        caller.timeout = timeout
         session.gather(caller, ids)
         return _arrivals(session, caller, dict.fromkeys(ids), timeout, cancel=False)
 
@@ -78,6 +79,7 @@ def scoring(parts: list[Part], timeout: float) -> Operation[Group]:
         part.owned = True
 
     def steps(session: Session, caller: Caller) -> Steps[Group]:
+        caller.timeout = timeout
         session.submit(caller, parts, gather=True)
         return _arrivals(session, caller, {part.group: part.size for part in parts}, timeout, cancel=True)
 

@@ -21,17 +21,15 @@ _FLAT_PART_CHARACTERS = limits.SUBMISSION_BYTES // 8
 
 
 class _Checks:
-    """Encodes each check object once, and holds one copy of equal checks, as their tests can be large."""
+    """Encodes each check object once, as its tests can be large."""
 
     def __init__(self) -> None:
         self._by_identity: dict[int, tuple[Check, StoredCheck]] = {}
-        self._by_digest: dict[str, StoredCheck] = {}
 
     def stored(self, check: Check) -> StoredCheck:
         if id(check) not in self._by_identity:
-            stored = StoredCheck.of(check)
             # The check is held so that its id() is not reused.
-            self._by_identity[id(check)] = check, self._by_digest.setdefault(stored.digest, stored)
+            self._by_identity[id(check)] = check, StoredCheck.of(check)
         return self._by_identity[id(check)][1]
 
 

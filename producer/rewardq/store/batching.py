@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Hashable, Sequence
+from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
@@ -16,9 +17,10 @@ from rewardq.store.records import QUEUE_OF, SMALL_CHECK_BYTES, NewTask, token
 BATCH_COMPLETIONS = 256
 BATCH_BYTES = 1 << 20
 _BATCH_EXTRA_SECONDS = 10
+_SAMPLED_BYTES = 4096
 
 
-class StoredCheck(Struct, frozen=True, gc=False):
+class StoredCheck(Struct, frozen=True, weakref=True):
     """A check as Redis holds it, with what the planning needs to know of it."""
 
     digest: str
@@ -30,18 +32,30 @@ class StoredCheck(Struct, frozen=True, gc=False):
     workload: str
     time_limit: float
     wall_limit: float
+    cpu_limit: float
 
     @classmethod
     def of(cls, check: Check) -> StoredCheck:
-        body = wire.encode_check(check)
-        digest = hashlib.sha256(body).hexdigest()[:32]
-        limits = float(check.time_limit), float(check.wall_limit)
-        traits = check.execution, check.deterministic, check.interactive
-        return cls(digest, body, check.kind, *traits, check.workload, *limits)
+        """Equal checks that are in use together share one record, so they are held, verified and hashed once."""
+        body = wire.encode_unverified_check(check)
+        sample = len(body), hash(body[:: 1 + len(body) // _SAMPLED_BYTES])
+        if (stored := _in_use.get(sample)) is None or stored.body != body:
+            wire.decode_check(body)  # raises if a worker could not read it
+            traits = check.kind, check.execution, check.deterministic, check.interactive, check.workload
+            limits = map(float, (check.time_limit, check.wall_limit, check.cpu_limit))
+            stored = _in_use[sample] = cls(digest_of(body), body, *traits, *limits)
+        return stored
 
     @property
     def queue(self) -> str:
         return QUEUE_OF[self.execution]
+
+
+_in_use: WeakValueDictionary[tuple[int, int], StoredCheck] = WeakValueDictionary()
+
+
+def digest_of(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()[:32]
 
 
 class Part(Struct, gc=False):

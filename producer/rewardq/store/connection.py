@@ -5,9 +5,9 @@ from __future__ import annotations
 import logging
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import redis
@@ -29,7 +29,11 @@ from rewardq.store.address import Address
 from rewardq.store.records import QUEUES
 from rewardq.store.scripts import script_named
 
+T = TypeVar("T")
+
 log = logging.getLogger("rewardq")
+
+Command = Sequence[str | bytes | float]
 
 OLDEST_REDIS = (6, 2)  # kombu needs ZADD GT
 _TIMEOUT = 3.0
@@ -82,6 +86,18 @@ class Link:
 
     def command(self, *words: str | bytes | float) -> Any:
         return self._execute(words, 0)
+
+    def transaction(self, commands: Sequence[Command]) -> list[Any]:
+        """Run commands together, in one round trip, and return their replies."""
+
+        def run(client: redis.Redis) -> list[Any]:
+            pipeline: Any = client.pipeline()
+            for words in commands:
+                pipeline.execute_command(*words)
+            return list(pipeline.execute())
+
+        size = sum(len(word) for words in commands for word in words if isinstance(word, bytes))
+        return self._request(run, commands[0], size) if commands else []
 
     def script(self, name: str, request: Mapping[str, Any], blobs: Sequence[bytes] = ()) -> Any:
         """Run `lua/NAME.lua`. It sees `request` as a table, and `blobs` from `ARGV[2]` on."""
@@ -157,7 +173,10 @@ class Link:
         for client in list(self._clients.values()):
             client.connection_pool.disconnect()
 
-    def _execute(self, words: Sequence[str | bytes | float], size: int, source: str = "") -> Any:
+    def _execute(self, words: Command, size: int, source: str = "") -> Any:
+        return self._request(lambda client: client.execute_command(*words), words, size, source)  # type: ignore[no-untyped-call]
+
+    def _request(self, run: Callable[[redis.Redis], T], words: Command, size: int, source: str = "") -> T:
         # A reply may take any time while it keeps coming, but a request must be sent within the time-out.
         timeout = _TIMEOUT
         while size > _MEASURED_REQUEST and timeout < _SLACK * size / self._rate:
@@ -166,7 +185,7 @@ class Link:
             self._clients[timeout] = redis_client(self.address, timeout)
         start = time.monotonic()
         try:
-            reply = self._clients[timeout].execute_command(*words)  # type: ignore[no-untyped-call]
+            reply = run(self._clients[timeout])
         except NoScriptError:
             raise
         except (redis.RedisError, OSError) as error:
@@ -177,7 +196,7 @@ class Link:
             self._rate = min(max(_SLOWEST_RATE, size / (time.monotonic() - start)), _LARGEST_REQUEST / _REQUEST_SECONDS)
         return reply
 
-    def _explain(self, error: Exception, words: Sequence[str | bytes | float], source: str) -> RewardqError:
+    def _explain(self, error: Exception, words: Command, source: str) -> RewardqError:
         where = f"Redis at {self.address}"
         if _is_bad_login(error):
             given = "refused the user name or password" if self.address.password else "needs a password"

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from rewardq import limits, wire
+from rewardq.checks.base import Execution
 from rewardq.results import Result
 from rewardq.settings import Settings
-from rewardq.store import large_checks
+from rewardq.store import large_checks, long_texts
 from rewardq.store.batching import Part, StoredCheck, plan_tasks
 from rewardq.store.connection import Link
 from rewardq.store.records import DEAD_AFTER_SECONDS, SMALL_CHECK_BYTES, Status, glob_literal, token
@@ -41,7 +42,7 @@ class GroupRef(NamedTuple):
 
 
 class ClientStore:
-    """One client's view of one namespace. Each call, and each step of those that are generators, is one round trip."""
+    """One client's view of one namespace. Each call, or each step of a generator, is one or two round trips."""
 
     def __init__(self, link: Link, settings: Settings) -> None:
         self.link = link
@@ -139,9 +140,12 @@ class ClientStore:
         """Record the parts and watch their groups. Safe to repeat when the reply was lost."""
         blobs: list[bytes] = []
         small_checks: dict[str, int] = {}
-        described = []
+        described, bundles = [], []
         for part in parts:
-            check = part.check
+            check, texts = part.check, list(map(wire.encode_text, part.texts))
+            stored, bundle = long_texts.split(texts, part.start, part.size)
+            if bundle:
+                bundles.append(bundle)
             if len(check.body) <= SMALL_CHECK_BYTES and check.digest not in small_checks:
                 small_checks[check.digest] = len(blobs) + 2
                 blobs.append(check.body)
@@ -161,11 +165,13 @@ class ClientStore:
                     "anonymous": part.anonymous,
                     "interactive": check.interactive,
                     "at": len(blobs) + 2,
+                    **({"bundle": bundle.described()} if bundle else {}),
+                    "sandboxed": check.execution is Execution.SANDBOXED,
                 }
             )
-            texts = list(map(wire.encode_text, part.texts))
             blobs.append(b"".join([hashlib.sha256(text).digest()[:16] for text in texts]))
-            blobs.extend(texts)
+            blobs.extend(stored)
+        long_texts.write(self.link, bundles)
         request = {**self._caller, "parts": described, "checks": small_checks, "tasks": plan_tasks(parts)}
         replies = self.link.script("submit", request, blobs)
         return [Refusal.REDIS_FULL] * len(parts) if replies is None else list(map(_outcome, replies))

@@ -35,7 +35,7 @@ class WaitingLine:
             time.sleep(seconds)
         elif not claims and not more:
             self._link.command("BLPOP", f"rewardq:bell:wait:{self._workload}", seconds)
-        return [Claim.from_reply(claim) for claim in claims]
+        return [Claim.from_reply(self._link, claim) for claim in claims]
 
     def leases(self) -> dict[Lease, bool]:
         """The waiter's leases as Redis has them, each with whether its results are still wanted."""

@@ -13,7 +13,7 @@ from rewardq import limits, wire
 from rewardq.checks import Check
 from rewardq.results import Result
 from rewardq.settings import Settings
-from rewardq.store import large_checks
+from rewardq.store import large_checks, long_texts
 from rewardq.store.connection import Link
 from rewardq.store.records import DEAD_AFTER_SECONDS, SMALL_CHECK_BYTES, NewTask, Slice, Task, Worker, token
 from rewardq.store.stored_results import encode_result
@@ -49,8 +49,10 @@ class Claim(Struct, frozen=True):
     """For each slice its check, or the check's length if it is large and must be fetched."""
 
     @classmethod
-    def from_reply(cls, reply: list[Any]) -> Claim:
-        return cls(msgspec.json.decode(reply[0], type=Task), reply[1], reply[2])
+    def from_reply(cls, link: Link, reply: list[Any]) -> Claim:
+        claim = cls(msgspec.json.decode(reply[0], type=Task), reply[1], reply[2])
+        long_texts.resolve(link, claim.task.slices, claim.texts)
+        return claim
 
 
 class Deferral(NamedTuple):
@@ -114,7 +116,7 @@ class WorkerStore:
     def claim(self, lease: Lease, pid: int) -> Claim | NotClaimed:
         request = {**_identify(lease), "pid": pid, "small_check": SMALL_CHECK_BYTES}
         reply = self.link.script("claim", request)
-        return NotClaimed(reply) if isinstance(reply, bytes) else Claim.from_reply(reply)
+        return NotClaimed(reply) if isinstance(reply, bytes) else Claim.from_reply(self.link, reply)
 
     def fetch_check(self, digest: str, length: int) -> bytes | None:
         return large_checks.fetch(self.link, digest, length)

@@ -140,5 +140,9 @@ def glob_literal(text: str) -> str:
     return re.sub(r"[][*?\\]", r"\\\g<0>", text)
 
 
+def check_key(digest: str) -> str:
+    return f"rewardq:check:{digest}"
+
+
 def direct_queue_of(worker_id: str) -> str:
     return f"rewardq:direct:{worker_id}"

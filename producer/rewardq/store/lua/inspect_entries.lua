@@ -13,10 +13,11 @@ local entries, bytes = {}, 0
 for index = request.start, math.min(request.start + request.count, tonumber(size)) - 1 do
   if bytes > MOST_BYTES then break end
   local entry, result = unpack(call('HMGET', key, 'e' .. index, 'r' .. index))
-  local kept = call('HEXISTS', key, 't' .. index) == 1
+  local holder, field = text_field(key, index)
+  local kept = call('HEXISTS', holder, field) == 1
   entries[#entries + 1] = {
-    entry and string.sub(entry, 1, DIGEST), kept and call('HSTRLEN', key, 't' .. index), result,
-    request.texts and call('HGET', key, 't' .. index),
+    entry and string.sub(entry, 1, DIGEST), kept and call('HSTRLEN', holder, field), result,
+    request.texts and call('HGET', holder, field),
   }
   bytes = bytes + (result and #result or 0)
 end

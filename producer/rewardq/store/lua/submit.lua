@@ -7,10 +7,17 @@ local LONGEST_UNSCORED = 16 * 1024
 
 for _, queue in ipairs(QUEUES) do call('LLEN', queue) end -- fails before any write if another program has the key
 
+local function discard_unused_bundles()
+  for _, part in ipairs(request.parts) do
+    if part.bundle and not part.fresh then call('UNLINK', check_key(part.bundle.name)) end
+  end
+end
+
 local full = redis.pcall('SET', NOTHING, 1).err
 write_even_when_full()
 note_maxmemory()
 if full then
+  discard_unused_bundles()
   trim_gathered(total('gathered') / 2, 2 * RANK)
   trim_kept(total('kept') / 2)
   trim_stalled(request.namespace, 0)
@@ -83,6 +90,10 @@ local function store_entries(key, part, fresh, revision, watchers, checks)
     if body then call('HSETNX', check_key(part.check), 'body', ARGV[body]) end
     checks, bytes = with_word(checks, part.check), bytes + use_check(key, part.check, part.check_bytes)
   end
+  if part.bundle then
+    checks, bytes = with_word(checks, part.bundle.name), bytes + use_check(key, part.bundle.name, 0) + part.bundle.bytes
+  end
+  if part.held then call('HSET', check_key(part.check), 'held', part.check_bytes) end
   local fields = {
     'revision', math.max(now, (tonumber(revision) or 0) + 1), 'retention', request.retention,
     'checks', checks, 'watchers', with_word(watchers, request.client),
@@ -100,8 +111,24 @@ local function store_entries(key, part, fresh, revision, watchers, checks)
   renew(key, request.retention, checks)
 end
 
+local function all_workers_hold(part)
+  local holders = 0
+  for _, worker in ipairs(live_workers(SERVING_SILENCE)) do
+    if has_word(table.concat(worker.queues, ' '), part.queue) then
+      if call('HEXISTS', holders_key(part.check), worker.id) == 0 then return false end
+      holders = holders + 1
+    end
+  end
+  return holders > 0
+end
+
 local function refusal(part, exists)
-  local missing = not request.checks[part.check] and not check_length(part.check)
+  if part.bundle and call('EXISTS', check_key(part.bundle.name)) == 0 then return 'full' end
+  local missing = not request.checks[part.check] and not stored_length(part.check)
+  -- Should a worker turn out not to have the check, recall.lua must be able to have the whole group submitted again.
+  local may_recall = part.owned and part.sandboxed and part.count == part.size and not (exists or part.restoring)
+  part.held = missing and may_recall and all_workers_hold(part)
+  missing = missing and not part.held
   -- The part that completes a group makes room, a restored group had room before, and an upload has reserved it.
   local admitted = exists or part.restoring or uploads[part.check]
   local reason = not admitted and lack_of_room(part, missing and part.check_bytes or 0)
@@ -150,6 +177,7 @@ end
 
 local outcomes = {}
 for i, part in ipairs(request.parts) do outcomes[i] = submit(part) end
+discard_unused_bundles()
 
 for _, task in ipairs(request.tasks) do
   local slices = {}

@@ -8,10 +8,23 @@ local REMEMBERED_USERS = 4096
 -- How long a check outlasts the latest step of its upload, if no group comes to use it.
 local UPLOAD_LIFETIME = 30000
 
+-- The first byte of a text that stands for one in a bundle. The bundle's name follows.
+local POINTER, POINTER_BYTES = '\255', 21
+
 -- The bytes of a check, or nil if it is missing or only partly uploaded.
-local function check_length(digest)
+local function stored_length(digest)
   local length = call('HSTRLEN', check_key(digest), 'body')
   return length > 0 and length or tonumber(call('HGET', check_key(digest), 'length'))
+end
+
+-- The same, counting a check that only the workers hold.
+local function check_length(digest) return stored_length(digest) or tonumber(call('HGET', check_key(digest), 'held')) end
+
+-- The key and the field that hold the text of a group's entry.
+local function text_field(key, index)
+  local text = call('HSTRLEN', key, 't' .. index) == POINTER_BYTES and call('HGET', key, 't' .. index)
+  if text and string.sub(text, 1, 1) == POINTER then return check_key(string.sub(text, 2)), index end
+  return key, 't' .. index
 end
 
 local function stop_paying(key, digest)

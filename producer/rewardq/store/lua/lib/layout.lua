@@ -4,9 +4,13 @@ All keys but the last start with "rewardq:". Times are milliseconds on Redis's c
 
 group:NS:ID       hash  format, generation, revision, size, submitted, done, queue, created, retention, watchers,
                         checks, failed, missed, replaced, anonymous, interactive, owner; pays:DIGEST (see checks.lua);
-                        for entry I: eI (check digest and text fingerprint), tI (text), rI (mark and result)
+                        for entry I: eI (check digest and text fingerprint), tI (text, or a pointer to a bundle),
+                        rI (mark and result)
 check:DIGEST      hash  body, or for a large check chunks, cI and, once all chunks are there, length;
-                        users (how many groups still keep their text); last and uI (see checks.lua)
+                        users (how many groups still keep their text); last and uI (see checks.lua);
+                        held (its length, if it was not sent because the workers hold it)
+check:BUNDLE      hash  I -> the long text of a group's entry I, and users; see long_texts.py
+holders:DIGEST    hash  worker id -> 1, for the workers that hold a large check on their disk
 split:NS:ID       hash  member -> final reward, for a group that several trainer processes score
 
 totals            hash  the byte accounts of accounts.lua; slots:QUEUE, maxmemory, last_beat, last_sweep, grace_until;
@@ -59,6 +63,7 @@ local MISSED, NAMESPACES = P .. 'missed', P .. 'namespaces'
 local function group_key(namespace, id) return P .. 'group:' .. namespace .. ':' .. id end
 local function namespace_and_id(key) return string.match(key, '^' .. P .. 'group:([^:]*):(.*)$') end
 local function check_key(digest) return P .. 'check:' .. digest end
+local function holders_key(digest) return P .. 'holders:' .. digest end
 local function stalled_key(namespace) return P .. 'stalled:' .. namespace end
 local function uploads_key(namespace) return P .. 'uploads:' .. namespace end
 local function history_key(namespace) return P .. 'history:' .. namespace end
