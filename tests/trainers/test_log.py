@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from types import SimpleNamespace
 
 import numpy as np
@@ -96,6 +97,12 @@ def test_a_check_comes_back_with_values_that_json_would_change(log, value):
     layout = Layout({})
     (row,) = Inputs([str(log)])
     assert repr(layout.check(layout.columns(row))) == repr(check)
+
+
+def test_a_long_question_is_stored_apart_and_its_gold_stays_in_the_line(log):
+    trl.reward("gold", log=log)(["Example. " * 1000], ["4"], gold=[Decimal("4.5")])
+    (line,) = lines(log)
+    assert (line["check"].keys(), line["check"]["gold"]) == ({"kind", "gold", "stored_in"}, "4.5")
 
 
 def test_any_text_and_any_prompt_are_logged(log):

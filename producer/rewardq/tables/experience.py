@@ -20,7 +20,10 @@ from typing import Any
 import msgspec
 
 from rewardq import wire
+from rewardq.checks import Check
 from rewardq.errors import InvalidInput
+from rewardq.shortening import clipped
+from rewardq.store.batching import StoredCheck
 
 FORMAT_KEY = "experience_format"
 FORMAT = 1
@@ -29,6 +32,7 @@ STORED_IN = "stored_in"
 INLINE_BYTES = 4096
 
 _FOLDER = "_checks"  # a reader of shards passes over a name that starts with an underscore
+_GOLD_LENGTH = 200
 _FILE_NAME = re.compile(r"[0-9a-f]+\.[a-z]+")
 
 
@@ -54,14 +58,16 @@ def is_torn(line: bytes) -> bool:
     return False
 
 
-def check_field(log: Path, kind: str, digest: str, body: bytes) -> dict[str, Any]:
+def check_field(log: Path, check: Check, stored: StoredCheck) -> dict[str, Any]:
     """A line's `check`: its fields, or the name of a file if they are large or JSON would change them."""
-    if len(body) <= INLINE_BYTES:
-        fields: dict[str, Any] = wire.decode(body)
+    if len(stored.body) <= INLINE_BYTES:
+        fields: dict[str, Any] = wire.decode(stored.body)
         with suppress(TypeError, ValueError):
             if msgspec.json.decode(msgspec.json.encode(fields)) == fields:
                 return fields
-    return {"kind": kind, **store_once(log, f"{digest}.check", lambda: body)}
+    gold = getattr(check, "gold", None)  # for the report, which does not open the file
+    shown = {} if gold is None else {"gold": clipped(str(gold), _GOLD_LENGTH)}
+    return {"kind": check.kind, **shown, **store_once(log, f"{stored.digest}.check", lambda: stored.body)}
 
 
 def store_once(log: Path, name: str, content: Callable[[], bytes]) -> dict[str, str]:

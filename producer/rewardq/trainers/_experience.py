@@ -47,8 +47,8 @@ class ExperienceLog:
             "verdicts": [result.verdict for result in group.results],
         }
         if isinstance(fields.get("check"), Check):
-            check = StoredCheck.of(fields.pop("check"))
-            record["check"] = experience.check_field(self.path, check.kind, check.digest, check.body)
+            check = fields.pop("check")
+            record["check"] = experience.check_field(self.path, check, StoredCheck.of(check))
             record["results"] = msgspec.to_builtins(group.results)
         if taken := fields.keys() & (record.keys() - {"advantages"}):
             raise InvalidInput(f"the log writes `{min(taken)}` itself: give that field another name")

@@ -85,10 +85,10 @@ def _record(path: Path, members: Sequence[_Entry], now: float) -> dict[str, Any]
     samples, results, rewards = zip(*members, strict=True)
     first: NamedSample = samples[0]
     origin, stored = first.origin, first.origin.shared.stored
-    check = experience.check_field(path, stored.kind, stored.digest, stored.body)
+    check = experience.check_field(path, first.check, stored)
     label = None if origin.label is None else {"ground_truth": origin.label}
-    if label and experience.STORED_IN in check:  # the label is then as large as the check
-        label = experience.store_once(path, f"{stored.digest}.label", lambda: wire.encode(label))
+    if label and experience.STORED_IN in check:  # the label may then be as large
+        label = experience.store_once(path, f"{stored.digest}.label", lambda: _packed(label))
     record = {
         experience.FORMAT_KEY: experience.FORMAT,
         "id": first.name,
@@ -120,7 +120,11 @@ def _extra_info(path: Path, value: Any) -> Any:
     if value is None or len(text := _line(value)) <= experience.INLINE_BYTES:
         return value
     name = f"{hashlib.sha256(text).hexdigest()[:32]}.info"
-    return experience.store_once(path, name, lambda: wire.encode(json.loads(text)))
+    return experience.store_once(path, name, lambda: _packed(value))
+
+
+def _packed(value: Any) -> bytes:
+    return wire.encode(msgspec.to_builtins(value, enc_hook=_plain))
 
 
 def _line(record: Any) -> bytes:

@@ -15,7 +15,7 @@ from rewardq.datasets.columns import look_up
 from rewardq.datasets.prompts import question_in
 from rewardq.trainers._sharing import SharedCheck
 
-_IDS = ("id", "task_id", "question_id", "problem_id", "extra_info.index")
+_IDS = ("id", "task_id", "question_id", "problem_id", "extra_info.id", "extra_info.index")
 _SOURCES = ("data_source", "dataset", "source")
 _ID_LENGTH = 80
 _STEP = re.compile(r"\d{1,18}(?!\d)", re.ASCII)
