@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import ValidationError, convert, structs
 
-from rewardq.checks import KINDS, Check
+from rewardq.checks import REWARD_KINDS, Check
 from rewardq.completions import text_of
 from rewardq.datasets.columns import is_chat_as_text, listed, look_up, present, structured, texts
 from rewardq.datasets.errors import UnknownFormat, UnknownSource
@@ -60,7 +60,7 @@ class Layout:
         if "kind" in settings and "gold" not in self._names:
             raise InvalidInput("--set kind= goes with --gold")
         self._gold_route = route_for(settings.pop("kind")) if "kind" in settings else None
-        self._settings: dict[type[Check], dict[str, Any]] = {kind: {} for kind in KINDS.values()}
+        self._settings: dict[type[Check], dict[str, Any]] = {kind: {} for kind in REWARD_KINDS.values()}
         for field, text in settings.items():
             self._add_setting(field, text)
         self._unused_fields = set(settings)

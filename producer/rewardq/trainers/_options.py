@@ -14,7 +14,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rewardq.checks import KINDS, Check
+from rewardq.checks import REWARD_KINDS, Check
 from rewardq.checks.validation import require_seconds
 from rewardq.checks.verl_scorer import VerlScorer
 from rewardq.errors import InvalidInput
@@ -135,7 +135,7 @@ class Options(Struct, frozen=True, kw_only=True):
 
 
 _OWN = frozenset(Options.__struct_fields__) - {"check_fields"}
-NAMES = _OWN.union(*(kind.__struct_fields__ for kind in KINDS.values())) - {"gold", "signature"}
+NAMES = _OWN.union(*(kind.__struct_fields__ for kind in REWARD_KINDS.values())) - {"gold", "signature"}
 
 _locate = cache(VerlScorer.locate)  # some adapters parse their options for every sample
 
