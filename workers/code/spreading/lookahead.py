@@ -107,6 +107,7 @@ class Lookahead:
             if helper.test is None and waiting:
                 helper.start(waiting.pop(0))
         self._dismiss([helper for helper in self._helpers if helper.test not in tests])
+        deadline = time.monotonic() + _WAIT_SECONDS / 2  # a test that runs here is not watched meanwhile
         for test in waiting:
             try:
                 helper = Helper(lambda test: self._run_test(test, self._full_limits))
@@ -115,6 +116,8 @@ class Lookahead:
                 return
             self._helpers.append(helper)
             helper.start(test)
+            if time.monotonic() > deadline:
+                return
 
     def _dismiss(self, helpers: list[Helper]) -> None:
         for helper in helpers:
