@@ -160,6 +160,19 @@ def test_any_label_finds_its_completion(group, index, completions):
     assert (search.finds(group), search.index_in(group)) == (True, index)
 
 
+def test_a_label_finds_an_adapters_group_by_its_name(own_client, store):
+    own_client.submit_many((MATH, ["1"], id_) for id_ in ("step7/q3/0a1b", "step7/q30/2c3d"))
+    assert [group.id for group in store.groups(search="step7/q3[0]")] == ["step7/q3/0a1b"]
+
+
+def test_inspect_shows_the_failing_test_with_the_start_of_its_output(cluster, run):
+    check = rewardq.Stdio(inputs=["in"], outputs=["out"])
+    group = cluster.client.score(check, ["```python\nprint('é' * 100_000)\n```"])
+    failure = run(cluster.url, "inspect", group.id, 0, "--json").json["failure"]
+    assert (failure["input"], failure["expected"], failure["actual"]) == ("in", "out", "é" * 997 + "...")
+    assert "expected  out" in run(cluster.url, "inspect", group.id, 0).out
+
+
 def test_brackets_that_are_part_of_an_id_name_no_completion():
     assert Search.of("q[4]").index_in("step/q[4]") is None
 

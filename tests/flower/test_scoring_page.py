@@ -1,5 +1,6 @@
 """The scoring page in Chromium, on a store whose tasks the test itself takes and finishes."""
 
+import json
 import re
 
 import pytest
@@ -105,9 +106,11 @@ def test_search_finds_a_finished_group_of_any_namespace_without_its_text(stage, 
     expect(page.locator("h1")).to_have_text(found)
 
 
-def test_the_group_with_just_that_id_comes_first(stage, visit):
-    stage.submit("run", [(CUSTOM, ["1"], f"a{number}/q1") for number in range(60)] + [(CUSTOM, ["1"], "q1")])
-    assert names(visit(stage.flower, "/rewardq?search=q1"), "open")[0] == "q1"
+@pytest.mark.parametrize("group", ["q1", "q1/0a1b"])
+def test_the_group_with_just_that_name_comes_first(stage, visit, group):
+    stage.submit("run", [(CUSTOM, ["1"], f"q1{number}") for number in range(60)])
+    stage.submit("run", [(CUSTOM, ["1"], group)])
+    assert names(visit(stage.flower, "/rewardq?search=q1"), "open")[0] == group
 
 
 def test_failures_can_be_filtered_by_outcome(stage, visit):
@@ -118,6 +121,19 @@ def test_failures_can_be_filtered_by_outcome(stage, visit):
     assert names(page, "incidents") == ["awaited[0]", "given up[0] and 1 more"]
     page.get_by_role("link", name="unscored 1").click()
     expect(page.locator("#incidents tbody tr")).to_have_text([re.compile("given up.*0.3 s deadline", re.S)])
+
+
+def test_running_tasks_can_be_narrowed_to_the_stuck_ones(stage, visit):
+    stage.submit("run", [(CUSTOM, ["1"], "old"), (CUSTOM, ["1"], "new")])
+    stage.server.redis.zadd("rewardq:heartbeats", {"w": 2**50})
+    for shift in (-3_600_000, 3_600_000):
+        id_ = stage.bench.claim("code").task.id
+        task = json.loads(stage.server.redis.hget("rewardq:tasks", id_))
+        stage.server.redis.hset("rewardq:tasks", id_, json.dumps(task | {"started": task["started"] + shift}))
+    page = visit(stage.flower, "/rewardq")
+    assert names(page, "running") == ["old[0]", "new[0]"]
+    page.get_by_role("link", name="stuck 1").click()
+    expect(page.locator("#running .rq-id a")).to_have_text(["old[0]"])
 
 
 def test_a_refresh_keeps_scroll_and_focus(stage, visit):

@@ -51,5 +51,5 @@ class LostTasks:
 
     def _held_and_live(self) -> tuple[set[str], set[tuple[str, int]]]:
         """The messages of the tasks that live workers hold, and those workers' names and process ids."""
-        held = {task.message_ids[-1] for task in self._store.running() if not task.orphaned}
+        held = {id_ for task in self._store.running() if not task.orphaned for id_ in task.message_ids[-1:]}
         return held, {(worker.name, worker.pid) for worker in self._store.workers() if worker.alive}

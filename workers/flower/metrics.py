@@ -65,7 +65,7 @@ class _Collector:
 
 def _gauges(overview: Overview) -> Iterator[Metric]:
     for name, field, meaning in _QUEUE_GAUGES:
-        values = {queue.name: getattr(queue, field) for queue in overview.queues}
+        values = {queue.name: getattr(queue, field) for queue in (*overview.queues, overview.service)}
         yield _labelled(GaugeMetricFamily(f"rewardq_queue_{name}", meaning, labels=["queue"]), values)
     live = [worker for worker in overview.workers if worker.alive]
     yield _labelled(

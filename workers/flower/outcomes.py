@@ -24,7 +24,7 @@ class TasksTable(TasksDataTable):  # type: ignore[misc]
         if name != "search[value]" or (search := Search.of(value)).index is None:
             return value
         is_named = search_tasks(self.application.events, search=_phrase(search.text), limit=1).filtered_count
-        return _phrase(search.text if is_named else search.ending)
+        return _phrase(search.text if is_named else search.name)
 
     def format_task(self, task: tuple[str, Any]) -> tuple[str, Any]:
         """Shorten the task's arguments, as a batch may name hundreds of groups. Its own page shows them all."""

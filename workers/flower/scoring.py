@@ -82,10 +82,15 @@ class ScoringView(Page):
     def _groups(self, name: str, namespace: str | None, search: str, *, scored: bool) -> Listing[GroupSummary]:
         most = self._pages[name] * _ROWS + 1
         groups = self.store.groups(namespace, search, scored=scored, most=most)
-        is_whole, exact = len(groups) < most, Search.of(search).ending
-        if search:  # the group with just this id comes first, however many other ids hold it
-            namesakes = groups if is_whole else self.store.groups(namespace, group=exact, scored=scored)
-            groups = [each for each in namesakes if each.id == exact] + [each for each in groups if each.id != exact]
+        is_whole, wanted = len(groups) < most, Search.of(search)
+        if search and not is_whole:  # the groups with just this name come first, however many other ids hold it
+            groups += self.store.groups(namespace, group=wanted.name, scored=scored)
+            groups += filter(
+                lambda group: wanted.is_exactly(group.id),
+                self.store.groups(namespace, f"{wanted.name}/", scored=scored),
+            )
+        distinct = {(group.namespace, group.id): group for group in groups}.values()
+        groups = sorted(distinct, key=lambda group: not wanted.is_exactly(group.id))
         return self._listing(name, groups, is_whole=is_whole)
 
     def _listing(self, name: str, items: Sequence[T], *, is_whole: bool = True) -> Listing[T]:

@@ -17,7 +17,8 @@ from rewardq.store.for_worker import Interruption, Lease, WorkerStore
 from rewardq.store.inspection_records import Running
 from workers.flower.handler import Page
 from workers.runtime import telemetry
-from workers.runtime.rescuer import TERMINATED, recover
+from workers.runtime.recovery import recover
+from workers.runtime.rescuer import TERMINATED
 
 _WORKER_SECONDS = 1.0
 """How long a worker has to act on a Terminate by itself."""
@@ -32,7 +33,7 @@ class _Terminating(Page):
             raise web.HTTPError(403, "Read only mode is enabled")
 
     async def end_task(self, task: Running) -> None:
-        if not task.orphaned:
+        if not (task.orphaned or task.waits):
             with suppress(KombuError, OSError):
                 await asyncio.to_thread(self.capp.control.revoke, task.message_ids, terminate=True)
             await asyncio.sleep(_WORKER_SECONDS)

@@ -13,7 +13,7 @@ from rich.text import Text
 from rewardq.display import phrases
 from rewardq.display.escaping import one_line, plain
 from rewardq.results import Result
-from rewardq.shortening import clipped
+from rewardq.shortening import clipped, excerpt
 from rewardq.store.address import Address
 from rewardq.store.inspection_records import SHARE_SECONDS, Entry, GroupSummary, NamespaceState, Overview, Running
 from rewardq.store.records import FAILURES
@@ -76,15 +76,15 @@ def status(
             f"{queue.waiting:,}",
             phrases.duration(queue.oldest_wait_seconds) if queue.waiting else "-",
             str(queue.running),
-            str(queue.slots),
+            "-" if queue is overview.service else str(queue.slots),
         )
-        for queue in overview.queues
+        for queue in overview.lines
     ]
     workers = [
         (
             worker.name,
             ", ".join(worker.queues) or "stopping",
-            f"{worker.running} of {worker.slots}",
+            phrases.busy(worker),
             worker.sandbox,
             worker.python,
             worker.version,
@@ -190,6 +190,11 @@ def result_fields(result: Result) -> dict[str, str]:
         "subtasks": phrases.tally(result.subtasks),
         "tests": phrases.tally(result.tests),
     }
+
+
+def failure(sides: Mapping[str, str]) -> RenderableType:
+    shown = {side: excerpt(text, 2000).removesuffix("\n") or "(nothing)" for side, text in sides.items()}
+    return Group(heading("Failure"), fields(shown)) if sides else Group()
 
 
 def verdict(word: str) -> Text:

@@ -114,6 +114,11 @@ def waiting(state: NamespaceState) -> str:
     return ", ".join(f"{count:,} {queue}" for queue, count in state.waiting.items()) or "0"
 
 
+def busy(worker: WorkerState) -> str:
+    calls = f", and {worker.calls:,} on a service" if worker.calls else ""
+    return f"{worker.running} of {worker.slots}{calls}"
+
+
 def why_stuck(task: Running) -> str:
     """Why a task counts as stuck, apart from its age."""
     notes = []
@@ -185,7 +190,7 @@ def alarms(overview: Overview) -> list[str]:
     return [
         f"No live worker serves the {queue.name} queue, which holds {counted(queue.waiting + queue.running, 'task')}."
         " Start one: celery -A workers worker"
-        for queue in overview.queues
+        for queue in overview.lines
         if not queue.slots and queue.waiting + queue.running
     ]
 

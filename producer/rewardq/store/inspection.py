@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from rewardq import limits, wire
 from rewardq.checks import Check
@@ -14,6 +16,7 @@ from rewardq.store.connection import Link
 from rewardq.store.inspection_groups import open_groups, scored_groups
 from rewardq.store.inspection_namespaces import namespace_states
 from rewardq.store.inspection_records import (
+    SERVICE,
     Entry,
     GroupPage,
     GroupSummary,
@@ -23,8 +26,9 @@ from rewardq.store.inspection_records import (
     RecentIncident,
     Running,
     WorkerState,
+    listed_under,
 )
-from rewardq.store.records import DEAD_AFTER_SECONDS, FORMAT
+from rewardq.store.records import DEAD_AFTER_SECONDS, FORMAT, QUEUES
 from rewardq.store.search import Search
 from rewardq.store.stored_results import decode_result
 
@@ -48,10 +52,13 @@ class Inspector:
         ]
         incidents.sort(key=lambda each: each.seconds_ago)
         finds = Search.of(search).finds
-        totals = _numbers(totals)
+        totals, calls = _numbers(totals), Counter(task.worker for task in running if task.waits)
         return Overview(
-            queues=[_queue(name.decode(), waiting, waited, workers, running) for name, waiting, waited in queues],
-            workers=workers,
+            queues=[_queue(name, queues, workers, running) for name in QUEUES],
+            service=_queue(SERVICE, queues, workers, running),
+            workers=[
+                replace(each, running=max(0, each.running - calls[each.id]), calls=calls[each.id]) for each in workers
+            ],
             running=self.running(namespace, search) if namespace or search else running,
             incidents=[each for each in incidents if namespace in (None, each.namespace) and finds(each.group)],
             open_groups=still_open,
@@ -79,7 +86,7 @@ class Inspector:
             if (index := wanted.index_in(task.group)) is None:
                 tasks.append(task)
             elif index in task.indexes:
-                tasks.append(msgspec.structs.replace(task, indexes=[index]))
+                tasks.append(replace(task, indexes=[index]))
         return sorted(tasks, key=lambda each: (-each.seconds, each.task))
 
     def is_waiting(self, task: str) -> bool:
@@ -145,15 +152,19 @@ class Inspector:
         return UnknownGroup(f"there is no group {group!r} in namespace {namespace!r} at {self.link.address}: {why}")
 
 
-def _queue(name: str, waiting: int, waited: int, workers: list[WorkerState], running: list[Running]) -> QueueState:
-    ages = [task.seconds for task in running if task.queue == name]
+def _queue(name: str, lines: list[list[Any]], workers: list[WorkerState], running: list[Running]) -> QueueState:
+    own = [(waiting, waited) for line, waiting, waited in lines if listed_under(line.decode()) == name]
+    ages = [task.seconds for task in running if (SERVICE if task.waits else task.queue) == name]
+    live = [worker for worker in workers if worker.alive]
     return QueueState(
         name=name,
-        waiting=waiting,
-        oldest_wait_seconds=waited / 1000,
+        waiting=sum(waiting for waiting, _ in own),
+        oldest_wait_seconds=max((waited for _, waited in own), default=0) / 1000,
         running=len(ages),
         longest_run_seconds=max(ages, default=0.0),
-        slots=sum(worker.slots for worker in workers if worker.alive and name in worker.queues),
+        slots=sum(
+            bool(worker.waits_for) if name == SERVICE else worker.slots * (name in worker.queues) for worker in live
+        ),
     )
 
 

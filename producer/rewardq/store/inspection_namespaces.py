@@ -11,7 +11,7 @@ import msgspec
 from rewardq.checks import KINDS
 from rewardq.results import Verdict
 from rewardq.store.connection import Link
-from rewardq.store.inspection_records import SHARE_SECONDS, Interval, NamespaceState, Rewards, Running
+from rewardq.store.inspection_records import SHARE_SECONDS, Interval, NamespaceState, Rewards, Running, listed_under
 
 _INTERVAL_SECONDS, _INTERVALS = 10, 360
 _POINTS, _LEAST_POINTS = 60, 12
@@ -30,7 +30,11 @@ def namespace_states(link: Link, running: Sequence[Running]) -> list[NamespaceSt
     busy = {name: _busy_seconds(histories[name], tasks[name]) for name in names}
     states = []
     for name, history in histories.items():
-        own = [(queue.decode(), count, waited) for owner, queue, count, waited in waits if owner.decode() == name]
+        own = [
+            (listed_under(queue.decode()), count, waited)
+            for owner, queue, count, waited in waits
+            if owner.decode() == name
+        ]
         waiting: Counter[str] = Counter()
         for queue, count, _ in own:
             waiting[queue] += count
@@ -60,7 +64,7 @@ def _history(link: Link, namespace: str, now: int) -> History:
 def _busy_seconds(history: History, running: Iterable[Running]) -> float:
     recent = [sums for age, sums in history.items() if age * _INTERVAL_SECONDS < SHARE_SECONDS]
     ended = sum(sums.get(f"busy:{kind}", 0) for sums in recent for kind in KINDS) / 1000
-    return ended + sum(min(task.seconds, SHARE_SECONDS) for task in running)
+    return ended + sum(min(task.seconds, SHARE_SECONDS) for task in running if not task.waits)
 
 
 def _rewards(intervals: Iterable[Mapping[str, float]], only_kind: str | None = None) -> Rewards:

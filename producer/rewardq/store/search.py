@@ -13,8 +13,8 @@ class Search(Struct, frozen=True):
     """Any part of a group's id, or a completion's label as the pages and commands print it: `step7/q3[4]`."""
 
     text: str
-    ending: str
-    """The id in a label, which may have been copied without its start. For other text, that text."""
+    name: str
+    """The id in a label, or else the text. It may lack the id's start, or the `/` and random ending of an adapter's."""
     index: int | None = None
 
     @classmethod
@@ -23,7 +23,10 @@ class Search(Struct, frozen=True):
         return cls(text, label[1], int(label[2])) if label else cls(text, text)
 
     def finds(self, group: str) -> bool:
-        return self.text in group or group.endswith(self.ending)
+        return self.text in group or f"{self.name}/" in f"{group}/"
+
+    def is_exactly(self, group: str) -> bool:
+        return f"{group}/".startswith(f"{self.name}/")
 
     def index_in(self, group: str) -> int | None:
         """The completion that it names in a group that it finds. None if the brackets are part of the id."""

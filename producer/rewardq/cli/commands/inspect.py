@@ -70,11 +70,21 @@ def _show_group(store: Inspector, namespace: str, group: str, *, as_json: bool) 
 def _show_completion(store: Inspector, namespace: str, group: str, index: int, *, as_json: bool) -> None:
     from rewardq.cli import views
     from rewardq.display import phrases
+    from rewardq.display.failures import stored_failure
 
     entry = store.entry(namespace, group, index)
-    check = phrases.check_fields(store.check(entry, most_bytes=_CHECK_BYTES))
+    stored = store.check(entry, most_bytes=_CHECK_BYTES)
+    check, failure = phrases.check_fields(stored), stored_failure(stored, entry.result)
     if as_json:
-        print_json({"namespace": namespace, "id": group, "check": check, **msgspec.structs.asdict(entry)})
+        print_json(
+            {
+                "namespace": namespace,
+                "id": group,
+                "check": check,
+                "failure": failure or None,
+                **msgspec.structs.asdict(entry),
+            }
+        )
         return
     outcome = {"state": f"{entry.state.capitalize()}. {phrases.progress(entry)}"}
     if entry.result:
@@ -85,6 +95,7 @@ def _show_completion(store: Inspector, namespace: str, group: str, index: int, *
         views.fields(check),
         views.heading("Result"),
         views.fields(outcome),
+        views.failure(failure),
         views.heading("Text", phrases.text_note(entry)),
     )
     views.show_text(excerpt(entry.text or "", _TEXT_CHARACTERS))

@@ -3,8 +3,9 @@
 
 local LARGEST_WINDOW = 1000
 
-local waiting = {}
-for _, queue in ipairs(QUEUES) do
+local lines, waiting = { unpack(QUEUES) }, {}
+for _, workload in ipairs(call('HKEYS', WAITS)) do lines[#lines + 1] = line_of({ waits = true, workload = workload }) end
+for _, queue in ipairs(lines) do
   for _, lane in ipairs(call('ZRANGE', lanes_key(queue), 0, -1)) do
     local backlog, namespace = backlog_key(queue, lane), string.match(lane, '^[^:]*')
     local first = load_task(call('LINDEX', backlog, 0) or '')

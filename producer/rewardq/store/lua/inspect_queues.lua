@@ -1,5 +1,6 @@
--- Read only. Returns the time; for each queue {name, waiting tasks, milliseconds that the oldest has waited}; how many
--- groups are open; and the totals, the counters, the incidents and the missed deadlines as they are stored.
+-- Read only. Returns the time; for each queue, and each line of tasks that wait on a service, {name, waiting tasks,
+-- milliseconds that the oldest has waited}; how many groups are open; and the totals, the counters, the
+-- incidents and the missed deadlines as they are stored.
 
 -- A backlog is in order of arrival, but for tasks that are tried again, which go in front and are older still.
 local function waiting(queue)
@@ -19,6 +20,9 @@ end
 
 local queues = {}
 for i, queue in ipairs(QUEUES) do queues[i] = waiting(queue) end
+for _, workload in ipairs(call('HKEYS', WAITS)) do
+  queues[#queues + 1] = waiting(line_of({ waits = true, workload = workload }))
+end
 return {
   now, queues, call('ZCOUNT', OPEN, now, '+inf'),
   call('HGETALL', TOTALS), call('HGETALL', COUNTERS), call('LRANGE', INCIDENTS, 0, -1), call('LRANGE', MISSED, 0, -1),

@@ -23,7 +23,7 @@ local function summary(task, last_beat)
     kind = task.kind, queue = task.queue, seconds = math.max(0, now - task.started) / 1000,
     time_limit = task.time_limit, hard_limit = task.wall_limit * task.patience + HARD_MARGIN, attempts = task.attempts,
     worker = task.worker, pid = task.pid, worker_silent_seconds = math.max(0, now - last_beat) / 1000,
-    task = task.id, sends = task.sends, lease = task.lease,
+    task = task.id, sends = task.sends, lease = task.lease, waits = task.waits,
   })
 end
 

@@ -13,12 +13,10 @@ from rewardq.display import phrases
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
 from rewardq.settings import Settings
-from rewardq.shortening import excerpt
 from rewardq.store.inspection_records import Entry
 from rewardq.tables.writing import writing
 
 _START_SECONDS = 120
-_SHOWN_CHARACTERS = 2000
 
 
 def run(settings: Settings, check: Check, completion: str) -> Result:
@@ -30,11 +28,8 @@ def run(settings: Settings, check: Check, completion: str) -> Result:
 
 def show(name: str, entry: Entry, result: Result, failed: dict[str, str] | None) -> None:
     stored = f"{entry.result.verdict}, reward {phrases.reward(entry.result)}" if entry.result else entry.state
-    parts = [views.line(f"Replayed {name}", "bold"), views.fields(views.result_fields(result) | {"stored": stored})]
-    if failed:
-        shown = {side: excerpt(text, _SHOWN_CHARACTERS).removesuffix("\n") for side, text in failed.items()}
-        parts += [views.heading("Failure"), views.fields({side: text or "(nothing)" for side, text in shown.items()})]
-    views.show(*parts)
+    outcome = views.fields(views.result_fields(result) | {"stored": stored})
+    views.show(views.line(f"Replayed {name}", "bold"), outcome, views.failure(failed or {}))
 
 
 def save(path: str, name: str, check: Check, completion: str) -> None:
