@@ -9,11 +9,18 @@ from msgspec import Struct
 
 from rewardq.results import Result
 from rewardq.store.for_worker import Incident
-from rewardq.store.records import DEAD_AFTER_SECONDS
+from rewardq.store.records import DEAD_AFTER_SECONDS, QUEUES
 
 STUCK_AFTER_SECONDS = 10.0
+SERVICE = "service"
+"""What the checks that wait on a service are listed under, in place of a queue."""
 SHARE_SECONDS = 300
 """The time over which a namespace's share of the workers is taken."""
+
+
+def listed_under(line: str) -> str:
+    """The queue, or `SERVICE`, for a name that backlogs go by."""
+    return line if line in QUEUES else SERVICE
 
 
 class QueueState(Struct, frozen=True, kw_only=True):
@@ -24,7 +31,8 @@ class QueueState(Struct, frozen=True, kw_only=True):
     running: int
     longest_run_seconds: float
     slots: int
-    """The slots of live workers. A worker that serves both queues counts for both."""
+    """The slots of live workers. A worker that serves both queues counts for both. For `SERVICE`, the live
+    workers that wait for some service."""
 
 
 class WorkerState(Struct, frozen=True, kw_only=True):
@@ -35,6 +43,9 @@ class WorkerState(Struct, frozen=True, kw_only=True):
     alive: bool
     silent_seconds: float
     running: int
+    """Tasks in its slots."""
+    calls: int = 0
+    """Tasks that wait on a service, and take no slot."""
     version: str = "unknown"
     pid: int = 0
     queues: tuple[str, ...] = ()
@@ -67,6 +78,8 @@ class Running(Struct, frozen=True, kw_only=True):
     task: str
     sends: int
     lease: str
+    waits: bool = False
+    """It waits on a service, so it has no slot and no Celery message."""
 
     @property
     def orphaned(self) -> bool:
@@ -87,6 +100,7 @@ class RecentIncident(Incident, frozen=True, kw_only=True):
 
 class Overview(Struct, frozen=True, kw_only=True):
     queues: list[QueueState]
+    service: QueueState
     workers: list[WorkerState]
     running: list[Running]
     """The longest-running first."""
@@ -98,6 +112,12 @@ class Overview(Struct, frozen=True, kw_only=True):
     result_bytes: int
     counters: dict[str, float]
     """The samples that `workers.runtime.telemetry` describes."""
+
+    @property
+    def lines(self) -> list[QueueState]:
+        """The queues, and `service` where it is in use."""
+        in_use = self.service.slots or self.service.waiting or self.service.running
+        return [*self.queues, self.service] if in_use else self.queues
 
 
 class Rewards(Struct, frozen=True, kw_only=True):

@@ -140,5 +140,6 @@ end
 local function passes_filters(namespace, id)
   if (request.namespace or namespace) ~= namespace or (request.group or id) ~= id then return false end
   local search = request.search
-  return not search or string.find(id, search.text, 1, true) or string.sub(id, -#search.ending) == search.ending
+  if not search then return true end
+  return string.find(id, search.text, 1, true) or string.find(id .. '/', search.name .. '/', 1, true)
 end
