@@ -19,6 +19,7 @@ from workers.sandbox import Limits
 
 _ALL_OUTPUT_BYTES = 8 * MIB
 _ANSWER_CHARACTERS = 16_000
+_ACTUAL_CHARACTERS = 1000
 _MOST_TESTS_AHEAD = 512
 
 
@@ -34,11 +35,19 @@ def run_tests(check: CodeCheck, scorer: Scorer, run_test: RunTest, answer: str |
     )
 
 
+def _actual(attempt: Attempt) -> str | None:
+    if attempt.verdict is Verdict.CORRECT:
+        return None
+    printed = attempt.output[: 4 * _ACTUAL_CHARACTERS + 1].decode(errors="replace")
+    return clipped(printed if attempt.actual is None else attempt.actual, _ACTUAL_CHARACTERS)
+
+
 class _Tally:
     def __init__(self, check: CodeCheck, scorer: Scorer, run_test: RunTest) -> None:
         self.ran: dict[str, TestResult] = {}
         self._check, self._scorer = check, scorer
         self._turn = 0
+        self._has_failed = False
         self._seconds_left = check.total_time_limit
         self._time_outs_left = check.max_time_outs or math.inf
         self._output_left = _ALL_OUTPUT_BYTES
@@ -48,7 +57,7 @@ class _Tally:
 
         def run_trimmed(index: int, limits: Limits) -> Attempt:
             attempt = run_test(index, limits)
-            return replace(attempt, output=attempt.output[:most_output])
+            return replace(attempt, output=attempt.output[:most_output], actual=_actual(attempt))
 
         self._tests = Lookahead(run_trimmed, self._full_limits, self._upcoming)
 
@@ -94,7 +103,9 @@ class _Tally:
             score=attempt.score,
             cpu_seconds=round(attempt.cpu_seconds, 6),
             output=kept.decode(errors="replace") if self._check.keep_output else None,
+            actual=None if self._has_failed else attempt.actual,
         )
+        self._has_failed |= attempt.verdict is not Verdict.CORRECT
         self._scorer.record(name, replace(attempt, output=b""))
 
     def _upcoming(self, ahead: Mapping[int, Attempt]) -> Iterator[int]:
