@@ -1,19 +1,11 @@
 """What a program's group-mates save it: `order="any"`, and one run for equal programs."""
 
-import os
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from rewardq import InvalidInput, Stdio, Verdict
-from rewardq.checks.contest import Contest, Subtask
-from workers.code.attempts import Attempt
-from workers.code.in_order import run_tests
-from workers.code.mates import Mates
-from workers.code.scorers.numbered import scorer_for
-from workers.code.scorers.subtasks import SubtaskScorer
 from workers.code.shared_table import SharedTable
 
 pytestmark = pytest.mark.slow
@@ -69,38 +61,6 @@ def test_max_time_outs_ends_the_remaining_tests(client):
 def test_bad_values_are_refused(field):
     with pytest.raises(InvalidInput, match=next(iter(field))):
         Stdio(inputs=[""], outputs=[""], **field)
-
-
-TESTS = 6
-PROGRAMS = st.lists(st.tuples(st.sampled_from([0, 0.5, 1, 1, 1, 1]), st.integers(1, 5)), min_size=TESTS, max_size=TESTS)
-NAMES = list(map(str, range(TESTS)))
-SUBTASKS = st.lists(st.lists(st.sampled_from(NAMES), min_size=1, unique=True), max_size=3)
-
-
-def reward(check, program):
-    """`program` has a score and a number of seconds for each test."""
-    scorer = SubtaskScorer(check) if isinstance(check, Contest) else scorer_for(check, TESTS)
-
-    def run_test(index, limits):
-        score, seconds = program[index]
-        if seconds > limits.cpu_seconds:
-            return Attempt(verdict=Verdict.TIME_LIMIT, cpu_seconds=limits.cpu_seconds, wall_seconds=limits.cpu_seconds)
-        verdict = {0: Verdict.WRONG, 1: Verdict.CORRECT}.get(score, Verdict.PARTIAL)
-        return Attempt(verdict=verdict, partial_score=score, cpu_seconds=seconds, wall_seconds=seconds)
-
-    return run_tests(check, scorer, run_test, "").reward
-
-
-@settings(derandomize=True, deadline=None, max_examples=150)
-@given(st.lists(PROGRAMS, min_size=2, max_size=6), SUBTASKS, st.sampled_from(["all", "fraction"]), st.integers(8, 30))
-def test_any_order_gives_the_same_reward(programs, subtasks, scoring, total):
-    fields = {"scoring": scoring, "time_limit": 4.5, "total_time_limit": total}
-    subtasks = [Subtask(name=str(tests), points=1, tests=tests) for tests in subtasks]
-    contest = Contest(tests=dict.fromkeys(NAMES, ("", "")), subtasks=subtasks, **fields)
-    for check in (Stdio(inputs=NAMES, outputs=NAMES, **fields), contest):
-        with Mates(os.urandom(8).hex(), "group", "generation"):
-            for program in programs:
-                assert reward(replace(check, order="any"), program) == reward(check, program)
 
 
 @settings(derandomize=True, deadline=None)

@@ -10,7 +10,7 @@ import rewardq
 from ops.processes import is_running
 from rewardq import Asserts, Call, Stdio, Verdict
 from rewardq.checks.contest import Contest, Subtask
-from rewardq.checks.problem_programs import Checker
+from rewardq.checks.problem_programs import Checker, Manager
 from tests.processes import RedisServer, Worker, wait_for
 from workers.judges import judge_now
 
@@ -88,6 +88,12 @@ def test_tests_overlap_on_no_more_than_the_workers_slots(cluster):
 PYTHON_CHECKER = Checker(
     language="python", protocol="cms", source="import sys\nprint(0.5 * len(open(sys.argv[3]).read()) / 3)"
 )
+RELAY = """
+import sys
+with open(sys.argv[2], "w") as to: print(input(), file=to)
+print(int(open(sys.argv[1]).read().strip() == "ok"))
+"""
+SLOW_C = "#include <stdio.h>\n#include <unistd.h>\nint main() { usleep(150000); putchar(getchar()); }"
 SLOW_FUNCTION = "import time\ndef f(x):\n    time.sleep(0.15)\n    return x"
 CASES = {
     "passes": (obedient(*["0.15 ok"] * 6, keep_output=True), OBEDIENT),
@@ -100,6 +106,16 @@ CASES = {
         OBEDIENT,
     ),
     "checker": (obedient(*["0.2 ok"] * 4, checker=PYTHON_CHECKER), OBEDIENT),
+    "compiled": (Stdio(inputs=list("12345"), outputs=list("12305"), language="c", scoring="fraction"), SLOW_C),
+    "manager": (
+        Contest(
+            language="python",
+            tests={name: (f"0.2 {name}", "") for name in ("ok", "no", "crash")},
+            manager=Manager(language="python", source=RELAY),
+            scoring="fraction",
+        ),
+        OBEDIENT,
+    ),
     "call": (Call(fn_name="f", inputs=[[n] for n in range(6)], outputs=[0, 1, 2, 3, 0, 0]), SLOW_FUNCTION),
     "asserts": (Asserts(tests=[f"assert f({n}) < 4" for n in range(6)], scoring="fraction"), SLOW_FUNCTION),
     "a bad test": (Asserts(tests=["assert f(1)", "assert f(1)", "import absent\nassert f(1)"]), SLOW_FUNCTION),
