@@ -20,6 +20,7 @@ from typing import Any
 import msgspec
 
 from rewardq import wire
+from rewardq.datasets.resolve import verl_arguments
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
 from rewardq.store.split_groups import SplitGroup
@@ -86,7 +87,8 @@ def _record(path: Path, members: Sequence[_Entry], now: float) -> dict[str, Any]
     first: NamedSample = samples[0]
     origin, stored = first.origin, first.origin.shared.stored
     check = experience.check_field(path, first.check, stored)
-    label = None if origin.label is None else {"ground_truth": origin.label}
+    truth = verl_arguments(first.row)["ground_truth"] if origin.label is None else origin.label
+    label = None if truth is None else {"ground_truth": truth}
     if label and experience.STORED_IN in check:  # the label may then be as large
         label = experience.store_once(path, f"{stored.digest}.label", lambda: _packed(label))
     record = {

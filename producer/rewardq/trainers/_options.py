@@ -84,7 +84,7 @@ class Options(Struct, frozen=True, kw_only=True):
         if "log" in own:
             if not (isinstance(own["log"], str | os.PathLike) and os.fspath(own["log"])):
                 raise InvalidInput(f"`log` must be the path of a folder, not {own['log']!r:.60}")
-            own["log"] = _log_folder(Path(own["log"]).expanduser().absolute())
+            own["log"] = _log_folder(os.path.abspath(os.path.expanduser(own["log"])))  # noqa: PTH100, PTH111 (quicker)
         if "extras" in own:
             own["extras"] = _names(own["extras"])
         options = cls(**own, check_fields=present)
@@ -141,8 +141,9 @@ _locate = cache(VerlScorer.locate)  # some adapters parse their options for ever
 
 
 @cache
-def _log_folder(folder: Path) -> Path:
+def _log_folder(given: str) -> Path:
     """Make the folder now, so that a wrong path is an error before training starts."""
+    folder = Path(given)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

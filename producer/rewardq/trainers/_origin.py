@@ -28,6 +28,7 @@ class Origin(Struct, frozen=True):
     """The row's id, or else a hash of the question and the check. It is the same in every epoch."""
     source: str | None
     label: Any
+    """None if the check came from the row's own columns."""
     shared: SharedCheck
 
     @classmethod

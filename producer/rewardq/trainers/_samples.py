@@ -110,8 +110,6 @@ def read_problem(
     with _reading_lock(os.getpid()):
         check = _resolve(options, row, label, prompt, tests)
         shared = SharedCheck.of(options.fit(check, thinking=opens_reasoning(seen or _prefill(prompt))))
-    if label is None and options.log:
-        label = verl_arguments(row)["ground_truth"]
     check = shared.check
     undecided = reads_reasoning(check) and not expects_thinking(check) and "thinking" not in options.check_fields
     return Problem(check, prompt, row, Origin.of(shared, row, label, prompt), undecided and seen is None)
