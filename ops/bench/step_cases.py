@@ -27,7 +27,8 @@ _NEVER_ENDS = (Verdict.TIME_LIMIT, Verdict.MEMORY_LIMIT)
 
 def livecodebench(options: Options) -> Iterator[Comparison | str]:
     if not prime_code.installed():
-        yield "Skipped the comparison with prime_code, which needs `pip install --no-deps verl==0.9.1`."
+        # verl ships a top-level `tests` package, which in this environment would hide ours.
+        yield "prime_code is skipped: `pip install --no-deps --target DIR verl==0.9.1`, and run with PYTHONPATH=DIR."
         return
     groups = _stdio_that_ends(options.livecodebench) if options.livecodebench else _short_programs()
     programs = [text for _, texts in groups for text in texts]
