@@ -56,13 +56,14 @@ class JudgeServer:
         asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
 
     async def _listen(self) -> None:
-        application = web.Application()
-        application.router.add_post("/v1/chat/completions", self._handle)
-        self._runner = web.AppRunner(application, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
+        server = web.Server(self._handle, access_log=None, handler_cancellation=True)
+        self._runner = web.ServerRunner(server, shutdown_timeout=0.01)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self._port, backlog=1024).start()
 
-    async def _handle(self, request: web.Request) -> web.StreamResponse:
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        if (request.method, request.path) != ("POST", "/v1/chat/completions"):
+            return web.Response(status=404)
         body = await request.json()
         self.asked.append(asked := Asked(body["messages"][-1]["content"], body, request.headers, time.monotonic()))
         self.in_flight += 1

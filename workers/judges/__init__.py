@@ -55,6 +55,8 @@ async def wait(check: Check, completion: str, so_far: Result | None = None) -> R
         if not call.done():
             limits = f"{check.wait_limit:g} s, the wait limit for a `time_limit` of {check.time_limit:g} s"
             return Result.unscored(f"The check was still waiting after {limits}.")
+        if call.cancelled():
+            raise BadCheck("The check raised CancelledError.")
         result: Result = call.result()
     except BadCheck as error:
         return Result.bad_check(str(error))

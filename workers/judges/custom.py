@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import copy
 import importlib
 import importlib.metadata
@@ -89,7 +88,7 @@ def _call(check: Custom, completion: str, as_verl: Callable[..., Any]) -> Any:
 def _raising_bad_check(check: Custom) -> Iterator[None]:
     try:
         yield
-    except (Exception, SystemExit, KeyboardInterrupt, asyncio.CancelledError) as error:
+    except (Exception, SystemExit, KeyboardInterrupt) as error:
         raise BadCheck(f"{check.name} raised {_describe(error)}") from None
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib
+
 from rewardq import LLMJudge, Result, Verdict
 from rewardq.reasoning import UnfinishedReasoning, after_reasoning
 from rewardq.settings import Settings
@@ -19,7 +21,8 @@ _LONGEST_ANSWER = 32_000
 
 
 def set_up(settings: Settings) -> None:
-    judge_settings()
+    if judge_settings().url:  # now, so that its loading counts against no completion
+        importlib.import_module("workers.llm.server")
 
 
 def judge(check: LLMJudge, completion: str) -> Result | Waiting:

@@ -61,7 +61,7 @@ async def opinion_on(answer: str, prompt: Prompt, so_far: Result, seconds: float
 
 class _Opinions:
     def __init__(self) -> None:
-        from workers.llm.server import Server  # aiohttp takes 0.3 s to load, and only a waiter needs it
+        from workers.llm.server import Server  # aiohttp takes 0.3 s to load, and few workers need it
 
         self._server = Server(judge_settings())
         self._known: OrderedDict[bytes, _Opinion] = OrderedDict()

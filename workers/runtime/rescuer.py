@@ -66,6 +66,8 @@ class Rescuer:
         self._thread = threading.Thread(target=self._run, name="rewardq-rescuer", daemon=True)
 
     def start(self) -> None:
+        for keeper in self._keepers:  # a fork is safest before there are threads
+            keeper.tend()
         threading.Thread(target=board.keep_time, name="rewardq-clock", daemon=True).start()
         self._thread.start()
 

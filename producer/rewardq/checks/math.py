@@ -43,6 +43,10 @@ class Math(AnswerCheck, frozen=True, kw_only=True, tag="math"):
                 raise InvalidInput(f"`tolerance` must be a number from 0 to below 1, not {self.tolerance!r:.60}")
             force_setattr(self, "tolerance", float(self.tolerance))
 
+    @property
+    def workload(self) -> str:
+        return "math checks with a second opinion" if self.second_opinion else super().workload
+
     def decoys(self) -> Iterator[Decoy]:
         golds: Sequence[object] = self._alternatives() or (self.gold,)  # an empty list is tried too, and is `bad_check`
         for gold in golds:

@@ -80,6 +80,18 @@ class Incident(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How many of the group's completions ended so. `index` is the first."""
 
 
+class Finished(NamedTuple):
+    """What came of a task that ran to its end."""
+
+    task: Task
+    scored: Sequence[tuple[Sequence[EntryRef], Result]]
+    deferred: Sequence[Deferral] = ()
+    counts: Mapping[str, float] | None = None
+    incidents: Sequence[Incident] = ()
+    fault: str | None = None
+    """It counts as one of this worker's failures at the task's workload."""
+
+
 class Interruption(Struct, frozen=True, kw_only=True):
     """Why a task did not finish, and what follows from that."""
 
@@ -124,34 +136,17 @@ class WorkerStore:
     def finish(
         self,
         task: Task,
-        scored: Iterable[tuple[Sequence[EntryRef], Result]],
-        deferred: Iterable[Deferral] = (),
+        scored: Sequence[tuple[Sequence[EntryRef], Result]],
+        deferred: Sequence[Deferral] = (),
         counts: Mapping[str, float] | None = None,
         incidents: Sequence[Incident] = (),
-        fault: str | None = None,
     ) -> None:
-        """Write results and end the lease. A `fault` counts as one of this worker's failures at the task's workload."""
+        """Write results and end the lease."""
+        self.finish_all([Finished(task, scored, deferred, counts, incidents)])
+
+    def finish_all(self, runs: Iterable[Finished]) -> None:
         blobs: list[bytes] = []
-        slices: list[dict[str, Any]] = [
-            {"group": each.group, "generation": each.generation, "indexes": [], "results": []} for each in task.slices
-        ]
-        for entries, result in scored:
-            blobs.append(encode_result(result, compact=task.compact))
-            for place, index in entries:
-                slices[place]["indexes"].append(index)
-                slices[place]["results"].append(len(blobs) + 1)
-        request = {
-            "task": task.id,
-            "lease": task.lease,
-            "namespace": task.namespace,
-            "slices": slices,
-            "tasks": [_deferred_task(task, deferral) for deferral in deferred],
-            "counts": counts or {},
-            "incidents": incidents,
-            "keep": self._keep,
-            **({"fault": fault} if fault else {}),
-        }
-        self.link.script("finish", request, blobs)
+        self.link.script("finish", {"runs": [_describe(run, blobs) for run in runs], "keep": self._keep}, blobs)
 
     def recover(self, lease: Lease, why: Interruption) -> tuple[Task, Result | None] | None:
         """Queue an interrupted task again, or end it. Returns it with its result, if any; None if the lease is over."""
@@ -195,6 +190,29 @@ class WorkerStore:
 
 def _identify(lease: Lease) -> dict[str, str]:
     return {"task": lease.task, **({"lease": lease.token, "worker": lease.worker} if lease.token else {})}
+
+
+def _describe(run: Finished, blobs: list[bytes]) -> dict[str, Any]:
+    """A run as finish.lua reads it. Its results are added to `blobs`."""
+    task = run.task
+    slices: list[dict[str, Any]] = [
+        {"group": each.group, "generation": each.generation, "indexes": [], "results": []} for each in task.slices
+    ]
+    for entries, result in run.scored:
+        blobs.append(encode_result(result, compact=task.compact))
+        for place, index in entries:
+            slices[place]["indexes"].append(index)
+            slices[place]["results"].append(len(blobs) + 1)
+    return {
+        "task": task.id,
+        "lease": task.lease,
+        "namespace": task.namespace,
+        "slices": slices,
+        "tasks": [_deferred_task(task, deferral) for deferral in run.deferred],
+        "counts": run.counts or {},
+        "incidents": run.incidents,
+        **({"fault": run.fault} if run.fault else {}),
+    }
 
 
 def _deferred_task(task: Task, deferral: Deferral) -> NewTask:

@@ -23,6 +23,7 @@ current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)
 
 class Gauge(ctypes.Structure):
     _fields_ = (
+        ("last_look", ctypes.c_double),  # when it last looked for tasks
         ("hard_deadline", ctypes.c_double),  # the earliest among the calls, or 0
         ("step", ctypes.c_uint64),  # counts the callbacks that calls have run
         ("cpu", ctypes.c_double),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import resource
@@ -28,6 +29,10 @@ from workers.runtime.waiting.waiter import Waiter
 
 log = logging.getLogger("rewardq")
 
+# By default the collector would walk the calls in flight every few calls.
+_OBJECTS_A_COLLECTION = 50_000
+_IDLE_SILENCE = 60.0
+"""A waiter with no calls is replaced if it has not looked for tasks for this long."""
 _BLOCKED = (
     "It blocked the event loop for {:g} s. In an `async def`, await every slow call, or wrap it in `asyncio.to_thread`."
 )
@@ -47,7 +52,7 @@ class _End(NamedTuple):
 
 
 class Keeper:
-    """Keeps one waiter running. Only the rescuer's thread uses it, and the waiter dies with that thread."""
+    """Keeps one waiter running. The waiter dies with the thread that started it."""
 
     def __init__(self, workload: str, worker_id: str, connect: Callable[[], WorkerStore], most_calls: int) -> None:
         self.workload = workload
@@ -104,12 +109,13 @@ class Keeper:
                 result = Result.unscored(_BLOCKED.format(gauge.wall))
             return _End(Interruption(cause="hard_limit", detail=result.detail, result=result), gauge.lease.decode())
         now = time.monotonic()
-        if 0 < gauge.hard_deadline < now and not board.froze_since(now - 1):
-            return _End(_AT_HARD_LIMIT)
-        return None
+        if now < (gauge.hard_deadline or gauge.last_look + _IDLE_SILENCE) or board.froze_since(now - 1):
+            return None
+        return _End(_AT_HARD_LIMIT if gauge.hard_deadline else _DIED)
 
     def _start(self) -> None:
         self._prefix, self._gauge, self._step = f"{self._own}-{token()[:6]}", Gauge.shared(), None
+        self._gauge.last_look = time.monotonic()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # of a fork beside threads, which the pool also does
             self._pid = os.fork()
@@ -128,6 +134,7 @@ class Keeper:
             signal.signal(number, signal.SIG_DFL)
         with suppress(ValueError):  # each call may hold a socket
             resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
         work = self._connect()
         line = WaitingLine(work.link, self.workload, self._worker_id, os.getpid(), self._prefix)
         Waiter(work, line, self._gauge, self._most_calls).run()

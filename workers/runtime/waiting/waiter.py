@@ -19,7 +19,7 @@ from rewardq import wire
 from rewardq.errors import RewardqError
 from rewardq.results import Result, Verdict
 from rewardq.store.for_waiter import WaitingLine
-from rewardq.store.for_worker import Claim, Interruption, Lease, WorkerStore
+from rewardq.store.for_worker import Claim, Finished, Interruption, Lease, WorkerStore
 from rewardq.store.records import Task
 from workers import judges
 from workers.runtime import telemetry
@@ -33,8 +33,9 @@ log = logging.getLogger("rewardq")
 HARD_MARGIN = 1.5
 """As for a Celery message, in the store's tasks.lua."""
 _REVIEW_SECONDS = 0.5
-# Calls that end within this time of each other are replaced in one round trip.
-_GATHER_SECONDS = 0.02
+# Calls that end within this time of each other are written, and then replaced, in one round trip each.
+_GATHER_SECONDS = 0.03
+_MOST_A_WRITE = 128
 
 
 @dataclass(slots=True)
@@ -55,6 +56,7 @@ class Waiter:
         self._held: dict[Lease, _Held] = {}
         self._hard_deadlines: dict[Lease, float] = {}
         self._ended: SimpleQueue[tuple[_Held, Result | Interruption]] = SimpleQueue()
+        self._has_room = threading.Event()
 
     def run(self) -> NoReturn:
         for job in (self._take_tasks, self._write_results):
@@ -65,16 +67,16 @@ class Waiter:
         """Keep the loop supplied. Return when the worker is stopping and nothing is held."""
         review_due = 0.0
         while self._held or not board.stopping:
+            self._gauge.last_look = time.monotonic()
             try:
                 if time.monotonic() >= review_due:
                     self._review()
                     review_due = time.monotonic() + _REVIEW_SECONDS
-                if not board.stopping and (room := self._most_calls - len(self._held)):
-                    claims = self._line.take(room, _REVIEW_SECONDS)
-                    if not claims:
-                        continue
+                self._has_room.clear()
+                if board.stopping or not (room := self._most_calls - len(self._held)):
+                    self._has_room.wait(_REVIEW_SECONDS)
+                elif claims := self._line.take(room, _REVIEW_SECONDS):
                     self._loop.call_soon_threadsafe(self._start, self._hold(claims))
-                time.sleep(_GATHER_SECONDS)
             except RewardqError:  # the rescuer logs an outage, and the next review finds any lease that was dropped
                 time.sleep(_REVIEW_SECONDS)
 
@@ -122,28 +124,41 @@ class Waiter:
 
     def _write_results(self) -> NoReturn:
         while True:
-            held, outcome = self._ended.get()
-            if isinstance(outcome, Result):
-                try:
-                    self._finish(held, outcome)
-                except Exception as error:
-                    outcome = interruption_for(self._work, error)
-            if isinstance(outcome, Interruption):
-                with suppress(RewardqError):  # a review then hands it back
-                    persist(self._work, partial(recover, self._work, held.lease, outcome))
-            del self._held[held.lease]
+            ended = [self._ended.get()]
+            if self._ended.qsize() < _MOST_A_WRITE:
+                time.sleep(_GATHER_SECONDS)
+            ended += [self._ended.get() for _ in range(min(self._ended.qsize(), _MOST_A_WRITE))]
+            interrupted = {held.lease: why for held, why in ended if isinstance(why, Interruption)}
+            try:
+                self._finish([_finished(held, result) for held, result in ended if isinstance(result, Result)])
+            except Exception as error:
+                why = interruption_for(self._work, error)
+                interrupted = {held.lease: why for held, _ in ended} | interrupted
+            with suppress(RewardqError):  # a review then hands them back
+                for lease, why in interrupted.items():
+                    persist(self._work, partial(recover, self._work, lease, why))
+            for held, _ in ended:
+                del self._held[held.lease]
+            self._has_room.set()
 
-    def _finish(self, held: _Held, result: Result) -> None:
-        task, jobs = held.task, held.jobs
-        for job in jobs:
-            job.result = result
-        incidents = telemetry.incidents(task, jobs)
-        fault = telemetry.storable(result.detail) if result.verdict is Verdict.UNSCORED else None
-        scored = [(job.entries, result) for job in jobs]
-        samples = telemetry.samples(task, jobs)
-        persist(self._work, partial(self._work.finish, task, scored, (), samples, incidents, fault))
-        for incident in incidents:
-            telemetry.log_incident(incident)
+    def _finish(self, runs: list[Finished]) -> None:
+        persist(self._work, partial(self._work.finish_all, runs))
+        for run in runs:
+            for incident in run.incidents:
+                telemetry.log_incident(incident)
+
+
+def _finished(held: _Held, result: Result) -> Finished:
+    task, jobs = held.task, held.jobs
+    for job in jobs:
+        job.result = result
+    return Finished(
+        task,
+        [(job.entries, result) for job in jobs],
+        counts=telemetry.samples(task, jobs),
+        incidents=telemetry.incidents(task, jobs),
+        fault=telemetry.storable(result.detail) if result.verdict is Verdict.UNSCORED else None,
+    )
 
 
 async def _result_of(held: _Held) -> Result:

@@ -1,32 +1,43 @@
--- Write a task's results, and make tasks of the entries that it deferred.
--- request.slices[i].results[j] is the place in ARGV of the marked result for indexes[j].
+-- For each of request.runs, write a task's results, and make tasks of the entries that it deferred.
+-- run.slices[i].results[j] is the place in ARGV of the marked result for indexes[j].
 
 write_even_when_full()
 
-local task = load_task(request.task)
-local leased = task and task.lease == request.lease
+-- Namespace -> one of its tasks, and the metric samples of all of them. Several runs come only from a waiter.
+local sums = {}
 
-for _, slice in ipairs(request.slices) do
-  write_results(group_key(request.namespace, slice.group), slice.generation, slice.indexes, function(j)
-    local result = ARGV[slice.results[j]]
-    -- A verdict is true whoever found it, but only the holder of the lease may give up.
-    return (leased or string.sub(result, 1, 1) ~= UNSCORED) and result or nil
-  end)
-end
+local function finish(run)
+  local task = load_task(run.task)
+  local leased = task and task.lease == run.lease
+  for _, slice in ipairs(run.slices) do
+    write_results(group_key(run.namespace, slice.group), slice.generation, slice.indexes, function(j)
+      local result = ARGV[slice.results[j]]
+      -- A verdict is true whoever found it, but only the holder of the lease may give up.
+      return (leased or string.sub(result, 1, 1) ~= UNSCORED) and result or nil
+    end)
+  end
+  if not leased then return end
 
-if leased then
-  if request.fault then
-    record_fault(task.worker, task, request.fault)
+  if run.fault then
+    record_fault(task.worker, task, run.fault)
   elseif task.follows_fault or task.waits then
     call('HDEL', faults_key(task.worker), workload_of(task))
   end
-  record_history(task, not task.waits and task.started, request.counts) -- a wait is no time in a slot
+  -- A wait is no time in a slot.
+  local sum = sums[task.namespace] or { task = task, started = not task.waits and task.started, counts = {} }
+  sums[task.namespace] = sum
+  for sample, amount in pairs(run.counts) do sum.counts[sample] = (sum.counts[sample] or 0) + amount end
   end_lease(task)
   call('HDEL', TASKS, task.id)
-  for _, deferred in ipairs(request.tasks) do new_task(deferred, task.namespace) end
-  for sample, amount in pairs(request.counts) do count(sample, amount) end
-  for _, incident in ipairs(request.incidents) do record_incident(incident) end
+  for _, deferred in ipairs(run.tasks) do new_task(deferred, task.namespace) end
+  for _, incident in ipairs(run.incidents) do record_incident(incident) end
   if not task.waits then release(task.queue) end
+end
+
+for _, run in ipairs(request.runs) do finish(run) end
+for _, sum in pairs(sums) do
+  record_history(sum.task, sum.started, sum.counts)
+  for sample, amount in pairs(sum.counts) do count(sample, amount) end
 end
 trim_kept(budget(request.keep, SCORED_SHARE))
 commit()

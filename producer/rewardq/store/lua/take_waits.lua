@@ -15,7 +15,7 @@ for _ = 1, 500 do -- bounds the script's time after a large cancellation
   local task = load_task(call('LPOP', backlog) or '')
   if call('LLEN', backlog) == 0 then call('ZREM', lanes, namespace) else call('ZINCRBY', lanes, 1, namespace) end
   if task and task.format == FORMAT and not task.lease then
-    task.wall_limit = task.time_limit * request.wait_factor
+    task.wall_limit, task.patience = task.time_limit * request.wait_factor, 1
     local claim = lease_task(task, request.lease .. #claims)
     claims[#claims + 1] = claim
     for i, texts in ipairs(claim and claim[2] or {}) do
