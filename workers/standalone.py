@@ -19,7 +19,7 @@ from typing import IO, NoReturn
 import msgspec
 
 from rewardq import wire
-from rewardq.checks import Check, Math
+from rewardq.checks import KINDS, Check, Math
 from rewardq.errors import RewardqError
 from rewardq.local.programs import die_with_parent
 from rewardq.results import Result, Verdict
@@ -40,10 +40,12 @@ def replay(encoded_check: bytes, completion: str) -> Result:
 
 def self_test() -> Iterator[dict[str, str]]:
     """Try this machine's sandbox, languages and judges, and yield findings for `rewardq doctor`."""
-    try:
-        judges.set_up(Settings.from_environment(), "custom")
-    except RewardqError as error:
-        yield _finding("problem", "custom checks", f"A worker would refuse to start: {error}", "Fix REWARDQ_CUSTOM.")
+    for kind in KINDS:
+        try:
+            judges.set_up(Settings.from_environment(), kind)
+        except RewardqError as error:
+            detail = f"A worker would refuse to start: {error}"
+            yield _finding("problem", f"{kind} checks", detail, "Fix that, wherever workers are started with it.")
     yield _trial("math", Math(gold="1/2"), r"\boxed{0.5}")
     confinement = sandbox.self_test()
     for warning in confinement.warnings:

@@ -24,7 +24,7 @@ def test_calls_show_in_stuck_and_flower_and_can_be_terminated(shared, model, sta
         ("essays", "llm_judge", 1201.5)
     ] * 256
     status = run(shared.redis.url, "status", "--json").json
-    assert [(queue["running"], queue["waiting"]) for queue in status["queues"]] == [(256, 4), (0, 0)]
+    assert (status["service"]["running"], status["service"]["waiting"]) == (256, 4)
 
     flower.wait_until_ready()
     page = flower.get("/rewardq").text

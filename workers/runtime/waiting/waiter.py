@@ -104,7 +104,7 @@ class Waiter:
 
     async def _wait(self, held: _Held) -> None:
         held.call = asyncio.current_task()
-        self._hard_deadlines[held.lease] = held.since + held.task.wall_limit + HARD_MARGIN
+        self._hard_deadlines[held.lease] = time.monotonic() + held.task.wall_limit + HARD_MARGIN
         self._show_deadline()
         outcome: Result | Interruption
         try:
