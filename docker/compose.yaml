@@ -41,7 +41,11 @@ services:
 
   worker:
     <<: *rewardq
-    environment: *url
+    environment:
+      <<: *url
+      REWARDQ_JUDGE_URL: ${REWARDQ_JUDGE_URL:-}
+      REWARDQ_JUDGE_MODEL: ${REWARDQ_JUDGE_MODEL:-}
+      REWARDQ_JUDGE_KEY: ${REWARDQ_JUDGE_KEY:-}
     stop_grace_period: 35s # REWARDQ_DRAIN, and time to hand back what is left
     deploy:
       replicas: ${WORKERS:-1}
