@@ -113,6 +113,16 @@ def test_any_text_and_any_prompt_are_logged(log):
     assert (line["completions"], line["prompt"][0]["content"][0]["image"]) == (texts, "<object>")
 
 
+def test_samples_that_are_written_together_keep_their_own_rows(log):
+    async def step():
+        calls = (verl.compute_score_async("math", f"{n}", "4", {"note": n % 2}, log=log) for n in range(32))
+        await asyncio.gather(*calls)
+
+    asyncio.run(step())
+    notes = {int(text): line["extra_info"]["note"] for line in lines(log) for text in line["completions"]}
+    assert notes == {n: n % 2 for n in range(32)}
+
+
 def test_a_sample_that_raises_is_logged_first(log):
     with pytest.raises(Ungraded):
         verl.compute_score("check", UNGRADED, NUMBER, retries=0, log=log)

@@ -10,7 +10,6 @@ import os
 import socket
 import time
 import uuid
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -27,6 +26,7 @@ from rewardq.store.split_groups import SplitGroup
 from rewardq.tables import experience
 from rewardq.trainers._metrics import warn_once
 from rewardq.trainers._samples import NamedSample
+from rewardq.trainers._sharing import same
 
 _LONGEST_WAIT = 30.0
 """Seconds that a call waits for its lines to be written. A file system that hangs must not hang training."""
@@ -45,9 +45,10 @@ async def keep(
     The calls of one turn of the event loop share one write, since some trainers make a call for each sample.
     """
     loop = asyncio.get_running_loop()
-    if (loop, folder) not in _gathering:
-        _gathering[loop, folder] = [], loop.create_task(_flush(folder))
-    calls, written = _gathering[loop, folder]
+    calls, written = _gathering.get((loop, folder), ([], None))
+    if written is None or written.cancelled():
+        written = loop.create_task(_flush(folder))
+        _gathering[loop, folder] = calls, written
     calls.append(list(zip(samples, results, rewards, strict=True)))
     await asyncio.shield(written)
 
@@ -72,14 +73,31 @@ def _writer(folder: Path, process_id: int) -> tuple[Path, ThreadPoolExecutor]:
 
 
 def _write(path: Path, calls: _Calls, now: float) -> None:
-    groups: dict[Hashable, list[_Entry]] = defaultdict(list)
+    path.parent.mkdir(parents=True, exist_ok=True)  # the adapter may have been made on another machine
+    experience.append(path, b"".join(_line(_record(path, members, now)) for members in _by_line(calls)))
+
+
+def _by_line(calls: _Calls) -> list[list[_Entry]]:
+    """Samples share a line if they are of one group, and agree in all that a line has only once."""
+    lines: list[list[_Entry]] = []
+    latest: dict[Hashable, list[_Entry]] = {}
     for number, entries in enumerate(calls):
         for entry in entries:
             sample = entry[0]
-            group = _part_of(sample) or (number, sample.group)
-            groups[group, sample.origin.shared.stored.digest].append(entry)
-    path.parent.mkdir(parents=True, exist_ok=True)  # the adapter may have been made on another machine
-    experience.append(path, b"".join(_line(_record(path, members, now)) for members in groups.values()))
+            key = _part_of(sample) or (number, sample.group), sample.origin.shared.stored.digest
+            if key not in latest or not _same_row(latest[key][0][0], sample):
+                lines.append([])
+                latest[key] = lines[-1]
+            latest[key].append(entry)
+    return lines
+
+
+def _same_row(one: NamedSample, other: NamedSample) -> bool:
+    return one.origin is other.origin or (
+        one.origin.source == other.origin.source
+        and same(one.prompt, other.prompt)
+        and same(one.row.get("extra_info"), other.row.get("extra_info"))
+    )
 
 
 def _record(path: Path, members: Sequence[_Entry], now: float) -> dict[str, Any]:
