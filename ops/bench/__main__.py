@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ops.bench import (
+    adapter_cases,
     chart,
     code_cases,
     dispatch_cases,
     footprint_cases,
     math_cases,
     memory_cases,
-    run_cases,
     snippet_cases,
     step_cases,
     waiting_cases,
@@ -43,9 +43,9 @@ CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
     memory_cases.result_memory,
     memory_cases.large_check_memory,
     memory_cases.later_step,
-    run_cases.log_overhead,
-    run_cases.trainer_memory,
-    run_cases.report_memory,
+    adapter_cases.log_overhead,
+    adapter_cases.trainer_memory,
+    adapter_cases.report_memory,
     footprint_cases.cpu_shares,
     footprint_cases.sleepers,
 ]

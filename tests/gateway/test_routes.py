@@ -58,7 +58,8 @@ def test_openrlhfs_protocol(http, path):
 def test_slimes_protocol_with_options(http):
     assert http.post("/slime", json=SLIME).json() == 1
     assert http.post("/slime?answer=boxed&reward_range=[-1,1]", json=SLIME).json() == -1
-    assert http.post("/slime?reward_key=score", json=SLIME).json() == {"score": 1, "verdict": "correct"}
+    keyed = http.post("/slime?reward_key=score", json=SLIME).json()
+    assert keyed == {"score": 1, "verdict": "correct", "detail": "the answer in the answer line matches the gold 4"}
 
 
 def test_many_requests_at_once_each_get_their_own_reward(http):
@@ -97,6 +98,7 @@ def test_without_workers_nothing_is_a_zero(redis_server):
         ("/slime?time_limit=soon", SLIME, 400, "time_limit"),
         ("/slime?route=[1]", SLIME, 400, "[1]"),
         ("/slime?url=elsewhere", SLIME, 400, "`url` cannot be set"),
+        ("/slime?log=folder", SLIME, 400, "`log` cannot be set"),
         ("/slime?fallback=reward.py", SLIME, 400, "`fallback` cannot be set"),
         ("/slime?shape=module:function", SLIME, 400, "`shape` cannot be set"),
         ("/nowhere", {}, 404, "Not Found"),
@@ -115,5 +117,6 @@ def test_the_documented_commands(address):
     output = subprocess.run(
         command, env=os.environ | {"no_proxy": "*"}, capture_output=True, text=True, check=True
     ).stdout
-    _, gathered, slime, openrlhf = map(json.loads, output.splitlines())
+    _, gathered, slime, openrlhf, run = map(json.loads, output.splitlines())
     assert (gathered["groups"][0]["rewards"], slime, openrlhf["rewards"]) == ([1, 0], 1, 1)
+    assert run["stdout"] == "42\n"

@@ -23,13 +23,16 @@ from rewardq.gateway.admission import PAGE_FILES, Admission
 from rewardq.gateway.messages import Reply, error_response
 from rewardq.gateway.routing import client_of
 from rewardq.trainers import openrlhf, slime
+from rewardq.trainers._options import Options
 
 _STATUS = {InvalidInput: 400, UnknownGroup: 404, GroupConflict: 409}
 # Each is a little under the trainer's own HTTP timeout, so that the trainer gets our error message.
 _OPENRLHF_TIMEOUT = 170
 _SLIME_TIMEOUT = 110
-# These choose a server, choose code to import, or would collide with the adapter's own arguments.
-_NOT_FOR_REQUESTS = ("url", "namespace", "fallback", "shape", "queries", "prompts", "labels")
+# An adapter's option is refused unless it is listed here, since it may name a server, a folder or code to import.
+_FOR_REQUESTS = {"timeout", "retries", "on_ungraded", "reward_range", "scoring_mode", "route", "routes", "extras"}
+_ADAPTERS_ARGUMENTS = ("queries", "prompts", "labels")
+_NOT_FOR_REQUESTS = (*(name for name in Options.__struct_fields__ if name not in _FOR_REQUESTS), *_ADAPTERS_ARGUMENTS)
 
 _ERROR = {"model": messages.ErrorOut, "description": "Why the request failed"}
 

@@ -1,6 +1,6 @@
 """The files of a log of scored groups: JSONL that only grows, and beside it each large check, stored once.
 
-docs/runs.md lists the keys of a line.
+docs/reports.md lists the keys of a line.
 """
 
 from __future__ import annotations
