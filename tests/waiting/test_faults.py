@@ -19,7 +19,7 @@ NUMBERS = [str(n) for n in range(50)]
 def test_calls_survive_a_killed_worker(start_waiting_worker, own_client, own_model, gate, redis_server):
     answering = own_model.reply
     own_model.reply = lambda _: asyncio.Event().wait()
-    first = start_waiting_worker(**own_model.variables)
+    # With no worker yet they go by way of a pool child, as a released client's always do.
     groups = own_client.submit_many(
         [
             (gate.check, NUMBERS),
@@ -27,6 +27,7 @@ def test_calls_survive_a_killed_worker(start_waiting_worker, own_client, own_mod
             (Math(gold=7, second_opinion=True), [rf"\boxed{{\text{{RIGHT {'very ' * n}much}}}}" for n in range(50)]),
         ]
     )
+    first = start_waiting_worker(**own_model.variables)
     gate.wait_for_runs(50)
     wait_for(lambda: own_model.in_flight == 100)
     family = first.family()

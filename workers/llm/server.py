@@ -22,6 +22,8 @@ from workers.llm.settings import JudgeSettings
 
 _TRIES = 6
 _FIRST_PAUSE = 0.5
+_SHORTEST_TRY = 0.25
+"""Of a whole one. A shorter try would time out, and hide why the earlier ones failed."""
 _CONNECT_SECONDS = 10.0
 _LONGEST_REPLY = 8 * limits.MIB
 _SHOWN = 160
@@ -81,7 +83,7 @@ class Server:
                 return await self._try(body, max(0.01, min(seconds_a_try, deadline - time.monotonic())))
             except _Outage as outage:
                 pause = outage.retry_after + _FIRST_PAUSE * 2 ** (tries - 1) * random.uniform(0.5, 1)
-                if tries == _TRIES or time.monotonic() + pause >= deadline:
+                if tries == _TRIES or time.monotonic() + pause + seconds_a_try * _SHORTEST_TRY >= deadline:
                     count = "one try" if tries == 1 else f"{tries} tries"
                     raise NoVerdict(f"The judge model gave no verdict in {count}: {outage}.") from None
             await asyncio.sleep(pause)

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from billiard.process import current_process
 from msgspec.structs import replace
 
 from rewardq.local.programs import die_with_parent
@@ -129,6 +130,7 @@ class Keeper:
     def _be_the_waiter(self) -> None:
         die_with_parent()
         detach_child()
+        current_process().name = "Waiter"  # for the log
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):  # Celery's, for the parent
             signal.signal(number, signal.SIG_DFL)
