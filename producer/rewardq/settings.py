@@ -27,6 +27,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     """How much scored text and how many checks' tests are kept for `inspect` and `replay`."""
     check_cache_mb: float = 1024.0
     """How much of large checks a worker keeps on its disk, so that they need not be sent again."""
+    check_cache: str = ""
+    """Where the folder for those is made, if not among the sandbox's scratch folders."""
     custom: str = ""
     custom_path: str = ""
     """More folders, separated by colons, from which custom functions import."""

@@ -62,7 +62,9 @@ def test_every_example_can_be_sent_with_no_outside_request(page):
     for operation in operations.all():
         operation.locator(".opblock-summary-control").click()
         assert send(page, operation) is not None
+        operation.locator(".opblock-summary-control").click()  # each open one slows the page
     score = operations.first
+    score.locator(".opblock-summary-control").click()
     for name, example in GROUPS.items():
         score.locator(".opblock-section-request-body .examples-select select").select_option(name)
         expect(score.locator("textarea")).to_have_value(json.dumps(example["value"], indent=2))

@@ -112,5 +112,5 @@ def _child(app: Celery) -> tuple[WorkerStore, CheckCache]:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for C code to return
     cpu_budget.ignore_soft_limit()
     work = WorkerStore(Link(app.conf.rewardq_address), app.conf.rewardq_settings)
-    held = HeldChecks(work.link, app.conf.rewardq_worker_id, app.conf.rewardq_settings.check_cache_mb)
+    held = HeldChecks(work.link, app.conf.rewardq_worker_id, app.conf.rewardq_settings)
     return work, CheckCache(held.fetch)

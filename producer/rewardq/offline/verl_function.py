@@ -86,7 +86,8 @@ def __getattr__(name: str) -> Callable[..., Any]:
 
 def _call(function: Callable[..., Any], completion: str, **params: Any) -> Any:
     # `require_on_workers` sends no parameters, to learn whether the function has loaded.
-    return call_scorer(function, completion, **params) if params else 1.0
+    value = call_scorer(function, completion, **params) if params else 1.0
+    return value.get("score", value) if isinstance(value, Mapping) else value
 
 
 def _load(target: str) -> Any:

@@ -2,6 +2,7 @@
 
     rewardq-cache-UID/
         builds/KEY          a checker, manager or grader, after its own digest
+        checks/DIGEST       a large check; see runtime/held_checks.py
         headers/KEY-TOKEN/  a precompiled header
         locks/NAME
 
@@ -39,20 +40,21 @@ def key_of(*parts: object) -> str:
     return hashlib.sha256(wire.encode([FORMAT, *parts])).hexdigest()
 
 
-def folder(name: str) -> Path:
+def folder(name: str, parent: Path | None = None) -> Path:
     """One of the cache's folders. Raises `OSError` if it cannot be made, or is not this user's alone."""
-    _root().mkdir(0o700, exist_ok=True)
-    require_private()
-    (_root() / name).mkdir(exist_ok=True)
-    return _root() / name
+    root = _root(parent)
+    root.mkdir(0o700, exist_ok=True)
+    require_private(parent)
+    (root / name).mkdir(exist_ok=True)
+    return root / name
 
 
-def require_private() -> None:
+def require_private(parent: Path | None = None) -> None:
     """Raises `OSError` if there is a cache that others could have written to. Makes none."""
     with suppress(FileNotFoundError):
-        status = _root().lstat()
+        status = _root(parent).lstat()
         if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
-            raise PermissionError(f"{_root()} is not a folder that only this user can open")
+            raise PermissionError(f"{_root(parent)} is not a folder that only this user can open")
 
 
 def built_once(key: str, build: Callable[[], bytes]) -> bytes:
@@ -95,8 +97,8 @@ def remove(path: Path) -> None:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def _root() -> Path:
-    return settings().scratch / f"rewardq-cache-{os.geteuid()}"
+def _root(parent: Path | None) -> Path:
+    return (parent or settings().scratch) / f"rewardq-cache-{os.geteuid()}"
 
 
 def _locked(fd: int) -> bool:
