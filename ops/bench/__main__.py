@@ -21,11 +21,11 @@ from ops.bench import (
 from ops.bench.harness import CORES, Comparison, Options
 
 CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
+    code_cases.humaneval,  # first: its baseline forks this process, and would be slowed by what other cases leave in it
     math_cases.files,
     math_cases.long,
     math_cases.pathological,
     code_cases.stdio,
-    code_cases.humaneval,
     snippet_cases.snippet,
     snippet_cases.snippet_behind_backlog,
     step_cases.livecodebench,
