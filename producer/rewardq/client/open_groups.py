@@ -26,6 +26,8 @@ from rewardq.store.records import DELETED, Status
 log = logging.getLogger("rewardq")
 
 _REPLACED = Result.unscored("Another submission replaced the group before its results were gathered.")
+# A larger burst of calls is sent in pieces, so that Redis and a worker are busy with one while callers make the next.
+_LARGEST_BURST = 24
 
 
 @dataclass(slots=True)
@@ -74,7 +76,7 @@ class OpenGroups:
 
     def expects_more(self) -> bool:
         """Whether more calls are likely to follow those whose parts wait to be sent."""
-        return 0 < len(self.outbox) < self._last_burst
+        return 0 < len(self.outbox) < min(self._last_burst, _LARGEST_BURST)
 
     def awaited(self, ids: list[str]) -> list[str]:
         return [id_ for id_ in ids if id_ in self._watched and self._watched[id_].callers]
