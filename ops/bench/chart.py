@@ -12,7 +12,7 @@ def draw(comparisons: Sequence[Comparison], path: Path) -> None:
     from matplotlib.figure import Figure
 
     bars = sorted((each for each in comparisons if not each.at_most and each.target > 1), key=lambda each: each.ratio)
-    figure = Figure(figsize=(8, 0.9 + 0.55 * len(bars)), layout="constrained", facecolor="white")
+    figure = Figure(figsize=(10, 0.9 + 0.55 * len(bars)), layout="constrained", facecolor="white")
     axes = figure.subplots()
     spread = [[bar.ratio - min(bar.ratios) for bar in bars], [max(bar.ratios) - bar.ratio for bar in bars]]
     labels = [bar.title.replace(", against", "\nagainst") for bar in bars]
