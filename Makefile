@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/rewardq score examples/rollouts.jsonl
 
 test: bytecode
-	@echo "This takes about 12 minutes. make test-fast takes under one."
+	@echo "This takes about 20 minutes. make test-fast takes under one."
 	$(BIN)/pytest
 
 test-fast: bytecode

@@ -10,6 +10,8 @@ from tests.gateway.serving import serving
 from tests.trainers.pages import blocks
 from tests.trainers.samples import DOUBLES, DOUBLING, FAILS_LAST_THREE
 
+pytestmark = pytest.mark.slow
+
 HALF = {"check": {"kind": "math", "gold": "1/2"}, "completions": [r"\boxed{0.5}", r"\boxed{2}"]}
 SLIME = {"prompt": [{"role": "user", "content": "2+2?"}], "response": "Answer: 4<|im_end|>", "label": "4"}
 

@@ -5,6 +5,8 @@ import pytest
 from rewardq import Asserts, Call, Stdio
 from workers.judges import judge
 
+pytestmark = pytest.mark.slow
+
 _NODE = "class Node:\n    def __init__(self, val=0, next=None): self.val, self.next = val, next\n"
 
 

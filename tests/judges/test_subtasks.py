@@ -7,6 +7,8 @@ from rewardq import Checker, Manager, Subtask
 from tests.contest_tasks import FAULTS, GRADER, NEAR, doubling, fenced, only, outcomes, twice
 from workers.judges import contest
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = Subtask(name="samples", points=0, tests=["one"])
 
 

@@ -10,6 +10,8 @@ from rewardq.client.validation import one_part
 from rewardq.store.for_client import GroupRef, Refusal
 from tests.store.bench import Bench
 
+pytestmark = pytest.mark.slow
+
 CODE = Stdio(inputs=["1"], outputs=["1"])
 
 

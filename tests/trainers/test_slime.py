@@ -10,6 +10,8 @@ from rewardq.trainers.slime import log_metrics, reward
 from tests.trainers.pages import blocks
 from tests.trainers.samples import DOUBLES, DOUBLING_JSON, NUMBER, UNGRADED
 
+pytestmark = pytest.mark.slow
+
 
 def sample(response, label="4", **fields):
     return SimpleNamespace(
