@@ -15,7 +15,7 @@ _MANGLED_COMMAND = re.compile(
 _ESCAPES = {"\f": r"\f", "\t": r"\t", "\b": r"\b", "\r": r"\r", "\a": r"\a"}
 
 _SCRIPTS = re.compile("([⁰¹²³⁴-⁹⁺⁻⁽⁾ⁿⁱˣᵏ]+)|[₀-₎ₙᵢₖ]+")
-_EMOJI = re.compile("[✅✓✔⭐✨➡\ufe0f\U0001f300-\U0001f64f]")
+EMOJI = re.compile("[∴✅✓✔⭐✨➡\ufe0f\U0001f300-\U0001f64f]")
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _VULGAR = re.compile("[¼-¾⅐-⅞]")
 _COMMANDS = {
@@ -56,6 +56,7 @@ _CHINESE = {"根号": r"\sqrt ", "或者": " or ", "或": " or ", "和": " and "
 _CHINESE_WORD = re.compile("|".join(_CHINESE))
 
 _UNIT = r"\\(?:text|mathrm)\{[a-zA-Z ]{1,12}\}(?:\^\{?\d\}?)?"
+_COUNT = r"\{?(\d{1,4}|[a-z]|(?<=\{)[-+\da-z]{1,8}(?=\}))\}?"
 _TEXT = r"\\(?:text|mathrm) ?\{[ ~]?"
 _SPACE = r"(?:\\[,; ]|[ ~])"
 _AFTER_NUMBER = r"(?:(?<=\d)|(?<=\^\{\d\})|(?<=\^\{-\d\}))"
@@ -90,7 +91,7 @@ _REWRITES = [
         ("\\mu", rf"{_TEXT}\\mu ?(?=[A-Za-z])", r"\\text{ u"),
         ("\\mu", r"(?<=\d )\\mu m ?$", r"\\text{ um}"),
         ("\\SI", r"\\SI ?\{([^{}]{1,40})\} ?\{([^{}]{1,80})\}", lambda match: _from_siunitx(match[1], match[2])),
-        ("C", r"^(?:\{ ?\})? ?[_^]\{?(\d{1,4}|n)\}? ?C ?_\{?(\d{1,4}|[kr])\}?$", r"\\binom{\1}{\2}"),
+        ("C", rf"^(?:\{{ ?\}})? ?[_^]{_COUNT} ?C ?_{_COUNT}$", r"\\binom{\1}{\2}"),
         ("frac{\\", rf"\\d?frac\{{({_UNIT})\}}\{{({_UNIT})\}}$", r"\1/\2"),
         ("circled", r"\\textcircled ?\{(\d)\}", r"(\1)"),
         ("=", r"^.{1,200}(?:\\Rightarrow|\\implies) ?(?=[a-z] ?=[^=]+$)", ""),
@@ -136,7 +137,7 @@ def _from_unicode(text: str) -> str:
     # Before NFKC, which would turn 2³ into 23 and 2½ into 21/2.
     text = _SCRIPTS.sub(lambda match: ("^{" if match[1] else "_{") + match[0] + "}", text)
     text = _OTHER_DIGIT.sub(lambda match: str(int(match[0])), text)
-    text = _EMOJI.sub("", text)
+    text = EMOJI.sub("", text)
     text = _VULGAR.sub(lambda match: "\\frac{" + unicodedata.normalize("NFKC", match[0]).replace("⁄", "}{") + "}", text)
     text = unicodedata.normalize("NFKC", text.translate(_UNICODE)).translate(_UNICODE)
     return _CHINESE_WORD.sub(lambda match: _CHINESE[match[0]], text)

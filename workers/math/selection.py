@@ -11,7 +11,7 @@ from workers.math.extract.answer import Found, NoAnswer, candidates
 from workers.math.extract.hedges import has_hedge_word
 from workers.math.extract.marks import Place
 from workers.math.extract.prose import only_value, stated_value, stated_words
-from workers.math.normalize import without_text_commands
+from workers.math.normalize import EMOJI, without_text_commands
 from workers.math.parse.golds import Gold
 from workers.math.parse.readings import Reading, read
 from workers.math.tree import STRUCTURES, Node
@@ -19,6 +19,7 @@ from workers.math.tree import STRUCTURES, Node
 _MAX_GUESSES = 4
 _MAX_ALTERNATIVES = 16
 _ALTERNATIVE = re.compile(r"\b(?:or|either|maybe|perhaps|possibly)\b|或者?", re.IGNORECASE)
+_EXCLAMATION = re.compile(rf"[!！](?:(?<![A-Za-z)!！].)|(?<=\\\).))(?:[!！ ]|{EMOJI.pattern}){{0,9}}$")
 INTEGER = re.compile(r"-?[1-9][0-9]{0,17}|0")
 
 
@@ -57,12 +58,18 @@ def _answer_in(text: str, found: Found, golds: tuple[Gold, ...]) -> str | None:
             return text
         return (stated_value(text) if any(map(str.isdigit, golds[0].text)) else None) or stated_words(text)
     if value := stated_value(text):
-        return value
+        return _without_exclamation(value, golds)
     # A value may be spelled out: "five", "infinity", "no solution".
     words = stated_words(text)
     trees = read(words).trees
     is_value = trees and not _is_worded(trees[0]) and (not trees[0].args or " " not in words)
     return words if is_value else None
+
+
+def _without_exclamation(value: str, golds: tuple[Gold, ...]) -> str:
+    """The "!" of "It is 18!" is punctuation, unless the gold is that factorial."""
+    bare, marks = _EXCLAMATION.subn("", value)
+    return bare if marks and not any(is_roughly(read(value), gold.reading) for gold in golds) else value
 
 
 def _without_sentence(text: str, golds: tuple[Gold, ...]) -> str:

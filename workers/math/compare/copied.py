@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Hashable
 from itertools import islice
 
 from workers.math.compare.quantities import magnitude
+from workers.math.compare.relations import is_asked_quantity
 from workers.math.compare.shapes import COLLECTIONS, PERCENT_OR_DEGREES, separate_values
-from workers.math.compare.simplified import undone_work
+from workers.math.compare.simplified import is_unsolved, undone_work
 from workers.math.parse.questions import formulas_of
 from workers.math.tree import Node, form, walk
 
@@ -24,7 +25,7 @@ def is_copied(question: str, gold: Node, answer: Node, equal: Callable[[Node, No
     results = list(separate_values(gold))
     gold_forms = set(map(_bare_form, results))
     # Forms ignore grouping and factors of 1, so (6)(-1) has the form of -6 and still leaves work undone.
-    parts = islice(separate_values(answer), _MAX_PARTS)
+    parts = (_result_of(part, gold, question) for part in islice(separate_values(answer), _MAX_PARTS))
     changed = [part for part in parts if _bare_form(part) not in gold_forms or undone_work(gold, part)]
     if not changed:
         return False
@@ -38,10 +39,20 @@ def is_copied(question: str, gold: Node, answer: Node, equal: Callable[[Node, No
     for part in changed:
         if undone_work(gold, part) and _restates(part, given.values(), equal):
             return True
+        if is_unsolved(gold, part) and any(side.op == "relation" and equal(side, part) for side in given.values()):
+            return True
         for key in filter(given.__contains__, map(form, walk(part))):
             if (key in converted or len(list(walk(given[key]))) > _SHORT_VALUE) and equal(given[key], part):
                 return True
     return False
+
+
+def _result_of(part: Node, gold: Node, question: str) -> Node:
+    """The value in `f(9) - f(3) = 210`, whose left side may repeat what is asked. A copied equation stays whole."""
+    is_labelled = part.op == "relation" and part.name == "=" and is_asked_quantity(part.args[0])
+    if not is_labelled or gold.op == "relation" or form(part) in map(form, formulas_of(question).all):
+        return part
+    return part.args[1]
 
 
 def _restates(unfinished: Node, given: Collection[Node], equal: Callable[[Node, Node], bool]) -> bool:
@@ -65,5 +76,7 @@ def _bare_form(node: Node) -> str:
 
 
 def _atoms(node: Node) -> Counter[Hashable]:
-    """The numbers and letters, whatever is done to them."""
-    return Counter((part.name, abs(part.value)) for part in walk(node) if not part.args)
+    """The numbers and letters, whatever is done to them. A root's index can be written in many ways, so it is none."""
+    parts = list(walk(node))
+    atoms: Counter[Hashable] = Counter((part.name, abs(part.value)) for part in parts if not part.args)
+    return atoms - Counter(("", part.args[1].value) for part in parts if part.op == "call" and part.name == "root")

@@ -30,9 +30,12 @@ def undone_work(gold: Node, answer: Node) -> str | None:
         return "a fraction unreduced"
     if answer.op == "add" and _is_factored(gold):
         return "a sum unfactored"
-    if answer.op == "relation" and len(variables(answer)) == 1 and _is_solved(gold) and not _is_solved(answer):
-        return "a relation unsolved"
-    return None
+    return "a relation unsolved" if is_unsolved(gold, answer) else None
+
+
+def is_unsolved(gold: Node, answer: Node) -> bool:
+    """Whether the answer is an equation or inequality in one variable that the gold has solved."""
+    return answer.op == "relation" and len(variables(answer)) == 1 and _is_solved(gold) and not _is_solved(answer)
 
 
 def _is_solved(node: Node) -> bool:
@@ -116,11 +119,22 @@ def _leaves_arithmetic(node: Node) -> bool:
     if node.op == "pow" and is_integer(node.args[1]):
         is_numeric = not variables(node) and node.args[0].name not in ("pi", "e")
         return is_numeric or node.args[0].op in ("mul", "div", "pow") or node.args[1].value in (0, 1)
-    if node.op == "call" and node.name == "root" and is_integer(node.args[1]):
-        index = min(max(int(node.args[1].value), 2), 64)
+    if index := _root_index(node):
         radicands = node.args[0].args if node.args[0].op == "div" else node.args[:1]
         return any(_has_root(factor, index) for radicand in radicands for factor in _factors(radicand))
     return False
+
+
+def _root_index(node: Node) -> int | None:
+    """Which root the node takes, under a radical sign or as a fractional power."""
+    index = None
+    if node.op == "call" and node.name == "root" and is_integer(node.args[1]):
+        index = int(node.args[1].value)
+    elif node.op == "pow" and node.args[1].op == "number":
+        index = node.args[1].value.denominator
+    elif node.op == "pow" and node.args[1].op == "div" and all(map(is_integer, node.args[1].args)):
+        index = int(node.args[1].args[1].value)
+    return index and min(max(index, 2), 64)
 
 
 def _has_repeats(kinds: list[Hashable]) -> bool:

@@ -24,6 +24,8 @@ _MAX_BRACES = 2000
 _MAX_PLEASANTRIES = 4
 _FOLLOWING = 20
 _TAGS = ("answer", "ANSWER", "SOLUTION")
+_LONGEST_TAG = 40
+_OWN_TAG = re.compile(r"</((?:final[_ -]?)?answer|final)>\s*$", re.IGNORECASE)
 
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _SIMPLE_BOX = re.compile(r"\\boxed\{([^{}\\]{0,40})\}")
@@ -38,6 +40,7 @@ _PLEASANTRY = re.compile(
 _CHOICE_OR_FORMULA = re.compile(r"[\\$=]|\*\*|(?<![\w'])(?!I )[A-J]\b(?! [a-z])")
 _DIGITS = re.compile(r"-?\d+(?:\.\d+)?|\.$")
 _NUMBER_LINE = re.compile(r"\s{1,4}(?:[-*] )?(-?[\d./]{1,40}) ?(?:\r?\n|$)")
+_OTHER_CASE = re.compile(r"\b(?:if|without|otherwise)\b[^.\n]{0,120}\banswer would be", re.IGNORECASE)
 _RETRACTION = re.compile(
     r"\b(?:wait[,.!]|actually,|made a mistake"
     r"|(?:that|this)(?: is| was|'s) (?:wrong|incorrect|not right|a mistake))|不对",
@@ -73,7 +76,8 @@ def candidates(text: str, mode: AnswerMode) -> Iterator[Found]:
     if ">" in text:
         text = text.replace("<|begin_of_box|>", "\\boxed{").replace("<|end_of_box|>", "}")  # GLM's box
         if anywhere or mode == "tags":
-            tag, name = max((text.rfind(f"<{name}>"), name) for name in _TAGS)
+            own = _OWN_TAG.findall(text[-_LONGEST_TAG:]) if anywhere else ()
+            tag, name = max((text.rfind(f"<{name}>"), name) for name in (*_TAGS, *own))
     box = _last_box(text, len(text)) if anywhere or mode == "boxed" else -1
     if tag >= 0 and not box > text.find(f"</{name}>", tag) >= 0:
         yield from _in_tags(text, tag, name)
@@ -173,7 +177,9 @@ def _closing(text: str, place: Place) -> Found:
 
 def _overruling(text: str, box: Found) -> Iterator[Found]:
     """An answer line, `####` or JSON answer after the last box, if it gives a value and little else."""
-    found = next(_in_statements(NEW_QUESTION.split(text, maxsplit=1)[0], "marked"), None)
+    text = NEW_QUESTION.split(text, maxsplit=1)[0]
+    # "If order mattered, the answer would be 24" answers another question.
+    found = next(_in_statements(_OTHER_CASE.sub("", text) if "answer would be" in text else text, "marked"), None)
     is_short = found and (found.place is Place.FINAL_LINE or not _HAS_MORE_WORDS.search(found.text, 0, MAX_GAP))
     if found and is_short and _STARTS_WITH_VALUE.match(found.text):
         yield replace(found, overrules=box)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from workers.math.extract.marks import MAX_GAP, MarkedAnswer, Place
-from workers.math.vocabulary import NUMBER_WORDS, unit_named
+from workers.math.vocabulary import NUMBER_WORDS, unit_named, words
 
 _BETWEEN_MARKS = re.compile(
     r"(?:[-\s$.,;*/|，。、]|\\[()\[\], ]|\\q?quad|\\text\{|\}|\band\b|和|(\bor\b(?: maybe| perhaps)?|或者?))*", re.I
@@ -35,16 +35,37 @@ _ALSO_POSSIBLE = re.compile(
     r"(?:possible|plausible|likely|correct|right)",
     re.IGNORECASE,
 )
+# The words of a sentence that turns on the answer and has no subject of its own: "Hmm, wait, it should be 8".
+_TURNS = words(
+    "but though although however wait hmm sorry oops no actually correction rather instead scratch thought also too or "
+    "maybe perhaps possibly probably"
+)
+_AFTERTHOUGHT = _TURNS | words(
+    "i it it's that that's this the my answer value result option true real correct right final is are be should must "
+    "would could might may can think suspect guess mean meant make on second as well equally and then possible "
+    "plausible acceptable fine valid work works"
+)
+_ANY_VALUE = re.compile(rf"(?<![^ (])(?![a-z] ?=){_VALUE}", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"\n|[.!?](?= |$)")
+_OWN_NOUN = re.compile(r"^(?:[a-z]+ ?){1,2}(?=[,(])")
+_WORD = re.compile(r"[\w']+")
 _OFFER_BEFORE = re.compile(
     rf"(?<![^ (])(?P<value>{_VALUE})(?: (?P<noun>[a-z]+))?[ .,;(]*(?:or\b|或者?|(?=(?:it|this) \w+ also be)){_FILLER}"
     r"[ ,:]*(?:[a-z] ?= ?)?$",
+    re.IGNORECASE,
+)
+_THAT_IS = re.compile(r", or(?: [a-z] ?=)?$")
+_FIRST_GUESS = re.compile(
+    rf"(?:^|[.:] |\b(?:answer|it) (?:is|{_COULD_BE}) ){_VALUE}(?: [a-z]+)? ?, or$|\b(?:either|{_PERHAPS})\b"
+    rf"|(?<![^ (])([a-z]) ?= ?{_VALUE} ?, or \1 ?=$|{_VALUE} ?, {_VALUE} ?, or$",
     re.IGNORECASE,
 )
 # "x cannot be 7" is no denial: the question may ask which value is impossible.
 _DENIAL_BEFORE = re.compile(
     r"(?:(?:\bnot|\b(?:is|was)n't)(?: (?:equal|to|simply|just))*|不是"
     r"|\b(?:it|answer) (?:cannot|can't|(?:can|could|would|must) not) be"
-    r"|\b(?:wrong|incorrect) answer(?: is| would be)?:?"
+    r"|\b(?:wrong|incorrect) answer(?: is| would be)?:?|\banswer is (?:never|anything but)"
+    r"|\b(?:if|suppose|assume)(?: that)? the answer (?:is|was|were)"
     r"|(?:\bnot|n't) (?:think|believe)(?: that)? (?:it is|it's|the answer is)) ?$",
     re.IGNORECASE,
 )
@@ -52,12 +73,16 @@ _DENIAL_BEFORE = re.compile(
 _DENIAL_AFTER = re.compile(
     r"[ ,]*(?:which )?(?:is|was|would be) (?:wrong|incorrect|not (?:the answer|correct|right))"
     r"|\D*(?<!if )\b(?:(?:that|this)(?: answer)?(?: is| was|'s) (?:wrong|incorrect|not (?:right|correct)|a mistake)"
-    r"|I (?:made a mistake|was wrong))",
+    r"|(?<!earlier )I (?:made a mistake|was wrong)(?! earlier| before))",
     re.IGNORECASE,
 )
 _HEDGE_WORD = re.compile(rf"\b(?:or|either|not|unless|might|could|{_PERHAPS})\b|n't|\\lor|或|不是|可能", re.IGNORECASE)
 # Quick tests that spare most completions the patterns above.
-_CUES_BEFORE = (" or", "\nor", "{or", "Or", "also", " not", "*not", "Not", "can", "n't", "wrong", "incorr", "或", "不")
+_CUES_BEFORE = (
+    *(" or", "\nor", "{or", "Or", "also", "或"),
+    *(" not", "*not", "Not", "can", "n't", "wrong", "incorr", "never", " but", "不"),
+    *("f the a", "ppose", "ssume"),
+)
 _CUE_REACH = 36
 _HAS_LETTERS = re.compile(r"[^\W\d]")
 _REACH_BEFORE = 60
@@ -95,9 +120,10 @@ def read_surroundings(text: str, mark: MarkedAnswer) -> tuple[tuple[str, ...], b
         return (), False
     # In "3/4, or 75%" with only the 75 boxed, the value before the box is not another guess.
     is_percent = after.lstrip("$ \\").startswith("%")
+    afterthoughts = _afterthoughts(after)
     after = _plain(after)
     offers = [_OFFERED.match(after, cue.end()) for cue in _OFFER_AFTER.finditer(after)]
-    offers.append(None if is_percent else _OFFER_BEFORE.search(before))
+    offers.append(None if is_percent or _is_restatement(before) else _OFFER_BEFORE.search(before))
     # In "90 minutes, or 1.5 hours", the other value is the same answer in another unit.
     own_unit = unit_named(after.partition(" ")[0].strip(".,"))
     values = [
@@ -105,9 +131,29 @@ def read_surroundings(text: str, mark: MarkedAnswer) -> tuple[tuple[str, ...], b
         for offer in offers
         if offer and not (own_unit and unit_named(offer["noun"] or "") not in (None, own_unit))
     ]
-    values += [offer["value"] for offer in _ALSO_POSSIBLE.finditer(after)]
+    values += [offer["value"] for offer in _ALSO_POSSIBLE.finditer(after)] + afterthoughts
     denied = bool(_DENIAL_BEFORE.search(before) or _DENIAL_AFTER.match(after))
-    return tuple(value.rstrip(".?!") for value in values), denied
+    return tuple(dict.fromkeys(value.rstrip(".?!") for value in values)), denied
+
+
+def _is_restatement(before: str) -> bool:
+    """Whether the "or" before a box means "that is", as in "two fifths of 840, or 336"."""
+    return bool(_THAT_IS.search(before)) and not _FIRST_GUESS.search(before)
+
+
+def _afterthoughts(after: str) -> list[str]:
+    """The values in the sentences after an answer that speak of nothing but that answer."""
+    sentences = _SENTENCE_END.split(after)
+    if len(after) == MAX_GAP:
+        sentences.pop()  # it may go on
+    values = []
+    for index, sentence in enumerate(sentences):
+        if not _TURNS.isdisjoint(_WORD.findall(sentence.lower())):
+            text = _plain(sentence) if index else _OWN_NOUN.sub("", _plain(sentence))
+            said = _WORD.findall(_ANY_VALUE.sub(" ", text).lower())
+            if _AFTERTHOUGHT.issuperset(said) and not _TURNS.isdisjoint(said):
+                values += _ANY_VALUE.findall(text)
+    return values
 
 
 def bracketed_guesses(sentence: str) -> tuple[str, ...]:

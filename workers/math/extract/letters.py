@@ -8,10 +8,13 @@ from workers.math.normalize import normalize
 
 _MAX_LENGTH = 1000
 
-_MARKUP = re.compile(r"\\(?:text[a-z]{0,6}|math[a-z]{2}|mbox|boxed|fbox|left|right|q?quad)\b|\\[ ,;]|[{}*_~\"]")
+_MARKUP = re.compile(
+    r"\\(?:text)?color ?\{\w{1,20}\}|\\[ ,;]|[{}*_~\"]"
+    r"|\\(?:text[a-z]{0,6}|math[a-z]{2}|mbox|boxed|fbox|left|right|q?quad|displaystyle|[lL]arge|bf|rm|underline)\b"
+)
 _LEAD_IN = re.compile(
-    r"(?:(?:the|correct|final|answers?|is|options?|choices?|letter|therefore|clearly|most likely|likely|probably)\b"
-    r"|[ :,]|选项|选)*",
+    r"(?:(?:the|correct|final|answers?|is|options?|choices?|letter|therefore|thus|clearly|simply|indeed|just|definitely"
+    r"|of course|most likely|likely|probably)\b|[ :,]|选项|选)*",
     re.IGNORECASE,
 )
 # A bare "A" or "I" before an ordinary word is English, and a bare letter before an operator is a variable.
@@ -37,11 +40,11 @@ _JOINED_OTHER_OPTION = re.compile(
 _EQUALLY_GOOD = re.compile(
     r"\b[A-J]\)? (?:is|seems|(?:would|could|might|may) be) "
     r"(?:(?:also|equally|just as) (?:an? )?(?:correct|right|true|valid|likely|good)"
-    r"|(?!not|less)(?:\w+ ){0,2}(?:possible|plausible))"
+    r"|(?!not|less)(?:\w+ ){0,2}(?:possible|plausible))|\b[A-J]\)? (?:(?:would|could|might|may) )?also works?\b"
 )
 _MENTION = re.compile(
     r"(?:\b(?:[Oo]ptions?|[Cc]hoices?|is|are|be|choose|pick|select|with):? |选项?|[是为])(?=[(\[]?[A-Z])"
-    r"|(?<!\w)(?=\([A-J]\))"
+    r"|(?<!\w)(?=\([A-J]\)|[A-J] is the (?:correct |right |best )?(?:answer|option|choice))"
 )
 _DENIAL = re.compile(r"\b(?:not|incorrect|wrong|false|eliminat\w+|rule[ds]? out|if)\b|n't|不|错|\?$", re.IGNORECASE)
 _OPENING = re.compile(r"\s{0,9}\*{0,2}\(?[A-J](?:[).]|\*{0,2}\n)")

@@ -22,7 +22,7 @@ _PIECE = re.compile(
 )
 _BOLD = re.compile(r"(?<![\w)}])\*\*([^*\n]{1,200})\*\*(?![\w(])")
 _HAS_VALUE = re.compile(r"\d|\\[A-Za-z]|[π∞∅ℝ¼-¾]|^\$.*\$$|^[A-Za-z]$|[a-z] ?[-+*/^=<>] ?[a-z]|\b(?:pi|sqrt)\b")
-_ARITHMETIC = re.compile(r"\d ?(?:[-+*×÷]|\\times|\\cdot|\\div) ?\d(?!0\^)")
+_ARITHMETIC = re.compile(r"\d(?<![a-z]\^.) ?(?:[-+*×÷]|\\times|\\cdot|\\div) ?\d(?!0\^)")
 _STATES_NOTHING = re.compile(
     r"^\W{0,6}(?:Suppose|Assume|Sorry|Step \d+\W{0,3}$)|\b(?:whether|contradiction|wrong answer)\b"
     r"|(?:not|n't) (?:think|believe|sure|know)"

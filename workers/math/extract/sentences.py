@@ -9,10 +9,11 @@ _MAX_SENTENCE = 4000
 _DISPLAYS = (("\\[", "\\]"), ("$$", "$$"), ("```", "```"))
 _LEADING = re.compile(r"[\s:：]*(?:\*\*(?=[\s:：])[\s:：]*)?(?:(?<=\n)[-*] (?!\\))?")
 _FULL_STOP = re.compile(
-    r"\n|。|।|[.!?](?<!\.\.)(?<![\d)}]!)(?<!\b[a-zN]!)(?<![ap]\.m\.)(?<!\bsq\.)(?<!\bvs\.)"
+    r"\n|。|।|(?<=!) (?=[A-Z][a-z]|I[ '])|[.!?](?<!\.\.)(?<![\d)}]!)(?<!\b[a-zN]!)(?<![ap]\.m\.)(?<!\bsq\.)(?<!\bvs\.)"
     r"(?<!right\.)(?<!approx\.)\*{0,2}[ \t]+(?=\S)"
 )
 _OPTION = re.compile(r"[ *]{0,4}\(?[A-J]\)?\*{0,2}")
+_END_OF_PROOF = re.compile(r"(?:[∎□]|\bQ\.?E\.?D|(?:\$|\\\()\\(?:black)?square(?:\$|\\\)))\.?$")
 _BULLET = re.compile(r"^[-*] (?!\\)")
 
 
@@ -36,6 +37,8 @@ def first_sentence(text: str, start: int, limit: int) -> tuple[str, int]:
 def closing_sentence(text: str) -> str:
     """The last sentence, or nothing if it is too long to be one."""
     tail = text[-_MAX_SENTENCE:].rstrip()
+    if proof_end := _END_OF_PROOF.search(tail, max(len(tail) - 20, 0)):
+        tail = tail[: proof_end.start()].rstrip()
     for opening, closing in _DISPLAYS:
         start = tail.rfind(opening, 0, tail.rfind(closing)) if tail.rstrip(".").endswith(closing) else -1
         if start >= 0 and "\n" in tail[start:]:

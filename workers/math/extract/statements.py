@@ -12,9 +12,9 @@ from workers.math.extract.sentences import closing_sentence, first_sentence
 
 _OTHER_LANGUAGES = (
     "espuesta|esposta|isposta|éponse|ntwort|ntwoord|dpowiedź|awaban|Jibu|Cevap|áp án|твет|ідповідь"
-    "|정답|解答|答え|उत्तर|উত্তর|సమాధానం|คำตอบ|إجابة|جواب"
+    "|정답|解答|答え|उत्तर|উত্তর|సమాధానం|คำตอบ|إجابة|جواب|Ans(?=:)"
 )
-"""The word for "answer", without a first letter whose case varies."""
+"""The word for "answer", without a first letter whose case varies, and its English abbreviation."""
 _OTHER_WORD = re.compile(_OTHER_LANGUAGES)
 _OTHER_STATEMENT = re.compile(
     rf"(?:{_OTHER_LANGUAGES})(?:nya)?(?: (?:final[e]?|correc?t[ae]|akhir))?[* ]{{0,3}}"
@@ -26,7 +26,7 @@ _STATEMENT = re.compile(
         (?P<json>["']\ {0,9}:\s{0,9})
         |[*_\ ]{0,4}(?:\ ?to\ th(?:e|is)\ (?:question|problem)\ |\([^()\n]{1,30}\)[*\ ]{0,3})?
             (?:(?:is|IS|are|(?:would|should|will|must)\ be)\b[*_\ ]{0,4}[:：]?|[:：=])
-        |(?P<heading>[*_\ ]{0,4}\r?\n)
+        |(?P<heading>[*_\ ]{0,4}(?:\r?\n|(?:[-–—→]|->)\ ))
     )
     |答案[*\ ]{0,3}(?:】[:：]?|应?该?[是为选][:：]?|[:：])|答[:：]|故选[:：]?|\#\#\#\#(?!\#)|\nA:""",
     re.VERBOSE,

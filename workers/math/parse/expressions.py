@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -229,8 +230,10 @@ class ExpressionParser(Cursor, ABC):
         if not applied or self.kind != "(":
             return Node("symbol", name=name)
         # n(n+1) is a product, but f(n+1), u(t) and P(a, b) are not.
-        _, first, second = self.ahead(3)
-        if name[0] != "f" and name != "Gamma" and not (first in ("letter", "number") and second in (")", ",")):
+        _, first, second, *rest = self.ahead(8)
+        is_pair = name == "C" and "," in takewhile(")".__ne__, (first, second, *rest))
+        is_simple = first in ("letter", "number") and second in (")", ",")
+        if name[0] != "f" and name != "Gamma" and not is_pair and not is_simple:
             return Node("symbol", name=name)
         arguments = self._arguments()
         if name == "Gamma" or (name == "C" and len(arguments) == 2):
