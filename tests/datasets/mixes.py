@@ -177,6 +177,12 @@ WITHOUT_A_CHECK = {
     "nemotron constraints": gym_row("instruction_following", instruction_id_list=["a"], kwargs=[{}]),
     "nemotron judge": gym_row("equivalence_llm_judge", question="How many?", expected_answer="4"),
     "nemotron judge without an agent": gym_row(None, question="Who?", expected_answer="Darwin"),
+    "nemotron judge with short words": gym_row(None, question="What?", expected_answer="the sun"),
+    "nemotron search without an agent": {
+        "responses_create_params": {"input": [], "tools": [{"type": "function", "name": "search"}]},
+        "question": "By how much did sales grow?",
+        "expected_answer": "51%",
+    },
     "intellect logic": intellect_row("4", task="sudoku", game_data_str="{}"),
     "reasoning gym": {"question": "Legs?", "answer": "8", "metadata": {"source_dataset": "leg_counting"}},
     "sql": {"db_id": "shop", "data": "spider", "reward_spec": {"ground_truth": "SELECT 1"}},

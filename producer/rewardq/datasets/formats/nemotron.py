@@ -13,7 +13,7 @@ from rewardq.datasets.columns import Row
 
 _TESTS = "verifier_metadata.unit_tests"
 _TIME_LIMIT = 10.0
-_WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{4}")  # and not a LaTeX command
+_WORDS = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{4}|^[^\W\d]{2}[^\d\\()^]*$")  # and not a LaTeX command
 
 
 def _code(tests: Any) -> Check:
@@ -42,9 +42,9 @@ def source(row: Row) -> str:
         return "code_gen"
     if "expected_answer" in row and "options" in row:
         return "mcqa"
-    # Servers that ask a judge model have the same two fields as the math server, but words for an answer.
-    if "expected_answer" in row and "question" in row and not _WORD.search(str(row["expected_answer"])):
-        return "math_with_judge"
+    # Servers that ask a judge model have the same two fields as the math server, but words for an answer, or tools.
+    if "expected_answer" in row and "question" in row and not columns.look_up(row, "responses_create_params.tools"):
+        return "nemo_gym" if _WORDS.search(str(row["expected_answer"])) else "math_with_judge"
     return "nemo_gym"
 
 
