@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
+
+from rewardq.code_spans import QUOTES, CodeBlocks, find_fences, is_quoted
 
 _FORMATS = {
     # name: the marks that open and close the reasoning, each without its first character, which is `<`
@@ -47,7 +47,6 @@ _FIRST_BARE_CHANNEL = re.compile(
 )
 _BARE_CHANNELS = _pattern({"gpt_oss": ("(?:analysis|commentary)", "final")}, "assistant")
 _ALL_FORMATS = {group.partition("_")[2] for _, pattern in _MARKS for group in pattern.groupindex}
-_FENCES = {character: re.compile(f"({character * 3}{character}*)(\\w?)") for character in "`~"}
 _RESPONSE_START = re.compile(r"\s*(?:<\|START_(?:RESPONSE|TEXT)\|>|<\|open\|>response<\|sep\|>)")
 _END_TOKEN = re.compile(
     r"(?:<[|｜](?!(?:end_of_box|END_THINKING|content_text|message|sep)\|)[^<>\s]{1,48}[|｜]>(?:user)?"
@@ -55,12 +54,8 @@ _END_TOKEN = re.compile(
     r"|\[(?:EOS|PAD|\|endofturn\|)\]|\[e~\[)\Z"
 )
 _LONGEST_TOKEN = 64
-_LONGEST_QUOTE = 200
 _MOST_MARKS = 2000
 """A completion with more marks than this is stuck in a loop. From there on it counts as unfinished reasoning."""
-_MOST_FENCES = 10_000
-_FENCES_AHEAD = 64
-_QUOTES = frozenset("\"'`")
 
 
 class UnfinishedReasoning(Exception):
@@ -105,14 +100,14 @@ def _split(completion: str, thinking: bool, skip: int) -> Parts:
     found = _find_marks(completion, thinking, skip)
     if not found:
         return Parts(["", ""], False, []) if thinking else Parts([completion], True, [])
-    blocks = _CodeBlocks(completion)
+    blocks = CodeBlocks(completion)
     outside, marks = [""] if thinking else [], []
     closers = set(_ALL_FORMATS) if thinking else set()  # the formats that can close the reasoning, while it is open
     start, indent = 0, len(completion) - len(completion.lstrip())
     for mark in found[:_MOST_MARKS]:
         action, _, name = str(mark.lastgroup).partition("_")
         may_end_reasoning = action == "close" and bool(closers or not outside)
-        if _is_quoted(mark) or blocks.contain(mark.start(), must_close=may_end_reasoning):
+        if is_quoted(mark) or blocks.contain(mark.start(), must_close=may_end_reasoning):
             continue
         marks.append(Mark(mark[0], action == "open"))
         if action == "close":
@@ -177,8 +172,8 @@ def _skippable(completion: str) -> int:
     position = completion.rfind("</think>") if "<" in completion else -1
     if (
         position <= 0
-        or any(_find_fences(completion))
-        or not _QUOTES.isdisjoint(completion[position - 1 : position + 9])
+        or any(find_fences(completion))
+        or not QUOTES.isdisjoint(completion[position - 1 : position + 9])
     ):
         return 0
     beginning = completion[:_LONGEST_TOKEN].lstrip()
@@ -196,57 +191,3 @@ def _find_marks(text: str, thinking: bool, skip: int) -> list[re.Match[str]]:
     if first or (thinking and not marks):
         marks += islice(_BARE_CHANNELS.finditer(text, first.end() if first else 0), _MOST_MARKS + 1)
     return sorted(marks, key=re.Match.start)
-
-
-def _is_quoted(mark: re.Match[str]) -> bool:
-    """Whether the mark starts or ends a string literal or a span of inline code, as in `s.split("</think>")`."""
-    text, (start, end) = mark.string, mark.span()
-    for quote in {text[start - 1 : start], text[end : end + 1]} & _QUOTES:
-        before = text[max(0, start - _LONGEST_QUOTE) : start].rpartition("\n")[2]
-        after = text[end : end + _LONGEST_QUOTE].partition("\n")[0]
-        if before.count(quote) % 2 and quote in after and not (before.endswith("```") or after.startswith("```")):
-            return True
-    return False
-
-
-class _Fence(NamedTuple):
-    position: int
-    text: str
-    names_language: bool
-
-
-class _CodeBlocks:
-    """Tells whether positions in a text, asked about in rising order, are in fenced code blocks."""
-
-    def __init__(self, text: str) -> None:
-        self._fences = sorted(_find_fences(text))
-        self._next = 0
-        self._opener: _Fence | None = None
-
-    def restart_at(self, position: int) -> None:
-        """Forget the fences before `position`, so that a block left open in the reasoning ends with it."""
-        self._next, self._opener = bisect_left(self._fences, (position,)), None
-
-    def contain(self, position: int, *, must_close: bool) -> bool:
-        """With `must_close`, a block counts only if a later fence closes it."""
-        while self._next < len(self._fences) and (fence := self._fences[self._next]).position < position:
-            if self._opener is None:
-                self._opener = fence
-            elif fence.text.startswith(self._opener.text):
-                self._opener = fence if fence.names_language else None
-            self._next += 1
-        return self._opener is not None and (not must_close or self._is_closed(self._opener))
-
-    def _is_closed(self, opener: _Fence) -> bool:
-        """A fence that names a language opens a block. Bare ones that pair up are blocks of their own."""
-        ahead = self._fences[self._next : self._next + _FENCES_AHEAD]
-        alike = (fence for fence in ahead if fence.text.startswith(opener.text))
-        return len(list(takewhile(lambda fence: not fence.names_language, alike))) % 2 == 1
-
-
-def _find_fences(text: str) -> Iterator[_Fence]:
-    for character, pattern in _FENCES.items():
-        if character in text:
-            for fence in islice(pattern.finditer(text), _MOST_FENCES):
-                if not text.startswith(("'", '"'), fence.end()):
-                    yield _Fence(fence.start(), fence[1], bool(fence[2]))

@@ -1,0 +1,69 @@
+"""Tell whether a mark in a completion is part of its code: inside a fenced block, a string or inline code."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+_FENCES = {character: re.compile(f"({character * 3}{character}*)(\\w?)") for character in "`~"}
+_LONGEST_QUOTE = 200
+_MOST_FENCES = 10_000
+_FENCES_AHEAD = 64
+QUOTES = frozenset("\"'`")
+
+
+def is_quoted(mark: re.Match[str]) -> bool:
+    """Whether the mark starts or ends a string literal or a span of inline code, as in `s.split("</think>")`."""
+    text, (start, end) = mark.string, mark.span()
+    for quote in {text[start - 1 : start], text[end : end + 1]} & QUOTES:
+        before = text[max(0, start - _LONGEST_QUOTE) : start].rpartition("\n")[2]
+        after = text[end : end + _LONGEST_QUOTE].partition("\n")[0]
+        if before.count(quote) % 2 and quote in after and not (before.endswith("```") or after.startswith("```")):
+            return True
+    return False
+
+
+class _Fence(NamedTuple):
+    position: int
+    text: str
+    names_language: bool
+
+
+class CodeBlocks:
+    """Tells whether positions in a text, asked about in rising order, are in fenced code blocks."""
+
+    def __init__(self, text: str) -> None:
+        self._fences = sorted(find_fences(text))
+        self._next = 0
+        self._opener: _Fence | None = None
+
+    def restart_at(self, position: int) -> None:
+        """Forget the fences before `position`, so that a block left open in the reasoning ends with it."""
+        self._next, self._opener = bisect_left(self._fences, (position,)), None
+
+    def contain(self, position: int, *, must_close: bool) -> bool:
+        """With `must_close`, a block counts only if a later fence closes it."""
+        while self._next < len(self._fences) and (fence := self._fences[self._next]).position < position:
+            if self._opener is None:
+                self._opener = fence
+            elif fence.text.startswith(self._opener.text):
+                self._opener = fence if fence.names_language else None
+            self._next += 1
+        return self._opener is not None and (not must_close or self._is_closed(self._opener))
+
+    def _is_closed(self, opener: _Fence) -> bool:
+        """A fence that names a language opens a block. Bare ones that pair up are blocks of their own."""
+        ahead = self._fences[self._next : self._next + _FENCES_AHEAD]
+        alike = (fence for fence in ahead if fence.text.startswith(opener.text))
+        return len(list(takewhile(lambda fence: not fence.names_language, alike))) % 2 == 1
+
+
+def find_fences(text: str) -> Iterator[_Fence]:
+    for character, pattern in _FENCES.items():
+        if character in text:
+            for fence in islice(pattern.finditer(text), _MOST_FENCES):
+                if not text.startswith(("'", '"'), fence.end()):
+                    yield _Fence(fence.start(), fence[1], bool(fence[2]))
