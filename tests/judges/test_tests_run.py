@@ -75,6 +75,7 @@ def test_a_test_that_the_module_ran_is_not_run_again():
         "def verify(g):\n    assert g(2) == 4\ntry: verify(f)\nexcept AssertionError: pass",
         "import pytest\npytest.importorskip('missing')\ndef test_a():\n    assert f(2) == 4",
         "x = 1\nassert x == 1",
+        "import contextlib\nwith contextlib.suppress(AssertionError):\n    assert f(2) == 4",
         "def main():\n    assert f(2) == 4\nassert callable(f)",
         "def test_a():\n    assert f(2) == 4\n    yield",
         "class Checks:\n    def test_a(s): assert f(2) == 4\nassert f(0) == 0",

@@ -210,6 +210,8 @@ class Reach:
                 if isinstance(node, ast.Try) and any(map(swallows_failures, node.handlers)):
                     ignored.update(walk(node.body))
                     ignored.update([node] if known_names.intersection(map(last_name, walk(node.body))) else ())
+                elif isinstance(node, ast.With) and any(map(_suppresses_failures, node.items)):
+                    ignored.update(walk(node.body))
                 elif into_definitions and isinstance(node, DEFINITIONS) and _is_skipped(node):
                     ignored.update(walk([node]))
                 if node in ignored:
@@ -236,6 +238,11 @@ def swallows_failures(handler: ast.ExceptHandler) -> bool:
     caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
     catches = any(each is None or last_name(each) in _CATCH_ALL for each in caught)
     return catches and not any(map(asserts, walk(handler.body)))
+
+
+def _suppresses_failures(item: ast.withitem) -> bool:
+    caught = getattr(item.context_expr, "args", ())
+    return last_name(item.context_expr) == "suppress" and any(last_name(each) in _CATCH_ALL for each in caught)
 
 
 def _is_skipped(node: Definition) -> bool:
