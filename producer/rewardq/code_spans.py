@@ -10,9 +10,19 @@ from typing import NamedTuple
 
 _FENCES = {character: re.compile(f"({character * 3}{character}*)(\\w?)") for character in "`~"}
 _LONGEST_QUOTE = 200
+_MOST_MARKS = 2000
 _MOST_FENCES = 10_000
 _FENCES_AHEAD = 64
 QUOTES = frozenset("\"'`")
+
+
+def find_outside_code(text: str, mark: str) -> Iterator[int]:
+    """The positions of a mark that are neither quoted nor in a closed code block."""
+    if mark in text:
+        blocks = CodeBlocks(text)
+        for found in islice(re.finditer(re.escape(mark), text), _MOST_MARKS):
+            if not (is_quoted(found) or blocks.contain(found.start(), must_close=True)):
+                yield found.start()
 
 
 def is_quoted(mark: re.Match[str]) -> bool:

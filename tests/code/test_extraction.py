@@ -39,6 +39,15 @@ extract = partial(extraction.extract, tags=python.SUPPORT.fences)
         ("<answer>\nx = 1\n</answer>", "x = 1"),
         ("```python\nx = 1\n```\n<answer>See above.</answer>", "x = 1"),
         ("print('</think>', '<answer>')", "print('</think>', '<answer>')"),
+        ("print(f'Case {i}: <answer>')", "print(f'Case {i}: <answer>')"),
+        ("Here it is: <answer>\nx = 1", "x = 1"),
+        ("```python\nx = 0\n```\nSo <answer>```\nx = 1\n```", "x = 1"),
+        ("<answer>```python\nx = 1\n</answer>\nIt prints:\n```\n1\n```", "x = 1"),
+        ("```python\nx = 1\n```\nEach line is one <answer>, as in:\n```\n1\n```", "x = 1"),
+        ("Here:\n<code>\nx = 0\n</code>\nBetter:\n<code>\nx = 1\n</code>\nDone.", "x = 1"),
+        ("[PYTHON]\nx = 1\n[/PYTHON]", "x = 1"),
+        ("<code>\n```python\nx = 0\n```\n</code>\nSo:\n```python\nx = 1\n```", "x = 1"),
+        ("x = '<p><code>a</code></p>'", "x = '<p><code>a</code></p>'"),
         ("<think>```python\nx = 0\n```", None),
         ("<think>```python\nx = 0\n```</think>", None),
         ("```cpp\nint x;\n```", None),
@@ -67,3 +76,15 @@ def test_the_largest_completion_does_not_hang(piece):
 @given(st.text("ab \n#'=(", min_size=1).filter(str.strip), st.text("ab .\n"))
 def test_a_fenced_program_comes_back_unchanged(code, prose):
     assert extract(f"{prose}\n```python\n{code}\n```\n{prose}").text == f"{code}\n"
+
+
+_PIECES = ["<answer>", "</answer>", "<SOLUTION>", "</SOLUTION>", "<|begin_of_box|>", "<|end_of_box|>", "# ", "x", "\n"]
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from(_PIECES), min_size=1).map("".join).filter(str.strip),
+    st.sampled_from(["{}", "<answer>{}</answer>", "<SOLUTION>\n{}\n</SOLUTION>", "So:\n<answer>\n{}"]),
+)
+def test_answer_tags_inside_a_block_are_code(code, layout):
+    assert extract(layout.format(f"```python\n{code}\n```")).text == f"{code}\n"

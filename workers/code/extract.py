@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from rewardq.code_spans import find_outside_code
 from rewardq.reasoning import UnfinishedReasoning, after_reasoning
 
 # A fence may follow a tag or a sentence on its line, but not code: `print("```")` opens nothing.
@@ -19,6 +20,7 @@ _ANSWER_MARKS = (
     *((f"<{tag}>", f"</{tag}>") for tag in ("answer", "ANSWER", "solution", "SOLUTION")),
     ("<|begin_of_box|>", "<|end_of_box|>"),
 )
+_TAGS_AS_FENCES = (("<code>", "</code>"), ("[PYTHON]", "[/PYTHON]"))
 _LEADING_BLANK_LINES = re.compile(r"\A(?:[ \t]*\n)+")
 
 
@@ -58,7 +60,7 @@ def extract(
     tagged = keep([block.text for block in blocks if block.tag in tags])
     untagged = keep([block.text for block in blocks if not block.tag])
     if not (tagged or untagged):
-        return Code(answer, fenced=False) if answer.strip() and not fenced else None
+        return Code(_within_code_tags(answer), fenced=False) if answer.strip() and not fenced else None
     places = [(texts, index) for texts in (tagged, untagged) for index in reversed(range(len(texts)))]
     texts, index = next((place for place in places if suitable(place[0][place[1]])), places[0])
     before, after = texts[:index][-_MOST_OTHER_BLOCKS:], texts[index + 1 :][:_MOST_OTHER_BLOCKS]
@@ -68,12 +70,29 @@ def extract(
 def _within_answer_tags(text: str) -> str:
     """What the answer's own marks enclose, unless the code blocks lie outside them."""
     for opening, closing in _ANSWER_MARKS:
-        before, opened, answer = text.rpartition(opening)
-        if opened and not before.endswith(("'", '"')):
-            answer = answer.partition(closing)[0]
-            if "```" in answer or "```" not in text:
-                text = _LEADING_BLANK_LINES.sub("", answer.lstrip(" "))
+        start = max(find_outside_code(text, opening), default=-1)
+        if start < 0:
+            continue
+        rest = text[start + len(opening) :]
+        end = next(find_outside_code(rest, closing), None)
+        # A tag in the middle of a sentence, which nothing closes, is only mentioned.
+        is_mention = end is None and not (_starts_line(text, start) or rest.lstrip().startswith("```"))
+        if "```" not in text or ("```" in rest[:end] and not is_mention):
+            text = _LEADING_BLANK_LINES.sub("", rest[:end].lstrip(" "))
     return text
+
+
+def _within_code_tags(text: str) -> str:
+    """What is enclosed by the tags that some prompts ask for in place of a fence. The opening one starts its line."""
+    for opening, closing in _TAGS_AS_FENCES:
+        if starts := [start for start in find_outside_code(text, opening) if _starts_line(text, start)]:
+            code = text[starts[-1] + len(opening) :]
+            return _LEADING_BLANK_LINES.sub("", code[: max(find_outside_code(code, closing), default=None)])
+    return text
+
+
+def _starts_line(text: str, position: int) -> bool:
+    return not text[text.rfind("\n", 0, position) + 1 : position].strip()
 
 
 def _blocks(text: str) -> Iterator[_Block]:
