@@ -26,6 +26,7 @@ _FOLLOWING = 20
 _TAGS = ("answer", "ANSWER", "SOLUTION")
 _LONGEST_TAG = 40
 _OWN_TAG = re.compile(r"</((?:final[_ -]?)?answer|final)>\s*$", re.IGNORECASE)
+_AFTER_MENTIONED_TAG = re.compile(r"""(?:(?:[ .]|and){0,5}</\w{1,12}>)?(?:`[\s.,]|[`'"*]{0,2} tags?\b)""")
 
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _SIMPLE_BOX = re.compile(r"\\boxed\{([^{}\\]{0,40})\}")
@@ -77,7 +78,7 @@ def candidates(text: str, mode: AnswerMode) -> Iterator[Found]:
         text = text.replace("<|begin_of_box|>", "\\boxed{").replace("<|end_of_box|>", "}")  # GLM's box
         if anywhere or mode == "tags":
             own = _OWN_TAG.findall(text[-_LONGEST_TAG:]) if anywhere else ()
-            tag, name = max((text.rfind(f"<{name}>"), name) for name in (*_TAGS, *own))
+            tag, name = max((_last_tag(text, name), name) for name in (*_TAGS, *own))
     box = _last_box(text, len(text)) if anywhere or mode == "boxed" else -1
     if tag >= 0 and not box > text.find(f"</{name}>", tag) >= 0:
         yield from _in_tags(text, tag, name)
@@ -91,6 +92,16 @@ def candidates(text: str, mode: AnswerMode) -> Iterator[Found]:
         yield from _in_statements(text, "marked" if anywhere else mode)
     if mode == "auto":
         yield _closing(text, Place.SENTENCE)
+
+
+def _last_tag(text: str, name: str) -> int:
+    """Where the last opening tag is, not counting those that the text only speaks of."""
+    opening, start = f"<{name}>", len(text)
+    for _ in range(MAX_MARKS):
+        start = text.rfind(opening, 0, start)
+        if start < 0 or not _AFTER_MENTIONED_TAG.match(text, start + len(opening)):
+            break
+    return start
 
 
 def _last_box(text: str, end: int, start: int = 0) -> int:
