@@ -46,7 +46,12 @@ _MENTION = re.compile(
     r"(?:\b(?:[Oo]ptions?|[Cc]hoices?|is|are|be|choose|pick|select|with):? |选项?|[是为])(?=[(\[]?[A-Z])"
     r"|(?<!\w)(?=\([A-J]\)|[A-J] is the (?:correct |right |best )?(?:answer|option|choice))"
 )
-_DENIAL = re.compile(r"\b(?:not|incorrect|wrong|false|eliminat\w+|rule[ds]? out|if)\b|n't|不|错|\?$", re.IGNORECASE)
+_DENIAL = re.compile(
+    r"\b(?:not|incorrect|wrong|false|eliminat\w+|rule[ds]? out|if|anything (?:but|except))\b|n't|不|错|\?$",
+    re.IGNORECASE,
+)
+_BECAUSE = re.compile(r",? (?:because|since) ")
+_CHOOSING = re.compile(r"\b(?:choose|pick|select|correct|best|right)\b")
 _OPENING = re.compile(r"\s{0,9}\*{0,2}\(?[A-J](?:[).]|\*{0,2}\n)")
 _OPTION_LINE = re.compile(r"^[ *-]{0,4}\(?([A-J])[).:]", re.MULTILINE)
 _FORMULA = re.compile(
@@ -85,7 +90,11 @@ def letters_in_sentence(sentence: str, context: str) -> str | None:
 def _mentioned(sentence: str) -> str | None:
     text = plain(sentence)
     if _DENIAL.search(text):
-        return None
+        # What a reason denies is not the choice before it: "I choose B because A is wrong".
+        claim = _BECAUSE.split(text, maxsplit=1)[0]
+        if text.endswith("?") or _DENIAL.search(claim) or not _CHOOSING.search(claim):
+            return None
+        text = claim
     starts = [0, *(mention.end() for mention in _MENTION.finditer(text))][:10]
     chosen = [letters for start in starts if (letters := _letters(text[start:]))]
     if not all(set(letters) <= set(chosen[0]) for letters in chosen):
