@@ -124,7 +124,7 @@ def normalize(text: str) -> str:
 
 def without_text_commands(text: str) -> str:
     """The text with the contents of each `\\text{...}` in its place, and LaTeX's spaces as plain ones."""
-    return " ".join(_WRAPPER.sub(r" \1 ", text).split()) if "\\" in text else text
+    return " ".join(_WRAPPER.sub(lambda match: f" {match[1] or ''} ", text).split()) if "\\" in text else text
 
 
 def _from_siunitx(value: str, unit: str) -> str:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
+
 from workers.math.parse.tokens import Token
 from workers.math.tree import Unreadable
 
 _END = Token("", "")
 _LOOKAHEAD = 8
+_KIND = attrgetter("kind")
 
 
 class Cursor:
@@ -39,7 +42,7 @@ class Cursor:
 
     def ahead(self, count: int) -> tuple[str, ...]:
         """The kinds of the next tokens, starting with the current one."""
-        return tuple(token.kind for token in self.tokens[self.position : self.position + count])
+        return tuple(map(_KIND, self.tokens[self.position : self.position + count]))
 
     def split_digit(self) -> None:
         """Make the first digit of the current number a token of its own, as TeX does in `\\frac12`."""

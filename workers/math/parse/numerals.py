@@ -38,11 +38,17 @@ def _numeral(text: str) -> Node:
     digits = int(whole + decimals) if len(mantissa) < 600 else int(Decimal(whole + decimals))
     if not decimals and not marked:
         return number(digits)
-    step = Fraction(10) ** (int(exponent or 0) - len(decimals))
-    return Node("number", name="scientific" if marked else "", value=digits * step, step=step)
+    step = _power_of_ten(int(exponent or 0) - len(decimals))
+    value = Fraction(digits * step.numerator, step.denominator)
+    return Node("number", name="scientific" if marked else "", value=value, step=step)
 
 
 _cached_numeral = lru_cache(maxsize=4096)(_numeral)
+
+
+@lru_cache(maxsize=128)
+def _power_of_ten(exponent: int) -> Fraction:
+    return Fraction(10) ** exponent
 
 
 def product(factors: list[Node]) -> Node:
@@ -53,7 +59,7 @@ def product(factors: list[Node]) -> Node:
     if mantissa.op == "number" and power.op == "pow" and power.args[0] == number(10) and is_integer(power.args[1]):
         exponent = power.args[1].value
         if abs(exponent) <= _MAX_EXPONENT and not mantissa.name:
-            scale = Fraction(10) ** int(exponent)
+            scale = _power_of_ten(int(exponent))
             step = mantissa.step and mantissa.step * scale
             return product([Node("number", name="scientific", value=mantissa.value * scale, step=step), *factors[2:]])
     return Node("mul", tuple(factors))

@@ -24,7 +24,7 @@ from workers.math.tree import INFINITY, REALS, Node, UnitPhrase, Unreadable, neg
 from workers.math.vocabulary import SYNONYMS, unit_named
 
 MAX_LENGTH = 4000
-_MAX_CACHED_LENGTH = 120
+_MAX_SHORT_LENGTH = 120
 _MAX_WORDS = 6
 _MAX_FREE_SIGNS = 3
 
@@ -78,8 +78,7 @@ class Reading(Struct, frozen=True):
 def read(text: str, *, is_gold: bool = False) -> Reading:
     if len(text) > MAX_LENGTH:
         text = " ".join(text.split())
-    # The completions of a group mostly give the same few answers.
-    return (_cached if len(text) <= _MAX_CACHED_LENGTH else _read)(text, is_gold)
+    return (_read_short if len(text) <= _MAX_SHORT_LENGTH else _read_long)(text, is_gold)
 
 
 def _read(text: str, is_gold: bool) -> Reading:
@@ -104,7 +103,8 @@ def _read(text: str, is_gold: bool) -> Reading:
         spelled = SYNONYMS.get(spelled.casefold(), spelled.casefold())
     if spelled in _MEANINGS:
         return Reading(spelled, (_MEANINGS[spelled],))
-    if sum(token.kind == "word" for token in tokens) > _MAX_WORDS and not any(map(str.isdigit, spelled)):
+    kinds = [token.kind for token in tokens]
+    if kinds.count("word") > _MAX_WORDS and not any(map(str.isdigit, spelled)):
         return Reading(spelled, problem="is a sentence")
     bare = without_text_commands(text)
     trees = list(_notations(bare))
@@ -115,18 +115,20 @@ def _read(text: str, is_gold: bool) -> Reading:
             trees.append(_with_both_signs(parse(tokens[:] if variant == text else tokenize(variant))))
         except Unreadable as error:
             problem = problem or str(error)
-    if any(token.kind in ("letter", "word") for token in tokens):
+    if "letter" in kinds or "word" in kinds:
         trees += _other_readings(text, tokens, is_gold)
     if len(trees) == 1 and trees[0].op in ("div", "neg") and expand_repeating(text) != text:
         trees = [replace(trees[0], name="repeating")]
     if in_dollars:
         trees = [Node("unit", (tree,), unit=UnitPhrase((("$", 1),))) if tree.op == "number" else tree for tree in trees]
-    if not trees and len(tokens) > 1 and all(token.kind in ("word", "letter", "upright") for token in tokens):
+    if not trees and len(tokens) > 1 and {"word", "letter", "upright"}.issuperset(kinds):
         trees.append(Node("word", name=spelled))  # "Quadrant I"
     return Reading(spelled, tuple(trees), "" if trees else problem)
 
 
-_cached = lru_cache(maxsize=2048)(_read)
+# The completions of a group mostly give the same few answers. A long one is kept only while it is being judged.
+_read_short = lru_cache(maxsize=2048)(_read)
+_read_long = lru_cache(maxsize=4)(_read)
 
 
 def _notations(bare: str) -> Iterator[Node]:

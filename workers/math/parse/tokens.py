@@ -8,6 +8,7 @@ operator, and its own kind.
 from __future__ import annotations
 
 import re
+from string import ascii_letters
 from typing import NamedTuple
 
 from workers.math.tree import Unreadable
@@ -25,6 +26,7 @@ def _table(kind: str | None, names: str) -> dict[str, Token]:
     return {name: Token(kind or text, text) for name, text in aliases(names).items()}
 
 
+_LETTERS = _table("letter", " ".join(ascii_letters))
 _NAMES = {
     **{name: Token("letter", text) for name, text in GREEK.items()},
     **{name: Token("function", text) for name, text in FUNCTIONS.items()},
@@ -61,7 +63,7 @@ _LAYOUT = words(
 _TEXT = words("text textrm textbf textit textsf texttt textnormal textup mbox hbox mathrm operatorname emph unit si")
 _STYLES = words("mathbb mathbf mathit mathsf mathtt mathcal boldsymbol bm pmb boxed fbox framebox underline")
 _TOKEN = re.compile(
-    r"""(?P<simple>[\^_(),+\-=/](?![=/<]))|(?P<skip>\ |(?<=\})\.(?=[)\]])|\\\ |~(?!=)|\\(?:left|right)\ ?\.
+    r"""(?P<simple>[\^_(),+\-=/](?![=/<]))|[{}]|(?P<skip>\ |(?<=\})\.(?=[)\]])|\\\ |~(?!=)|\\(?:left|right)\ ?\.
         |\\(?:hspace|color|textcolor|phantom)\{[^{}]{0,20}\}|\\$)
     |(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+(?![A-Za-z^.]))?)
     |(?P<reals>\\math(?:bb|bf)\ ?(?:\{\ ?R\ ?\}|R)|\\R\b)
@@ -165,8 +167,8 @@ def _letters(match: re.Match[str], previous: str, as_text: bool) -> list[Token]:
     run = match[0]
     if run == "U" and previous in (")", "]", "\\}"):
         return [_COMMANDS["cup"]]
-    if len(run) == 1 and run.isascii():
-        return [Token("upright" if as_text else "letter", run)]
+    if run in _LETTERS:
+        return [Token("upright", run) if as_text else _LETTERS[run]]
     before = match.string[max(match.start() - 1, 0) : match.start()]
     after = match.string[match.end() : match.end() + 1]
     # "5 min" is a time, but "2 min(a, b)" a function, and "2mg" a product.
