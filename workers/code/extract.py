@@ -76,7 +76,7 @@ def _within_answer_tags(text: str) -> str:
         rest = text[start + len(opening) :]
         end = next(find_outside_code(rest, closing), None)
         # A tag in the middle of a sentence, which nothing closes, is only mentioned.
-        is_mention = end is None and not (_starts_line(text, start) or rest.lstrip().startswith("```"))
+        is_mention = end is None and _line_before(text, start).strip() and not rest.lstrip().startswith("```")
         if "```" not in text or ("```" in rest[:end] and not is_mention):
             text = _LEADING_BLANK_LINES.sub("", rest[:end].lstrip(" "))
     return text
@@ -85,14 +85,14 @@ def _within_answer_tags(text: str) -> str:
 def _within_code_tags(text: str) -> str:
     """What is enclosed by the tags that some prompts ask for in place of a fence. The opening one starts its line."""
     for opening, closing in _TAGS_AS_FENCES:
-        if starts := [start for start in find_outside_code(text, opening) if _starts_line(text, start)]:
-            code = text[starts[-1] + len(opening) :]
+        if ends := [tag.end() for tag in re.finditer(rf"^[^\S\n]*{re.escape(opening)}", text, re.MULTILINE)]:
+            code = text[ends[-1] :]
             return _LEADING_BLANK_LINES.sub("", code[: max(find_outside_code(code, closing), default=None)])
     return text
 
 
-def _starts_line(text: str, position: int) -> bool:
-    return not text[text.rfind("\n", 0, position) + 1 : position].strip()
+def _line_before(text: str, position: int) -> str:
+    return text[text.rfind("\n", 0, position) + 1 : position]
 
 
 def _blocks(text: str) -> Iterator[_Block]:
@@ -100,7 +100,7 @@ def _blocks(text: str) -> Iterator[_Block]:
     indent, first = 0, True
     marks = islice(_MARKS.finditer(text), _MOST_FENCES)
     for fence in filter(None, (_FENCE.match(text, mark.start()) for mark in marks)):
-        before = text[text.rfind("\n", 0, fence.start()) + 1 : fence.start()]
+        before = _line_before(text, fence.start())
         mark, tag = fence.groups()
         alone = not before.strip()
         if opener is None:
