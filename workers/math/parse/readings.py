@@ -77,7 +77,7 @@ class Reading(Struct, frozen=True):
 
 def read(text: str, *, is_gold: bool = False) -> Reading:
     if len(text) > MAX_LENGTH:
-        text = " ".join(text.split())
+        return _read(" ".join(text.split()), is_gold)
     return (_read_short if len(text) <= _MAX_SHORT_LENGTH else _read_long)(text, is_gold)
 
 
@@ -126,7 +126,7 @@ def _read(text: str, is_gold: bool) -> Reading:
     return Reading(spelled, tuple(trees), "" if trees else problem)
 
 
-# The completions of a group mostly give the same few answers. A long one is kept only while it is being judged.
+# The completions of a group mostly give the same few answers. Long ones seldom repeat, but each is read often.
 _read_short = lru_cache(maxsize=2048)(_read)
 _read_long = lru_cache(maxsize=4)(_read)
 
