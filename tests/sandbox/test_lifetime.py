@@ -28,6 +28,10 @@ _CHECKS = [
 _RUNS = int(os.environ.get("SANDBOX_TEST_RUNS", "200"))
 
 
+class InterruptError(Exception):
+    """Like a worker's own interrupts, it is no `OSError`, which a reading of /proc would take for an ended process."""
+
+
 def _close_idle_runners():
     """Those that had finished their part before the fault, such as the one that parses tests, are rightly kept."""
     while runners._idle:
@@ -63,14 +67,14 @@ def test_a_runner_that_died_while_idle_is_replaced(scratch_root):
 @pytest.mark.parametrize("check", _CHECKS, ids=["stdio", "asserts"])
 def test_an_exception_in_the_judge_leaves_nothing_running(check, scratch_root):
     def interrupt(*_):
-        raise TimeoutError
+        raise InterruptError
 
     previous = signal.signal(signal.SIGUSR1, interrupt)
     main = threading.get_ident()
     try:
         with (
             once_it_runs(scratch_root, lambda _: signal.pthread_kill(main, signal.SIGUSR1)),
-            pytest.raises(TimeoutError),
+            pytest.raises(InterruptError),
         ):
             judge(check, _WAITS)
     finally:
