@@ -3,7 +3,9 @@
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 
@@ -19,6 +21,23 @@ CHECK = Math(gold=1)
 
 def answers(group):
     return [result.answer for result in group.results]
+
+
+@contextmanager
+def paused(client):
+    """Hold the client's sending thread, so that it cannot react to what happens in Redis meanwhile."""
+    held, released = threading.Event(), threading.Event()
+
+    def hold():
+        held.set()
+        released.wait()
+
+    client._session()._requests.put(hold)
+    try:
+        wait_for(held.is_set, "the client to pause")
+        yield
+    finally:
+        released.set()
 
 
 @pytest.fixture
@@ -62,8 +81,9 @@ def test_a_submitter_that_gathers_late_gets_its_own_results_or_none(redis_server
 @pytest.mark.parametrize(("text", "answer"), [("mine", "mine"), ("theirs", None)])
 def test_after_a_loss_the_id_counts_as_ours_only_with_our_content(redis_server, own_client, other, text, answer):
     own_client.submit(CHECK, ["mine"], group_id="x")
-    redis_server.redis.delete("rewardq:group:default:x")
-    other.submit(CHECK, [text], group_id="x")
+    with paused(own_client):  # or it could notice the loss first, and bring its group back
+        redis_server.redis.delete("rewardq:group:default:x")
+        other.submit(CHECK, [text], group_id="x")
     Bench(redis_server).drain()
     assert answers(own_client.gather(["x"], timeout=60)[0]) == [answer]
 
