@@ -17,7 +17,8 @@ def imports(check: Check, completion: str) -> frozenset[str]:
     """The packages that the program, or the check's own code, may import."""
     global _latest
     if not check.runs_program:
-        return packages_in(completion) if check.execution is Execution.SANDBOXED else frozenset()
+        is_snippet = check.execution is Execution.SANDBOXED and not check.reads_reasoning  # and not a model's reply
+        return packages_in(completion) if is_snippet else frozenset()
     code = cast(CodeCheck, check)
     if not _latest or _latest[0] is not check:
         _latest = check, _with_preloaded(code, *code.python_sources())

@@ -8,6 +8,8 @@ r"""Run untrusted programs, confined and under limits.
 A box runs one process at a time. Processes that talk to each other each get a box: join them with pipes or
 `Box.share_fifo`, `start` each, and `wait` for all of them together.
 
+A trusted library that reads a completion runs in a `Service`, which keeps one confined process for many calls.
+
 Score each completion inside `rule_out_host`, so that a full disk or a low `ulimit` never becomes its verdict.
 """
 
@@ -21,6 +23,7 @@ from workers.sandbox.outcome import Limit, Limits, Outcome
 from workers.sandbox.process import Process, on_each_reading, wait
 from workers.sandbox.runner import close_runners
 from workers.sandbox.selection import SelfTest, self_test
+from workers.sandbox.service import Reply, Service
 
 __all__ = [
     "LARGE_STACK_BYTES",
@@ -36,9 +39,11 @@ __all__ = [
     "Outcome",
     "Process",
     "Profile",
+    "Reply",
     "Run",
     "RunnerLost",
     "SelfTest",
+    "Service",
     "Tool",
     "close_runners",
     "on_each_reading",

@@ -41,6 +41,7 @@ class Process:
         self._meter: Meter | None = None
         self._exceeded: Limit | None = None
         self._stopped = False
+        self._cpu_before = 0.0
         self._slept = 0.0
         self._suspended = 0.0
         self._most_memory = _SMALL_PROCESS_BYTES
@@ -66,6 +67,17 @@ class Process:
             self._stopped = not (child and is_ending(child))
             self._runner.send(serve.STOP)
 
+    def renew(self, limits: Limits, cpu_seconds: float) -> None:
+        """Hold a process that has used `cpu_seconds` to `limits`, counted from now."""
+        self._limits, self._cpu_before, self._slept, self._suspended = limits, cpu_seconds, 0.0, 0.0
+
+    def is_within_limits(self, usage: Usage) -> bool:
+        """Stop the process if this reading is past one of its limits."""
+        if not self._stopped and (exceeded := self._first_exceeded(usage)):
+            self._exceeded = exceeded
+            self.stop()
+        return not self._exceeded
+
     def _finish(self) -> None:
         _, status, cpu_seconds, peak_kib = self._runner.receive()
         if not self._runner.scratch.exists():
@@ -78,8 +90,8 @@ class Process:
             status=status,
             exceeded=exceeded,
             limits=self._limits,
-            cpu_seconds=cpu_seconds,
-            wall_seconds=cpu_seconds + self._slept,
+            cpu_seconds=cpu_seconds - self._cpu_before,
+            wall_seconds=cpu_seconds - self._cpu_before + self._slept,
             memory_bytes=peak_kib << 10,
             stopped=self._stopped and not exceeded and status == -signal.SIGKILL,
         )
@@ -100,10 +112,7 @@ class Process:
 
     def _enforce(self, usage: Usage, slept: float) -> None:
         self._slept += slept
-        if not self._stopped and (exceeded := self._first_exceeded(usage)):
-            self._exceeded = exceeded
-            self.stop()
-        elif usage.memory_bytes > self._most_memory:
+        if self.is_within_limits(usage) and usage.memory_bytes > self._most_memory:
             self._most_memory = usage.memory_bytes
             if shortage := memory_shortage():  # give up the one that grows, before the kernel ends the whole worker
                 raise RunnerLost(f"{shortage}; raise that, or run fewer slots")
@@ -114,16 +123,16 @@ class Process:
             raise RunnerLost(f"a confined process was suspended from outside for {_LONGEST_SUSPENSION_SECONDS} s")
 
     def _first_exceeded(self, usage: Usage) -> Limit | None:
-        limits = self._limits
+        limits, cpu_seconds = self._limits, usage.cpu_seconds - self._cpu_before
         if usage.memory_bytes > limits.memory_bytes:
             return Limit.MEMORY
         if usage.threads > limits.threads:
             return Limit.THREADS
         if usage.unlinked_bytes + self._runner.scratch.used(self._scratch_limit) > self._scratch_limit:
             return Limit.SCRATCH
-        if usage.cpu_seconds > limits.cpu_seconds:
+        if cpu_seconds > limits.cpu_seconds:
             return Limit.CPU
-        if usage.cpu_seconds + self._slept > limits.wall:
+        if cpu_seconds + self._slept > limits.wall:
             return Limit.WALL
         return None
 

@@ -156,6 +156,8 @@ class Runner:
 
     def is_usable(self) -> bool:
         """Whether an idle runner and its scratch folder are both still there."""
+        if self not in _live:
+            return False
         events = select.poll()
         events.register(self.channel, select.POLLIN)
         return not events.poll(0) and self.scratch.exists()
