@@ -71,6 +71,8 @@ class TestResult(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False
     output: str | None = None
     actual: str | None = None
     """For the first test that failed, the start of what the program printed or the function returned."""
+    expected: str | None = None
+    """Set if that goes wrong only further on: what was expected around that place. `actual` is then the same part."""
 
 
 class SubtaskResult(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
