@@ -32,8 +32,9 @@ def _run_command() -> None:
     import typer
 
     from rewardq.cli import commands
+    from rewardq.cli.help import Command, Group
 
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(cls=Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
     @app.callback()
     def options(
@@ -42,7 +43,7 @@ def _run_command() -> None:
         """Score math and code completions for GRPO."""
 
     for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+        app.command(module.name, cls=Command)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
     app(prog_name="rewardq")
 
 
