@@ -143,6 +143,18 @@ def test_a_vowel_sign_is_a_part_of_its_word(name):
     assert [judge_now(check, reply).reward for reply in ("ठंडा पानी।", "मीठा पान।")] == [1, 0]
 
 
+@pytest.mark.parametrize(
+    ("reply", "reward"),
+    [
+        *((reply, 1) for reply in ("okay", "no problem", "albert einstein", "okay okay okay okay okay")),
+        *((reply, 0) for reply in ("привет", "el gato come pescado en la casa")),
+    ],
+)
+def test_a_few_words_are_english_unless_they_plainly_are_not(reply, reward):
+    assert judge_now(check_of("change_case:english_lowercase"), reply).reward == reward
+    assert judge_now(check_of("change_case:english_capital"), reply.upper()).reward == reward
+
+
 def test_a_quiz_in_a_reply_is_a_part_of_it():
     reply = "Here it is.\n\nQuestion: What is 2 + 2?\nAnswer: 4\n\nQuestion: Red, or blue?\nAnswer: Red"
     assert judge_now(check_of("punctuation:no_comma"), reply).reward == 0

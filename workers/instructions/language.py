@@ -23,6 +23,8 @@ _UNITS = 100
 """Scores are log-likelihoods, in whole hundredths."""
 _DOUBT = 8 * _UNITS
 """A language that is this close to the best is not ruled out. That happens only with a few words."""
+_DOUBT_IF_EXPECTED = 40 * _UNITS
+"""A name or two, such as "albert einstein", can put another language nearly this far ahead."""
 
 
 class _Profiles(NamedTuple):
@@ -43,10 +45,13 @@ def profiles() -> _Profiles:
     return _Profiles(languages, scores)
 
 
-def is_in(text: str, language: str) -> bool:
-    """Whether the text is in the language with this ISO 639-1 code. A text without letters is in none."""
+def is_in(text: str, language: str, *, expected: bool = False) -> bool:
+    """Whether the text is in the language with this ISO 639-1 code. A text without letters is in none.
+
+    With `expected`, the language is the one that the model would use anyway, so only plain evidence rules it out.
+    """
     words = text.split()
-    words = words[:: len(words) // _WORDS_READ + 1]
+    words = list(dict.fromkeys(words[:: len(words) // _WORDS_READ + 1]))  # a repeat is no new evidence
     # Names, code and headings in Latin letters are usual in the texts of other scripts.
     others = [word for word in words if max(word[:_LETTERS_READ]) >= "\u0370" and word[len(word) // 2].isalpha()]
     if 2 * len(others) > len(words):
@@ -55,7 +60,7 @@ def is_in(text: str, language: str) -> bool:
     total = sum(_score(word[:_LETTERS_READ].lower()) for word in words)
     scores = struct.unpack(f"<{len(languages)}I", total.to_bytes(4 * len(languages), "little"))
     its: int = max(score for name, score in zip(languages, scores, strict=True) if name == language)
-    return its > 0 and its + _DOUBT >= max(scores)
+    return its > 0 and its + (_DOUBT_IF_EXPECTED if expected else _DOUBT) >= max(scores)
 
 
 @lru_cache(maxsize=8192)

@@ -21,8 +21,8 @@ _IFEVAL: dict[str, Rule] = {
     "change_case:capital_word_frequency": lambda r, capital_relation, capital_frequency: count(
         rules.capital_words(r), capital_relation, capital_frequency
     ),
-    "change_case:english_capital": lambda r: r.text.isupper() and is_in(r.text, "en"),
-    "change_case:english_lowercase": lambda r: r.text.islower() and is_in(r.text, "en"),
+    "change_case:english_capital": lambda r: r.text.isupper() and is_in(r.text, "en", expected=True),
+    "change_case:english_lowercase": lambda r: r.text.islower() and is_in(r.text, "en", expected=True),
     "combination:repeat_prompt": lambda r, prompt_to_repeat: rules.repeats_then_answers(r, prompt_to_repeat),
     "combination:two_responses": rules.has_two_responses,
     "detectable_content:number_placeholders": lambda r, num_placeholders: count(
