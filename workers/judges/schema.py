@@ -7,17 +7,19 @@ import re
 from functools import partial
 from typing import Any
 
-from rewardq import Result, Schema, Verdict
+from rewardq import Result, Schema
 from rewardq.checks.schema import ANY_TOOL
 from rewardq.shortening import brief
 from rewardq.turns import Answered, Turn, last_turn
-from workers.grading import BadCheck, Deferred
+from workers.grading import BadCheck, Deferred, Waiting
 from workers.structured.calls import Untyped, read_reply
-from workers.structured.documents import LONGEST_YAML_OR_TOML, Unreadable, parse, with_marks_escaped
+from workers.structured.documents import Unreadable, parse, with_marks_escaped
 from workers.structured.results import graded, missing
 from workers.structured.schemas import Compiled, compiled
 
 _FENCE = re.compile(r"(`{3,9})\w{0,9}[ \t\r]{0,9}\n(.*\n)\1", re.DOTALL)
+_LONGEST_QUICK_TEXT = 50_000
+"""Characters of YAML or TOML, whose parsers are many times slower than JSON's."""
 
 
 def judge(check: Schema, completion: str) -> Result | Deferred:
@@ -34,15 +36,20 @@ def _judge_text(check: Schema, schema: Compiled, completion: str) -> Result | De
     text, name = fence[2] if fence else turn.text, check.format.upper()
     if not text.strip():
         return missing(turn, "the reply is empty")
-    if check.format != "json" and len(text) > LONGEST_YAML_OR_TOML:
-        detail = f"the {name} is longer than {LONGEST_YAML_OR_TOML:,} characters"
-        return Result(verdict=Verdict.OUTPUT_LIMIT, reward=0.0, detail=detail)
     if turn.is_cut_off and check.format != "json":  # the start of such a document is a document too
         return graded(turn, text, 0, f"the token limit cut the {name} short")
-    try:
-        return _validated(turn, text, schema, parse(text, check.format))
-    except Unreadable as error:
-        return graded(turn, text, 0, f"the reply is not {name}: {error!s:.200}")
+
+    def read() -> Result | Deferred:
+        try:
+            return _validated(turn, text, schema, parse(text, check.format))
+        except Unreadable as error:
+            return graded(turn, text, 0, f"the reply is not {name}: {error!s:.200}")
+
+    def read_alone() -> Result | Waiting:
+        return outcome.judge() if isinstance(outcome := read(), Deferred) else outcome
+
+    is_quick = check.format == "json" or len(text) <= _LONGEST_QUICK_TEXT
+    return read() if is_quick else Deferred(read_alone, warm_up=lambda: None)
 
 
 def _judge_call(check: Schema, schema: Compiled, completion: str) -> Result | Deferred:

@@ -13,8 +13,8 @@ import msgspec
 
 from rewardq import limits
 
-LONGEST_YAML_OR_TOML = 200_000
-"""Characters. Their parsers are many times slower than JSON's."""
+_ROOM_FOR_ALIASES = 400_000
+"""The characters and values that aliases may add to a YAML document."""
 
 _YAML_WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -98,7 +98,7 @@ class _Yaml:
     def __init__(self, events: Iterator[Any]) -> None:
         self._events = events
         self._anchors: dict[str, tuple[Any, int]] = {}
-        self._size = 0
+        self._size = self._repeated = 0
 
     def value(self, event: Any, depth: int = 0) -> Any:
         kind, size_before = _kind(event), self._size
@@ -123,7 +123,8 @@ class _Yaml:
             raise Unreadable(f"the alias {anchor!r:.60} has no anchor before it")
         value, size = self._anchors[anchor]
         self._size += size
-        if self._size > 2 * LONGEST_YAML_OR_TOML:
+        self._repeated += size
+        if self._repeated > _ROOM_FOR_ALIASES:
             raise Unreadable("its aliases expand too far")
         return value
 
