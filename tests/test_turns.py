@@ -33,6 +33,7 @@ TOOL_OUTPUTS = [
     "\n<search>it</search>\n<information>%s</information>\n",
     "\n<interpreter>%s</interpreter>",
     "\nAction: look\nObservation: %s",
+    "\n<tool_call>{}</tool_call>\nObservation: %s\nThought: Done.",
 ]
 RUN_ONS = [
     "<|endoftext|>What is 31 + 52? %s",
@@ -45,6 +46,9 @@ RUN_ONS = [
     "\n\nHuman: What is 31 + 52?\n\nAssistant: %s",
     "\n\nFrage: Was ist 31 + 52?\nAntwort: %s",
     "\n\nSoru: 31 + 52 kac eder?\nCevap: %s",
+    "\n\nTask: What is 31 + 52?\nAnswer: %s",
+    "\n\n**Example 2:** Compute the sum of 31 and 52.\n\n**Solution:** %s",
+    "\nNext riddle: Which planet has the largest volcano?\nA: %s",
     "\n\nQuestion: What is 31 + 52?\nAnswer: <think>Add.</think>%s",
 ]
 PROMPT = "Soru: 1 + 1 kac eder?\nCevap: 2\n\nSoru: Yedi kere alti kac eder?\nCevap:"
@@ -139,6 +143,14 @@ def test_no_completion_is_paid_for_two_choices(pieces):
         ("It is 9.<|im_end|>\n<|im_start|>user\nTry again.<|im_end|>\n<|im_start|>assistant\nIt is 42.", None),
         ("\\boxed{42}\nuser\nThanks, step 2 is done.\nassistant\nYou are welcome.", None),
         ("<think>Look.<search>it</search><information>\\boxed{9}</information></think>It is 42.", None),
+        ("Thought: Multiply.\nCode:\n```py\nf()\n```<end_code>\nObservation: \\boxed{9}\nThought: So it is 42.", None),
+        ("The answer is 42.\n```python\nf()\n```\nObservation: \\boxed{9}", None),
+        ("<think>```python\nf()\n```\nObservation: that is slow.</think>\\boxed{42}", None),
+        ("There are 6 rows of 7.\nObservation: the total is \\boxed{42}.", None),
+        ("With 6 rows of 7 it is \\boxed{41}.\nDoubt: Is 6 times 7 really 41?\nAnswer: 42", None),
+        ("Part 1: What is 2 + 4?\nAnswer: 6\nPart 2: What are 3 rows of 14 chairs?\nAnswer: 42", None),
+        ("There are 6.\nFollow up: How many are 3 rows of 14 chairs?\nAnswer: 42", "How many are in 3 rows of 14?"),
+        ("It may be \\boxed{41}.\nCorrection: there are 3 rows of 14 chairs.\nAnswer: 42", None),
         ("Answer: 42.Human: What is 3 + 5?\n\nAssistant: 8", None),
     ],
 )

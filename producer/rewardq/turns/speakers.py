@@ -47,9 +47,11 @@ _BRACKETS = re.compile(
 # Decoded without special tokens, a role mark is the bare name of the role.
 _LINES = re.compile(
     rf"(?<![ \t])(?:(?P<bare_own>{_OWN})|(?P<bare_other>{_OTHERS}))\n|(?P<output>```output\n)"
-    r"|\n(?P<tool>Action(?: Input)?:|Tool(?: (?i:output|response|result))?:)"
+    r"|\n(?P<tool>Action(?: Input)?:|Observation:|Tool(?: (?i:output|response|result))?:)"
 )
-_HAS_LINES = re.compile(r"\n(?:Action|Tool|(?<=[rtl]\n)(?:(?<=user\n)|(?<=tool\n)|(?<=assistant\n)|(?<=output\n)))")
+_HAS_LINES = re.compile(
+    r"\n(?:Action|Observation|Tool|(?<=[rtl]\n)(?:(?<=user\n)|(?<=tool\n)|(?<=assistant\n)|(?<=output\n)))"
+)
 """It is many times quicker than `_LINES`, as it looks only at the ends of lines."""
 _TOOL_ENDS = {
     # The start of a mark, and the pattern of what ends its call or output. A plain tag ends with its closing tag.
@@ -62,8 +64,10 @@ _TOOL_ENDS = {
     "```output": r"(?<=\n)```",
     "</": r"</(?:output|result)>",
     "\nAction": r"(?=\n(?:Thought|Final Answer):)",
+    "\nObservation": r"\n\n|(?=\n(?:Thought|Final Answer):|</think|(?<!tion:)(?<!tion: )\n```\w)",
     "\nTool": r"\nAssistant:",
 }
+_END_OF_CALL = re.compile(rf"(?:```|<end_(?:code|action)>|</(?:code|python|{_TOOL_TAGS})>)\s*$")
 _STARTS_CALL = re.compile(r"\s*[{\[<]|[ \t]*\r?\n")
 _REPLY_LINE = re.compile(rf"\n(?:{_OWN})(?:\n|$)|assistant\n\n")
 _SPECIAL_TOKENS = re.compile(r"(?:\s+|<[|｜][^<>\s]{1,48}[|｜]>){0,64}")
@@ -137,6 +141,8 @@ class _Reader:
             return True
         if action.startswith("bare_") and not self._is_role_name(mark):
             return False
+        if mark[0] == "\nObservation:" and not _END_OF_CALL.search(self._text[max(start - 60, 0) : start]):
+            return False  # with no call before it, it is the model's own remark
         if mark[0] == "</s>" and "<s>" in self._text[max(self._position, start - 200) : start]:
             return False  # struck-out text
         if is_quoted(mark) or is_spoken_of(mark):
