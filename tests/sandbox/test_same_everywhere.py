@@ -29,6 +29,35 @@ def test_files_move_between_folders_under_the_first_landlock(mode, configure, mo
     assert self_test().mode == "bubblewrap"
 
 
+_NATIVE_MOVES = """
+#include <stdio.h>
+#include <sys/stat.h>
+%s
+int main() {
+    char word[9];
+    mkdir("a", 0777), mkdir("a/inner", 0777), mkdir("b", 0777);
+    FILE *file = fopen("x", "w");
+    fputs("moved", file), fclose(file);
+    MOVE("x", "a/inner/x"), MOVE("a/inner", "b/inner");
+    fscanf(fopen("b/inner/x", "r"), "%%8s", word);
+    printf("%%s %%d %%d", word, !fopen("x", "r"), !fopen("a/inner", "r"));
+}
+"""
+
+
+@pytest.mark.parametrize("mode", ["landlock"], indirect=True)
+@pytest.mark.parametrize(
+    ("language", "move"),
+    [("c", "#define MOVE rename"), ("cpp", "#include <filesystem>\n#define MOVE std::filesystem::rename")],
+)
+def test_native_programs_move_files_under_the_first_landlock(mode, configure, monkeypatch, tool, language, move):
+    tool("g++")
+    monkeypatch.setattr(landlock, "abi", lambda: 1)
+    configure()
+    check = Stdio(inputs=[""], outputs=["moved 1 1"], language=language)
+    assert judge(check, f"```{language}\n{_NATIVE_MOVES % move}```").reward == 1
+
+
 @pytest.mark.parametrize(("language", "compiler"), [("c", "gcc"), ("cpp", "g++")])
 def test_char_is_signed_where_the_compiler_s_own_is_not(tmp_path, tool, language, compiler):
     (wrapper := tmp_path / "bin" / compiler).parent.mkdir()

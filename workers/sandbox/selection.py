@@ -99,6 +99,11 @@ def working_mode() -> Mode:
     raise _Refused(f"This host has no sandbox ({'; '.join(faults)}).", f"{remedy} {_LAST_RESORT}")
 
 
+def can_move_files() -> bool:
+    """Whether the kernel lets a confined program move a file to another of its folders."""
+    return working_mode() != "landlock" or not _has_first_landlock()
+
+
 def _has_first_landlock() -> bool:
     """ABI 1 cannot let a program move a file to another folder, so bubblewrap is better there."""
     try:

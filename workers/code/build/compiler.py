@@ -14,11 +14,12 @@ from msgspec.structs import replace
 
 from rewardq.limits import MIB
 from rewardq.shortening import clipped
-from workers.code.build import large_stack, precompiled
+from workers.code.build import large_stack, moving, precompiled
 from workers.code.build.cache import built_once, key_of
 from workers.code.build.native import NativeProgram
 from workers.code.build.toolchain import Compiler, NoToolchain, Toolchain, toolchain_for
 from workers.sandbox import Box, Limits, stack_limit_is_low
+from workers.sandbox.selection import can_move_files
 
 SOLUTION_LIMITS = Limits(cpu_seconds=10, memory_bytes=1024 * MIB, output_bytes=128 * MIB, scratch_bytes=256 * MIB)
 JUDGE_LIMITS = Limits(cpu_seconds=60, memory_bytes=2048 * MIB, output_bytes=128 * MIB, scratch_bytes=256 * MIB)
@@ -120,7 +121,9 @@ def _build(toolchain: Toolchain, unit: Unit, limits: Limits, header: Path | None
     objects = {f".{index}.o": content for index, content in enumerate(unit.objects)}
     moves_stack = unit.makes == "program" and stack_limit_is_low()
     if moves_stack:
-        objects[".stack.o"] = _large_stack_object(toolchain)
+        objects[".stack.o"] = _own_object(toolchain, large_stack.SOURCE)
+    if unit.makes == "program" and not can_move_files():
+        objects[".moving.o"] = _own_object(toolchain, moving.SOURCE)
     files: dict[str, str | bytes] = {**unit.headers, **objects, unit.name: unit.source}
     # The problem's headers are searched last, so that none can stand in for one of the system's.
     arguments = ["-fmax-errors=3", "-idirafter", ".", *(f"-D{macro}" for macro in unit.macros)]
@@ -145,8 +148,8 @@ def _build(toolchain: Toolchain, unit: Unit, limits: Limits, header: Path | None
 
 
 @cache
-def _large_stack_object(toolchain: Toolchain) -> bytes:
-    unit = Unit(name=f"stack{toolchain.compiler.suffix}", source=large_stack.SOURCE, makes="object")
+def _own_object(toolchain: Toolchain, source: str) -> bytes:
+    unit = Unit(name=f"own{toolchain.compiler.suffix}", source=source, makes="object")
     return _build(toolchain, unit, JUDGE_LIMITS, None)
 
 
