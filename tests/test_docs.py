@@ -21,7 +21,9 @@ from tests.trainers.pages import ROOT, blocks, save_files
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PAGES = [*MANUAL, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
 PYTHON = ("python", "py", "python3")
-NEEDS_A_TRAINER = re.compile(r"^\s*(from|import) (datasets|torch|transformers|trinity|trl|verl)\b", re.MULTILINE)
+NEEDS_A_TRAINER = re.compile(
+    r"^\s*(from|import) (datasets|torch|transformers|trinity|trl|verifiers|verl)\b", re.MULTILINE
+)
 
 
 def name_of(page):
