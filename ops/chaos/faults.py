@@ -177,7 +177,7 @@ def crash_children(stage: Stage) -> float:
     """Submit a completion that crashes its child, and wait until it has used up its attempts."""
     start = time.monotonic()
     (result,) = stage.client.score(rewardq.Custom(name="crash"), [""], timeout=120).results
-    if "attempts" not in result.detail:
+    if "signal 6" not in result.detail:
         raise AssertionError(f"a crashing check ended as {result.verdict}: {result.detail}")
     return time.monotonic() - start
 

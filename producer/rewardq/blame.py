@@ -19,7 +19,7 @@ from rewardq.results import Flag, Result, Verdict
 
 _CONCLUSIVE_ROUNDS, _FEWEST_ROUNDS, _MOST_FAILED_CONTROLS = 8, 3, 3
 _OF_A_SERVICE = (ConnectionError, TimeoutError, asyncio.TimeoutError, socket.gaierror)
-_OF_THE_HOST = (OSError, MemoryError, ImportError, SystemExit, KeyboardInterrupt)
+_OF_THE_HOST = (OSError, MemoryError, ImportError, KeyboardInterrupt)
 
 
 def past_time_limit(cpu_seconds: float, cpu_limit: float, waited: str) -> Result:

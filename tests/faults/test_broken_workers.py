@@ -62,6 +62,12 @@ def test_a_worker_whose_checks_crash_costs_no_result_and_recovers(redis_server, 
     wait_for(lambda: problems(redis_server) == {"broken@host": ""}, "the problem to clear")
 
 
+def test_a_function_that_begins_to_crash_on_everything_gives_no_zero(start_worker, own_client, tmp_path):
+    start_worker("-c", "1", FAULT=tmp_path / "fault")
+    completion = "os._exit(1) if os.path.exists(os.environ['FAULT']) else open(os.environ['FAULT'], 'w').write('1')"
+    assert own_client.score(Custom(name="evaluate"), [completion, f"{completion} "]).rewards == [1.0, None]
+
+
 def test_a_task_handed_to_a_worker_that_dies_is_not_lost(redis_server, start_worker, gate):
     only_one = start_worker("-c", "1", "-n", "able@host", REWARDQ_DEAD_AFTER=3)
     with rewardq.connect(redis_server.url) as client:

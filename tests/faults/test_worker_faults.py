@@ -137,14 +137,14 @@ def test_a_hand_back_on_sigterm_uses_no_attempt(start_worker, own_client, redis_
     assert own_client.gather([id_])[0].rewards == [1.0]
 
 
-def test_a_completion_that_crashes_its_process_gets_bounded_attempts(start_worker, own_client, redis_server):
+def test_a_completion_that_crashes_its_process_gets_zero_unless_it_was_killed(start_worker, own_client, redis_server):
     worker = start_worker("-c", "1")
     crashes = ["os._exit(0)", "os.kill(os.getpid(), 11)"]
-    group = own_client.score(EVALUATE, [*crashes, "bytearray(1 << 60)", "1"])
-    assert [result.verdict for result in group.results] == ["unscored", "unscored", "bad_check", "correct"]
-    assert f"after {RETRIES + 1} attempts" in group.results[0].detail
-    assert "MemoryError" in group.results[2].detail
-    assert redis_server.counter("interruptions:child_died") == len(crashes) * (RETRIES + 1)
+    group = own_client.score(EVALUATE, ["1", *crashes, "os.kill(os.getpid(), 9)", "bytearray(1 << 60)"])
+    assert group.rewards == [1, 0, 0, None, None]
+    for result, cause in zip(group.results[1:], ("exit status 0", "signal 11", "killed", "MemoryError"), strict=True):
+        assert cause in result.detail
+    assert redis_server.counter("interruptions:child_died") == (len(crashes) + 1) * RETRIES
     assert worker.alive
 
 

@@ -36,9 +36,13 @@ def test_a_scorer_with_verl_s_signature_may_wait(shared):
 
 
 def test_an_error_that_no_text_explains_gives_no_reward(shared):
-    bodies = [f"raise {error}" for error in ("OSError('no')", "SystemExit", "asyncio.CancelledError", "MemoryError")]
-    bodies.append("async def leave(): raise SystemExit\nawait asyncio.create_task(leave())")
-    assert [each.verdict for each in outcomes(shared, *bodies, "return 1")] == ["bad_check"] * 5 + ["correct"]
+    bodies = [f"raise {error}" for error in ("OSError('no')", "asyncio.CancelledError", "MemoryError")]
+    assert [each.verdict for each in outcomes(shared, *bodies, "return 1")] == ["bad_check"] * 3 + ["correct"]
+
+
+def test_a_completion_that_makes_a_function_exit_gets_zero(shared):
+    in_a_task = "async def leave(): raise SystemExit\nawait asyncio.create_task(leave())"
+    assert [each.reward for each in outcomes(shared, "raise SystemExit", in_a_task, "return 1")] == [0, 0, 1]
 
 
 def test_a_wait_that_never_ends_is_unscored_even_if_it_ignores_being_cancelled(shared):

@@ -1,4 +1,4 @@
-"""What a worker's slot offers the judge of one program, beyond the sandbox."""
+"""What a worker's slot offers the judge of one completion, beyond the sandbox."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ Borrow = Callable[[int], int]
 class Slot(Struct, frozen=True, kw_only=True):
     group: GroupMemory | None = None
     borrow: Borrow = lambda _: 0
+    is_last_attempt: bool = False
+    """The task has been interrupted so often that it is given up if its process dies once more."""
 
 
 NO_SLOT = Slot()

@@ -12,6 +12,7 @@ import os
 import reprlib
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from types import ModuleType
@@ -29,8 +30,9 @@ from rewardq.reward_function import (
     version_of_module,
 )
 from rewardq.settings import Settings
+from workers.code.slot import NO_SLOT, Slot
 from workers.grading import BadCheck, Waiting
-from workers.judges.custom_errors import describe, graded_later, graded_now
+from workers.judges.custom_errors import describe, graded_later, graded_now, unless_it_crashes
 
 ENTRY_POINTS = "rewardq.custom"
 _MOST_EXTRAS = 64
@@ -61,7 +63,7 @@ def waits_for() -> list[str]:
     return [Custom(name=name).workload for name, function in functions.items() if _is_async(function)]
 
 
-def judge(check: Custom, completion: str) -> Result | Waiting:
+def judge(check: Custom, completion: str, slot: Slot = NO_SLOT) -> Result | Waiting:
     name = _name_here(check)
     function = functions.get(name)
     if function is None:
@@ -83,7 +85,7 @@ def judge(check: Custom, completion: str) -> Result | Waiting:
         return Result(verdict=Verdict.CORRECT, reward=1.0, detail=f"{check.name} is loaded.")
     if _is_async(function):
         return Waiting(Custom(name=name).workload)
-    return graded_now(_grade, check, completion)
+    return graded_now(partial(unless_it_crashes, _grade) if slot.is_last_attempt else _grade, check, completion)
 
 
 async def wait(check: Custom, completion: str, so_far: None) -> Result:

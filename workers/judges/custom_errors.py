@@ -1,18 +1,23 @@
 """Find out whether a custom function's error is the completion's doing.
 
 After an ordinary error the function is called again, by turns on the completion and on a control: the last thing that
-it graded on this worker.
+it graded on this worker. On a task's last attempt, a crash becomes such an error too.
 """
 
 from __future__ import annotations
 
 import asyncio
+import mmap
+import os
 import pickle
+import signal
 import time
 from collections.abc import Awaitable, Callable, Generator
+from contextlib import suppress
 
 from rewardq import blame
 from rewardq.checks import Custom
+from rewardq.local.programs import die_with_parent
 from rewardq.results import Result
 from workers.code.shared_table import SharedTable
 
@@ -30,11 +35,15 @@ _controls = SharedTable(cells=256, cell_bytes=256 << 10)
 _renewed: dict[str, float] = {}
 
 
+class Crash(Exception):
+    """The function ended its own process."""
+
+
 def graded_now(grade: Callable[[Custom, str], Result], check: Custom, completion: str) -> Result:
-    cpu, wall = time.thread_time(), time.monotonic()
+    cpu, wall = _cpu_seconds(), time.monotonic()
 
     def has_computed() -> bool:
-        return time.thread_time() - cpu > _SHARE * check.time_limit
+        return _cpu_seconds() - cpu > _SHARE * check.time_limit
 
     calls = _calls((check, completion), has_computed, deadline=wall + _SHARE * check.wall_limit)
     case = next(calls)
@@ -69,6 +78,27 @@ async def graded_later(grade: Callable[[Custom, str], Awaitable[Result]], check:
             return result
 
 
+def unless_it_crashes(grade: Callable[[Custom, str], Result], check: Custom, completion: str) -> Result:
+    """Try the call in a fork first. Only its survival counts, as a fork lacks the function's threads and devices."""
+    with mmap.mmap(-1, 1) as survived:
+        if not (pid := os.fork()):
+            with suppress(BaseException):
+                die_with_parent()
+                grade(check, completion)
+            survived[0] = 1
+            os._exit(0)
+        try:
+            os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+        finally:
+            os.kill(pid, signal.SIGKILL)
+            status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        if survived[0]:
+            return grade(check, completion)
+    if -status in (signal.SIGKILL, signal.SIGTERM):
+        raise ChildProcessError("its process was killed, as happens when the host runs out of memory")
+    raise Crash(f"its process ended with {f'signal {-status}' if status < 0 else f'exit status {status}'}")
+
+
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error)[:300].split())}".removesuffix(": ")
 
@@ -90,6 +120,11 @@ def _calls(case: Case, has_computed: Callable[[], bool], deadline: float, *, nee
     if outcome.reward is not None and not has_computed():
         _keep_as_control(case)
     return outcome
+
+
+def _cpu_seconds() -> float:
+    """Of this thread, and of the child processes that have ended."""
+    return time.thread_time() + sum(os.times()[2:4])
 
 
 def _control(check: Custom) -> Case | None:

@@ -42,7 +42,7 @@ def together(batch: Sequence[tuple[Check, str]]) -> list[Result | Waiting | None
 
 def alone(check: Check, text: str, slot: Slot) -> Result | Waiting:
     if check.execution is Execution.ALONE:
-        return _within(_budget(check), partial(judges.judge_until_waiting, check, text))
+        return _within(_budget(check), partial(judges.judge_until_waiting, check, text, slot))
     if check.execution is Execution.SANDBOXED:
         with board.checking(None):
             return judges.judge_now(check, text, slot)

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 from rewardq import blame
 from rewardq.errors import RewardqError
 from rewardq.results import Result, Verdict
+from rewardq.store import records
 from rewardq.store.connection import Link
 from rewardq.store.constants import QUEUES
-from rewardq.store.for_worker import Claim, Deferral, Finished, Lease, NotClaimed, WorkerStore
-from rewardq.store.records import Slice
+from rewardq.store.for_worker import RETRIES, Claim, Deferral, Finished, Lease, NotClaimed, WorkerStore
 from rewardq.store.tokens import token
 from workers.code.group_memory import GroupMemory
 from workers.code.slot import Slot
@@ -75,23 +75,24 @@ def _run(work: WorkerStore, checks: CheckCache, router: Router, claim: Claim, ha
         with cpu_budget.backstop(hard_limit), ProgramBatch(work, claim, checks) as batch:
             for completion, job in batch:
                 router.require_packages(task, job, batch.keep_only_running)
-                _score([job], completion.piece)
+                _score([job], completion.piece, task)
         jobs, finished = batch.scored, batch.finished()
     else:
         jobs = jobs_of(claim, checks)
         router.require_packages(task, jobs[0])
         with cpu_budget.backstop(hard_limit):
-            deferred = _score(jobs, task.slices[0], has_died=task.was_killed)
+            deferred = _score(jobs, task.slices[0], task)
         finished = telemetry.finished(task, jobs)._replace(deferred=deferred)
     write(work, finished)
     return _outcome(jobs, finished)
 
 
-def _score(jobs: list[ScoringJob], piece: Slice, *, has_died: bool = False) -> list[Deferral]:
+def _score(jobs: list[ScoringJob], piece: records.Slice, task: records.Task) -> list[Deferral]:
     """Score the jobs, and raise `Interrupted` if this worker may have had a part in their results."""
     start = time.monotonic()
     group = GroupMemory(piece.check, piece.group, piece.generation)
-    deferred = score_jobs(jobs, Slot(group=group, borrow=board.borrow), has_died=has_died)
+    slot = Slot(group=group, borrow=board.borrow, is_last_attempt=task.attempts >= RETRIES)
+    deferred = score_jobs(jobs, slot, has_died=task.was_killed)
     if board.froze_since(start) and any(_ran_out_of_time(job.result) for job in jobs):
         raise Interrupted(FROZEN)
     if (result := jobs[0].result) and all(_could_not_score(job.result) for job in jobs):
