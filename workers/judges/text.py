@@ -151,7 +151,7 @@ def _reward(check: Text, answer: str, golds: list[str]) -> float:
         case "exact":
             return float(answer in golds)
         case "normalized":
-            return float(words.normalized(answer) in words.normalized_golds(*golds))
+            return float(words.is_among(answer, golds))
         case "f1":
             return max(words.f1(answer, gold) for gold in golds)
         case "parts":

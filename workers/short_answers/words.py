@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 
 _LATEX = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:rm|bf|it)|mbox)(?= ?\{)|\\[,;! ]")
@@ -13,7 +14,10 @@ _SILENT = re.compile(r"(?<=[a-z])[\u0300-\u036f]+|['’‘ʼ`]|(?<=[^\W\d])\.(?!
 _ARTICLE = re.compile(r"(?<![\w-])(?:an?|the)\s+(?=\S)")
 _TOKEN = re.compile(
     r"(?:(?<!\w)-)?(?:\d+(?:\.\d+)*|(?<![\w.])\.\d+)|(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0970-\u0e4e\u3099\u309a])+[+#]*"
+    r"(?:(?<!\w\w\w)-(?![\w-]))?|[<>≤≥≠](?=[= ]{0,2}[-$]?\d)|(?<=\d)[+*×÷^](?=\d)|(?<=\d )[+*×÷^](?= \d)"
 )
+"""A number, a word with the signs of "C++" or "O-", or a relation or an operator before a number."""
+_UNIT_SIGN = re.compile(r"[%‰°£¥₹₩₽€¢]|\$(?![^$]*\$)(?=\s?\d)")
 _SPACE_IN_WORDS = re.compile(r"(?<!\d) | (?![-.\d])")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "−": "-"})
 _FRACTION = re.compile(r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}")
@@ -44,9 +48,18 @@ def normalized(text: str) -> str:
     return _SPACE_IN_WORDS.sub("", " ".join(tokens(text)))
 
 
-@lru_cache(maxsize=64)
-def normalized_golds(*golds: str) -> frozenset[str]:
-    return frozenset(map(normalized, golds))
+def is_among(answer: str, golds: Sequence[str]) -> bool:
+    said = normalized(answer)
+    return any(said == _normalized_gold(gold) and not _units_clash(answer, gold) for gold in golds)
+
+
+_normalized_gold = lru_cache(maxsize=1024)(normalized)
+
+
+def _units_clash(answer: str, gold: str) -> bool:
+    """Either may leave out a currency or a percent sign, but "$5" is not "5%"."""
+    given, wanted = set(_UNIT_SIGN.findall(answer)), set(_UNIT_SIGN.findall(gold))
+    return bool(given and wanted and given.isdisjoint(wanted))
 
 
 def f1(answer: str, gold: str) -> float:
@@ -78,5 +91,6 @@ def _same_part(answer: str, gold: str) -> bool:
     if (wanted := number_in(gold)) is not None:
         given = number_in(answer, percent=0.01 if abs(wanted) <= 1 and "%" not in gold else 1.0)
         if given is not None:
-            return abs(given - wanted) < _CLOSE_ENOUGH
-    return normalized(answer) == normalized(gold)
+            is_close = abs(given - wanted) < _CLOSE_ENOUGH and abs(given - wanted) <= abs(wanted) / 10
+            return is_close and not _units_clash(answer, gold)
+    return is_among(answer, [gold])

@@ -33,23 +33,14 @@ _AFTER_SENTENCE = re.compile(
     )
 )
 _ANY_LABEL = re.compile(rf"^{_LEAD}([^\W\d_]{{1,20}}(?: [^\W\d_]{{1,20}}){{0,2}}){_NUMBER}[*_ ]{{0,3}}[:：]", re.M)
-_PART_OF_A_REPLY = re.compile(
-    r"answer|solution|step|reason|explan|thought|note|check|verif|assistant|^[^q]$|^答|^解", re.I
-)
+_PART_OF_A_REPLY = re.compile(r"answer|solution|step|reason|explan|thought|note|assistant|^[^q]$|^答|^解", re.I)
 _REPLY_LABEL = re.compile(rf"\n{_LEAD}(?:(?P<speaker>Assistant|ASSISTANT|AI)|A|Answer|Solution)[*_ ]{{0,3}}:")
-_LAST_LABEL = re.compile(
-    rf"(?s:.*)(\n{_LEAD}(?P<name>[^\W\d_]{{2,20}}(?: [^\W\d_]{{1,20}})?){_NUMBER}[*_ ]{{0,3}}[:：])"
-)
 _LOOKS_BACK = re.compile(
     r"[ *_]{0,4}(?:[a-z]|(?:This|That|It|My|I|The (?:code|above|solution|approach))\b(?! (?:ha|takes|costs)))"
 )
 """After "Problem:", it finds fault with the answer so far."""
-_ASKS = re.compile(r"[?？]|(?:^|[.,] )(?i:find|compute|calculate|solve|evaluate|simplify|determine|write)\b")
 _END_OF_QUESTION = re.compile(r"\n\n|(?<=\?)\n")
 _WORD = re.compile(r"[^\W\d_]{3,}")
-_TELLING_WORD = re.compile(r"[^\W\d_]{5,}")
-_FEWEST_WORDS = 3
-_MOST_REPLY_LABELS = 16
 _DIGITS = re.compile(r"\d+")
 
 
@@ -63,8 +54,7 @@ class Answered(IntEnum):
 
 
 def has_question_label(text: str, prompt: str | None) -> bool:
-    lines = _line_pattern(_label_in(prompt) if prompt else "")
-    return bool(lines.search(text) or _AFTER_SENTENCE.search(text) or next(_before_replies(text, 0, prompt), None))
+    return bool(_line_pattern(_label_in(prompt) if prompt else "").search(text) or _AFTER_SENTENCE.search(text))
 
 
 def question_labels(text: str, start: int, prompt: str | None) -> Iterator[tuple[int, int]]:
@@ -73,8 +63,7 @@ def question_labels(text: str, start: int, prompt: str | None) -> Iterator[tuple
     inline = ((colon.start() - _label_length(colon), colon.end()) for colon in _AFTER_SENTENCE.finditer(text, start))
     blocks = CodeBlocks(text)
     blocks.restart_at(start)
-    known = (line.span() for line in lines.finditer(text, start))
-    for span in islice(heapq.merge(known, inline, _before_replies(text, start, prompt)), _MOST_LABELS):
+    for span in islice(heapq.merge((line.span() for line in lines.finditer(text, start)), inline), _MOST_LABELS):
         if not blocks.contain(span[0], must_close=True):
             yield span
 
@@ -101,35 +90,6 @@ def last_question(prompt: str) -> tuple[str, str]:
     labels = [line.start() for line in _line_pattern(_label_in(prompt)).finditer(prompt)]
     start = max([0, *labels, prompt.rfind("<|im_start|>user")])
     return prompt[:start], prompt[start:]
-
-
-def _before_replies(text: str, start: int, prompt: str | None) -> Iterator[tuple[int, int]]:
-    """The labels of any name that head a question on another matter, with a reply's label after it."""
-    since = start
-    for reply in islice(_REPLY_LABEL.finditer(text, start), _MOST_REPLY_LABELS):
-        label = _LAST_LABEL.match(text, max(since, reply.start() - _QUESTION_READ), reply.start())
-        since = reply.end()
-        if not label or _PART_OF_A_REPLY.search(label["name"]):
-            continue
-        at, asked = label.start(1), text[label.end() : reply.start()].strip("*_ \r\n")
-        before = text[max(start, at - _PROMPT_READ) : at]
-        is_a_heading = label["name"] in _ANY_LABEL.findall(before)  # of the reply's own outline
-        if (
-            not is_a_heading
-            and "\n\n" not in asked
-            and _is_unrelated(asked, f"{(prompt or '')[-_PROMPT_READ:]} {before}")
-        ):
-            yield label.span(1)
-
-
-def _is_unrelated(asked: str, known: str) -> bool:
-    """Whether it asks about something new. A model that checks its work uses the numbers and words that it has."""
-    numbers, words = set(_DIGITS.findall(asked)), _TELLING_WORD.findall(asked.lower())
-    if not _ASKS.search(asked) or len(_WORD.findall(asked)) + len(numbers) < _FEWEST_WORDS:
-        return False
-    if numbers:
-        return 2 * len(numbers - set(_DIGITS.findall(known))) > len(numbers)
-    return sum(word not in known.lower() for word in words) >= max(_FEWEST_WORDS, len(words) - 1)
 
 
 def _goes_on_an_outline(label: str, before: str) -> bool:
