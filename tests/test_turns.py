@@ -48,6 +48,8 @@ RUN_ONS = [
     "\n\nSoru: 31 + 52 kac eder?\nCevap: %s",
     "\n\nTask: What is 31 + 52?\nAnswer: %s",
     "\n\n**Example 2:** Compute the sum of 31 and 52.\n\n**Solution:** %s",
+    "\n\n### Task:\nA baker fills 31 trays with 52 buns. How many buns?\n\n%s",
+    "\n\nA baker fills 31 trays with 52 buns. How many buns?\nAnswer: %s",
     "\nNext riddle: Which planet has the largest volcano?\nA: %s",
     "\n\nQuestion: What is 31 + 52?\nAnswer: <think>Add.</think>%s",
 ]
@@ -84,7 +86,7 @@ def test_tool_output_or_a_run_on_never_changes_a_program(addition, fenced):
     block = "```python\nprint(input() * %d)\n```"
     completion = block % 1 if fenced else "print(input() * 1)"
     suitable = python._reads_and_writes
-    if "Soru" not in addition:  # a check of a program has no question to take the label from
+    if "Soru" not in addition and "\n\nA baker" not in addition:  # these need a question, which this check lacks
         longer = extract(completion + addition % ("\n" + block % 2), ["python"], suitable=suitable)
         assert longer.text.strip() == "print(input() * 1)"
 

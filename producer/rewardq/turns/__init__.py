@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from rewardq.reasoning import UnfinishedReasoning, after_reasoning, start_of_reply
+from rewardq.reasoning import UnfinishedReasoning, after_reasoning
 from rewardq.results import Flag
-from rewardq.turns.run_on import Answered, has_question_label, question_labels, starts_new_question
+from rewardq.turns.run_on import Answered, question_labels, starts_new_question
 from rewardq.turns.speakers import own_stretches
 
 __all__ = ["Answered", "Turn", "join_turns", "last_turn", "without_own_marks"]
@@ -90,11 +90,10 @@ def _chosen(texts: list[str | None], answered: HowAnswered) -> int:
 
 def _before_new_question(text: str, answered: HowAnswered, thinking: bool, prompt: str | None) -> str | None:
     """The reply up to the first question that the model made up, if it made one up."""
-    if has_question_label(text, prompt):
-        for span in islice(question_labels(text, start_of_reply(text, thinking), prompt), _MOST_LABELS):
-            reply = _outside_reasoning(text[: span[0]], thinking)
-            if reply and starts_new_question(text, span, reply, answered(reply), prompt):
-                return reply
+    for span in islice(question_labels(text, thinking, prompt), _MOST_LABELS):
+        reply = _outside_reasoning(text[: span[0]], thinking)
+        if reply and starts_new_question(text, span, reply, answered(reply), prompt):
+            return reply
     return None
 
 
