@@ -21,6 +21,8 @@ class Profile(Struct, frozen=True, kw_only=True):
     """
     readable: tuple[str, ...] = ()
     """Files and folders that may be read and executed, beyond Python and the system's libraries."""
+    import_path: tuple[str, ...] = ()
+    """More folders from which the runner imports. What it imports from them must be `readable`."""
     environment: tuple[tuple[str, str], ...] = ()
     """More variables for the runner."""
     spawn: bool = False

@@ -51,6 +51,12 @@ def versions() -> dict[str, str]:
     return {name: package.version for name, package in sorted(allowed().items())}
 
 
+def paths_needed_by(distribution: str) -> list[Path]:
+    """What a profile must read to import a library that programs may not. Raises `PackageNotFoundError`."""
+    packages = _with_dependencies([Requirement(distribution)])
+    return list(dict.fromkeys(path for _, package in packages for path in package.paths))
+
+
 @cache
 def _allowed(requested: tuple[str, ...]) -> dict[str, Package]:
     found = {}
@@ -75,13 +81,17 @@ def _requested(word: str) -> Iterator[tuple[str, Package]]:
         wanted = list(map(Requirement, metadata.packages_distributions().get(word, ())))
     else:
         wanted = [requirement]
+    try:
+        yield from _with_dependencies(wanted)
+    except metadata.PackageNotFoundError as error:
+        raise _not_installed(f"{word!r:.80}, which needs {error.name!r}") from None
+
+
+def _with_dependencies(wanted: list[Requirement]) -> Iterator[tuple[str, Package]]:
     seen = set()
     while wanted:
         requirement = wanted.pop()
-        try:
-            distribution = metadata.distribution(requirement.name)
-        except metadata.PackageNotFoundError:
-            raise _not_installed(f"{word!r:.80}, which needs {requirement.name!r}") from None
+        distribution = metadata.distribution(requirement.name)
         if (identity := (distribution.name, frozenset(requirement.extras))) not in seen:
             seen.add(identity)
             yield from _packages_in(distribution)

@@ -109,9 +109,8 @@ class Runner:
                 profile.preload,
                 shipped,
             )
-            boot = stack.enter_context(
-                MemoryFile(marshal.dumps((list(map(str, tools.import_path)), modules, arguments)))
-            )
+            import_path = list(dict.fromkeys([*map(str, tools.import_path), *profile.import_path]))
+            boot = stack.enter_context(MemoryFile(marshal.dumps((import_path, modules, arguments))))
             libraries = {"LD_LIBRARY_PATH": tools.library_path} if tools.library_path else {}
             stack.enter_context(_largest_stack())
             return subprocess.Popen(

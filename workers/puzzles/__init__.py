@@ -1,0 +1,1 @@
+"""Grade answers to Reasoning Gym's entries. `confined` runs in the sandbox, and `scorer` calls it."""
