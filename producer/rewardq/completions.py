@@ -1,8 +1,9 @@
-"""What counts as a completion: a string, or a list of chat messages."""
+"""What counts as a completion: a string, or a list of chat messages or of the Responses API's output items."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from rewardq import limits, tool_calls, wire
@@ -13,6 +14,7 @@ from rewardq.turns import join_turns
 Completion = str | Sequence[Mapping[str, Any]]
 
 EMPTY_REASONING = "<think></think>"
+_OWN_ROLES = ("assistant", "model", None)
 _REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 
 
@@ -59,6 +61,53 @@ def has_tool_calls(completion: Completion) -> bool:
     return not isinstance(completion, str) and any(map(_calls, _replies(completion)))
 
 
+def as_messages(items: Any) -> list[Mapping[str, Any]]:
+    """Chat messages as they are, or those that a Responses API's items stand for."""
+    if hasattr(items, "tolist"):  # tables give lists as numpy arrays
+        items = items.tolist()
+    if not isinstance(items, list | tuple) or not all(isinstance(item, Mapping) for item in items):
+        raise InvalidInput(f"a completion must be a string or a list of chat messages, not {items!r:.60}")
+    if not any(map(_is_responses_item, items)):
+        return list(items)
+    messages: list[Mapping[str, Any]] = []
+    for are_own, run in groupby(items, _is_the_models):
+        messages += [_as_one_reply(list(run))] if are_own else map(_as_other_message, run)
+    return messages
+
+
+def _is_responses_item(item: Mapping[str, Any]) -> bool:
+    """Whether it is one of the Responses API's items that are not messages."""
+    kind = str(item.get("type"))
+    return not item.get("role") and (kind == "reasoning" or kind.endswith(("_call", "_call_output")))
+
+
+def _is_the_models(item: Mapping[str, Any]) -> bool:
+    """A hosted tool's call holds that tool's output, and so is not."""
+    if _is_responses_item(item):
+        return item["type"] in ("reasoning", "function_call")
+    return item.get("role") in _OWN_ROLES
+
+
+def _as_one_reply(items: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
+    """The Responses API splits a turn into its reasoning, its text and each of its calls."""
+    texts = (_content(item.get("content")) for item in items if not _is_responses_item(item))
+    reply: dict[str, Any] = {"role": "assistant", "content": "\n".join(filter(None, texts))}
+    if thoughts := [item.get("content") or item.get("summary") for item in items if item.get("type") == "reasoning"]:
+        parts = (part for parts in thoughts if isinstance(parts, list) for part in parts if isinstance(part, Mapping))
+        # Encrypted reasoning has no text, and the message must still show that it had some.
+        reply["reasoning_content"] = "\n".join(str(part.get("text") or "") for part in parts) or "\n"
+    if calls := [tool_calls.name_and_arguments(item) for item in items if item.get("type") == "function_call"]:
+        reply["tool_calls"] = [{"name": name, "arguments": arguments} for name, arguments in calls]
+    return reply
+
+
+def _as_other_message(item: Mapping[str, Any]) -> Mapping[str, Any]:
+    if not _is_responses_item(item):
+        return item
+    output = item.get("output")
+    return {"role": "tool", "content": output if isinstance(output, str | list) else ""}
+
+
 def _turn(reply: Mapping[str, Any], check: Check) -> str:
     """A message's content. It starts with empty reasoning if `check` expects the reasoning that it holds apart."""
     if check.reads_calls and (calls := _calls(reply)):
@@ -86,11 +135,8 @@ def _last_reply(messages: Any) -> Mapping[str, Any]:
 
 
 def _replies(messages: Any) -> list[Mapping[str, Any]]:
-    if hasattr(messages, "tolist"):  # tables give lists as numpy arrays
-        messages = messages.tolist()
-    if not isinstance(messages, list | tuple) or not all(isinstance(message, Mapping) for message in messages):
-        raise InvalidInput(f"a completion must be a string or a list of chat messages, not {messages!r:.60}")
-    replies = [message for message in messages if message.get("role") in ("assistant", "model", None)]
+    messages = as_messages(messages)
+    replies = [message for message in messages if message.get("role") in _OWN_ROLES]
     if messages and not replies:
         raise InvalidInput("the completion's chat messages have none from the assistant")
     if replies and replies[-1].keys().isdisjoint(("role", "content", "tool_calls")):

@@ -3,11 +3,40 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 MOST_CALLS = 128
 """In one turn. A reply with more is stuck in a loop."""
+
+
+class UntypedForm(NamedTuple):
+    """A way to write a call that does not show whether an argument is text or JSON."""
+
+    call: re.Pattern[str]
+    """Its groups are the name and the text of the arguments."""
+    argument: re.Pattern[str]
+    """Its groups are the name and the value."""
+    mark: str
+    """What each argument starts with."""
+
+    @classmethod
+    def of(cls, call: str, mark: str, argument: str) -> UntypedForm:
+        return cls(re.compile(call, re.DOTALL), re.compile(rf"\s*{re.escape(mark)}{argument}", re.DOTALL), mark)
+
+
+_NAME = r"([^<>\n]{1,256})"
+UNTYPED_FORMS = (
+    # Qwen3-Coder's
+    UntypedForm.of(rf"<function={_NAME}>(.*)</function>", "<parameter=", rf"{_NAME}>\n?(.*?)\n?</parameter>"),
+    # GLM's
+    UntypedForm.of(r"([\w.-]{1,256})\s*(<arg_key>.*|)", "<arg_key>", rf"{_NAME}</arg_key>\s*<arg_value>(.*?)</arg_value>"),
+)
+
+
+def has_untyped_arguments(text: str) -> bool:
+    return any(form.mark in text for form in UNTYPED_FORMS)
 
 
 def name_and_arguments(call: Any) -> tuple[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from rewardq.checks.reply import ReplyCheck
 from rewardq.shortening import brief
-from rewardq.tool_calls import MOST_CALLS, name_and_arguments
+from rewardq.tool_calls import MOST_CALLS, UNTYPED_FORMS, name_and_arguments
 from rewardq.turns import Answered, Turn, last_turn
 from workers.structured.documents import Unreadable, parse
 
@@ -23,10 +23,6 @@ _TAGS = [
 _STARTS_CALL = re.compile(r"\s*[{\[<]")
 _MARKER = "\ue000"  # of Unicode's private use area
 _PLACEHOLDER = re.compile(rf"{_MARKER}(\d*){_MARKER}")
-_FUNCTION = re.compile(r"<function=([^<>\n]{1,256})>(.*)</function>", re.DOTALL)
-_PARAMETER = re.compile(r"\s*<parameter=([^<>\n]{1,256})>\n?(.*?)\n?</parameter>", re.DOTALL)
-_GLM_CALL = re.compile(r"([\w.-]{1,256})\s*(<arg_key>.*|)", re.DOTALL)
-_GLM_ARGUMENT = re.compile(r"\s*<arg_key>([^<>\n]{1,256})</arg_key>\s*<arg_value>(.*?)</arg_value>", re.DOTALL)
 _PYTHON_WORDS = {"True": True, "False": False, "None": None}
 _TOO_MANY = f"there are over {MOST_CALLS} calls"
 
@@ -102,9 +98,9 @@ def _with_placeholders(completion: str) -> tuple[str, list[str]]:
 
 
 def _calls_in(block: str) -> list[ToolCall]:
-    for form, argument in ((_FUNCTION, _PARAMETER), (_GLM_CALL, _GLM_ARGUMENT)):
-        if call := form.fullmatch(block):
-            return [ToolCall(call[1].strip(), _untyped_arguments(call[2].rstrip(), argument))]
+    for form in UNTYPED_FORMS:
+        if call := form.call.fullmatch(block):
+            return [ToolCall(call[1].strip(), _untyped_arguments(call[2].rstrip(), form.argument))]
     try:
         found = parse(block) if block else []
     except Unreadable:

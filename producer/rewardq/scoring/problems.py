@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from rewardq.checks import Check, Math
-from rewardq.completions import text_of
+from rewardq.completions import as_messages, text_of
 from rewardq.datasets.resolve import resolve
 from rewardq.datasets.side_tables import SideTables
 from rewardq.datasets.sources import source_of
@@ -53,7 +53,7 @@ class Problem(Struct, frozen=True):
         """
         text = text_of(completion)
         if not isinstance(completion, str):
-            turns = list(completion)
+            turns = as_messages(completion)
             if self.calls_fallback and len(turns) > 1:
                 text = _transcript(turns)
         return PreparedSample(

@@ -14,6 +14,7 @@ from rewardq.completions import has_separate_reasoning, text_of
 from rewardq.reasoning import split_reasoning
 from rewardq.scoring.decoding import Decoder
 from rewardq.scoring.metrics import warn_once
+from rewardq.tool_calls import has_untyped_arguments
 from rewardq.trainers._callers import callers, waiting
 
 _LONGEST_MARK = 64
@@ -96,7 +97,7 @@ class TrainerView:
         if ids is None or self._tokenizer is None or _has_several_turns(completion):
             return completion
         text = self._decoder.text(ids)
-        return text if "<parameter=" in text or "<arg_key>" in text else completion
+        return text if has_untyped_arguments(text) else completion
 
     def _with_closing_mark(self, messages: Sequence[Mapping[str, Any]], ids: Sequence[int]) -> Any:
         *earlier, last = messages
