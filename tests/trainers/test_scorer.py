@@ -66,3 +66,36 @@ def test_an_error_on_a_whole_split_group_is_not_blamed_on_its_completions(url):
     assert apart(Scorer(url=url, on_ungraded=0.5), [RAISES, "2 / 0"]) == [(0.5, "bad_check")] * 2
     with pytest.raises(Ungraded):
         apart(Scorer(url=url, on_ungraded="raise"), [RAISES, "2 / 0"])
+
+
+def alone(scorer, text, label=NUMBER):
+    scored = scorer.score([scorer.problem(label=label).sample(text)], can_drop=True)
+    return scored.rewards[0], scored.dropped[0]
+
+
+def test_a_trainer_that_can_drop_a_sample_needs_no_group(url):
+    options = {"url": url, "retries": 0, "reward_range": (-1, 1)}
+    assert [alone(Scorer(**options), text) for text in ("1", "0", UNGRADED)] == [(1, False), (-1, False), (-1, True)]
+    assert alone(Scorer(**options, on_ungraded=0.25), UNGRADED) == (0.25, False)
+    with pytest.raises(Ungraded):
+        alone(Scorer(**options, on_ungraded="raise"), UNGRADED)
+
+
+def test_a_dropped_sample_gets_its_groups_mean_so_that_the_baseline_stays(url):
+    scorer = Scorer(url=url, retries=0)
+    problem = scorer.problem(label=NUMBER)
+    samples = [problem.sample(text, group=0) for text in ("1", "0", UNGRADED)] + [problem.sample(UNGRADED, group=1)]
+    scored = scorer.score(samples, can_drop=True)
+    assert (scored.rewards, scored.dropped) == ([1, 0, 0.5, 0], [False, False, True, True])
+
+
+def test_a_lone_completion_is_not_dropped_for_making_its_scorer_raise(url):
+    scorer = Scorer(url=url, retries=0, namespace=uuid.uuid4().hex)
+    assert [alone(scorer, text) for text in ("1", RAISES)] == [(1, False), (0, False)]
+    assert [alone(scorer, text) for text in ("-2", "1", RAISES)] == [(-2, False), (1, False), (-2, False)]
+
+
+def test_a_lone_completion_is_dropped_if_its_scorer_has_never_graded_any(redis_server, start_worker, tmp_path):
+    (tmp_path / "mine.py").write_text("def broken(completion): return 1 / 0")
+    start_worker("-c", "1", REWARDQ_CUSTOM=f"broken={tmp_path}/mine.py:broken")
+    assert alone(Scorer(url=redis_server.url), "1", {"kind": "custom", "name": "broken"}) == (0, True)

@@ -63,7 +63,7 @@ class Groups:
         graded = [member.unscaled or 0.0 for member in members or () if member.reward is not None]
         return blame.beside_graded(result, min(graded)) if graded else result
 
-    async def stand_in(self, sample: PreparedSample, result: Result, no_mean: float | None) -> float:
+    async def stand_in(self, sample: PreparedSample, result: Result, no_mean: float | None, is_dropped: bool) -> float:
         """The reward for an ungraded sample. The mean of its group's graded samples gives it an advantage of 0."""
         policy = self._options.on_ungraded
         if not isinstance(policy, str):
@@ -76,14 +76,14 @@ class Groups:
                 return no_mean
         elif isinstance(sample.group, SplitGroup):
             group = await self._wait_for(sample.group)
-        if group is None:
+        if group is None and not is_dropped:
             raise _ungraded(result, "without the rest of its group no reward is neutral")
-        if graded := [member.reward for member in group if member.reward is not None]:
+        if graded := [member.reward for member in group or () if member.reward is not None]:
             # The mean of equal floats can be off by a bit, which dividing by the deviation would magnify.
             return graded[0] if len(set(graded)) == 1 else fmean(graded)
         if no_mean is not None:
             return no_mean
-        if all(member.verdict == Verdict.BAD_CHECK for member in group):
+        if group and all(member.verdict == Verdict.BAD_CHECK for member in group):
             return float(self._options.reward_range[0])  # the group is flat whatever the number
         raise _ungraded(result, "nothing else in its group was graded")
 

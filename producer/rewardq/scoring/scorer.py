@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from collections.abc import Mapping, Sequence
 from itertools import compress
@@ -15,7 +16,7 @@ from rewardq.checks import Check
 from rewardq.datasets.side_tables import SideTables
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
-from rewardq.scoring import template
+from rewardq.scoring import lone, template
 from rewardq.scoring.connections import background_loop, client_for
 from rewardq.scoring.grading import grade
 from rewardq.scoring.groups import Groups, Ungraded, waits_for_group, why_ungraded
@@ -38,6 +39,8 @@ class Scored(Struct, frozen=True):
     results: list[Result]
     seconds: float
     listed_extras: tuple[str, ...]
+    dropped: list[bool]
+    """Under `can_drop`, whether the trainer must leave the sample out of its loss."""
 
     def metrics(self, index: int | None = None, prefix: str = "", *, same_keys: bool = False) -> dict[str, float]:
         """The call's metrics, or one sample's. `same_keys` leaves out the extras that another call might lack."""
@@ -76,16 +79,24 @@ class Scorer:
         """
         return read_problem(self.options, row, label, check, prompt, templated, tests)
 
-    def score(self, samples: Sequence[PreparedSample], *, no_mean: float | None = None) -> Scored:
+    def score(
+        self, samples: Sequence[PreparedSample], *, no_mean: float | None = None, can_drop: bool = False
+    ) -> Scored:
         """`score_async` for ordinary code. It runs on a background event loop, so any thread may call it."""
-        future = asyncio.run_coroutine_threadsafe(self.score_async(samples, no_mean=no_mean), background_loop())
+        scoring = self.score_async(samples, no_mean=no_mean, can_drop=can_drop)
+        future = asyncio.run_coroutine_threadsafe(scoring, background_loop())
         try:
             return future.result()
         finally:
             future.cancel()  # after Ctrl-C
 
-    async def score_async(self, samples: Sequence[PreparedSample], *, no_mean: float | None = None) -> Scored:
+    async def score_async(
+        self, samples: Sequence[PreparedSample], *, no_mean: float | None = None, can_drop: bool = False
+    ) -> Scored:
         """A reward for each sample. `no_mean`, if given, is the neutral reward in a group with nothing graded.
+
+        `can_drop` says that the trainer can leave a sample out. An ungraded one is then `dropped` under the neutral
+        policy, and needs no group: where it has no mean, its reward is the least of `reward_range`.
 
         Raises `Ungraded` if `on_ungraded` has no reward for a sample, and `Unavailable` if Redis is away.
         """
@@ -95,6 +106,10 @@ class Scorer:
             samples = await asyncio.to_thread(template.with_thinking, samples, opened)
         client, deadline = client_for(options), started + options.timeout
         results = await grade(client, samples, options, deadline)
+        if can_drop:
+            results = lone.settled(options, samples, results)
+        if drops := can_drop and options.on_ungraded == "neutral":
+            no_mean = math.nan
         waiting = list(map(waits_for_group, samples, results))
         finals = [
             replace(final, unscaled=None) if waits else final
@@ -107,13 +122,15 @@ class Scorer:
             finals[at] = self._final(samples[at], results[at])
         try:
             rewards = [
-                await groups.stand_in(sample, result, no_mean) if final.reward is None else final.reward
+                await groups.stand_in(sample, result, no_mean, drops) if final.reward is None else final.reward
                 for sample, result, final in zip(samples, results, finals, strict=True)
             ]
         except Ungraded:
             await self._log(samples, results, [final.reward for final in finals])
             raise
         await self._log(samples, results, rewards)
+        if drops:
+            rewards = [float(options.reward_range[0]) if math.isnan(reward) else reward for reward in rewards]
         if ungraded := [result for result in results if result.reward is None]:
             log.warning(
                 "%d of %d completions were not graded (on_ungraded=%r); the first is %s",
@@ -121,7 +138,8 @@ class Scorer:
             )
         scaled = (options.reward_of(sample.check, result) for sample, result in zip(samples, results, strict=True))
         unshaped = [final if reward is None else reward for reward, final in zip(scaled, rewards, strict=True)]
-        return Scored(rewards, unshaped, results, time.monotonic() - started, options.extras)
+        dropped = [drops and result.reward is None for result in results]
+        return Scored(rewards, unshaped, results, time.monotonic() - started, options.extras, dropped)
 
     def _final(self, sample: PreparedSample, result: Result) -> FinalReward:
         """The reward, scaled and shaped."""
