@@ -71,7 +71,8 @@ def as_messages(items: Any) -> list[Mapping[str, Any]]:
         return list(items)
     messages: list[Mapping[str, Any]] = []
     for are_own, run in groupby(items, _is_the_models):
-        messages += [_as_one_reply(list(run))] if are_own else map(_as_other_message, run)
+        its = list(run)
+        messages += [_as_one_reply(its)] if are_own else map(_as_other_message, its)
     return messages
 
 

@@ -31,7 +31,9 @@ UNTYPED_FORMS = (
     # Qwen3-Coder's
     UntypedForm.of(rf"<function={_NAME}>(.*)</function>", "<parameter=", rf"{_NAME}>\n?(.*?)\n?</parameter>"),
     # GLM's
-    UntypedForm.of(r"([\w.-]{1,256})\s*(<arg_key>.*|)", "<arg_key>", rf"{_NAME}</arg_key>\s*<arg_value>(.*?)</arg_value>"),
+    UntypedForm.of(
+        r"([\w.-]{1,256})\s*(<arg_key>.*|)", "<arg_key>", rf"{_NAME}</arg_key>\s*<arg_value>(.*?)</arg_value>"
+    ),
 )
 
 

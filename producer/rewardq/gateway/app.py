@@ -1,9 +1,8 @@
 """The application, and its routes for rewards: rewardq's own calls, and the protocols of OpenRLHF and slime."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from types import SimpleNamespace
 from typing import Annotated, Any
 
@@ -18,32 +17,17 @@ from rewardq.checks import Check
 from rewardq.client import AsyncClient
 from rewardq.datasets.resolve import check_from
 from rewardq.errors import GroupConflict, InvalidInput, RewardqError, UnknownGroup
-from rewardq.gateway import examples, messages, open_instruct, runs, sandbox_fusion
+from rewardq.gateway import examples, messages, nemo_gym, open_instruct, runs, sandbox_fusion
 from rewardq.gateway.admission import PAGE_FILES, Admission
 from rewardq.gateway.exchange import Exchanges
 from rewardq.gateway.replies import Reply, error_response
-from rewardq.gateway.routing import client_of
-from rewardq.scoring.options import Options
+from rewardq.gateway.routing import adapter_options, client_of
 from rewardq.trainers import openrlhf, slime
 
 _STATUS = {InvalidInput: 400, UnknownGroup: 404, GroupConflict: 409}
 # Each is a little under the trainer's own HTTP timeout, so that the trainer gets our error message.
 _OPENRLHF_TIMEOUT = 170
 _SLIME_TIMEOUT = 110
-# An adapter's option is refused unless it is listed here, since it may name a server, a folder or code to import.
-_FOR_REQUESTS = {
-    "timeout",
-    "retries",
-    "on_ungraded",
-    "reward_range",
-    "scoring_mode",
-    "route",
-    "routes",
-    "extras",
-    "part",
-}
-_ADAPTERS_ARGUMENTS = ("queries", "prompts", "labels")
-_NOT_FOR_REQUESTS = (*(name for name in Options.__struct_fields__ if name not in _FOR_REQUESTS), *_ADAPTERS_ARGUMENTS)
 
 _ERROR = {"model": messages.ErrorOut, "description": "Why the request failed"}
 
@@ -67,7 +51,7 @@ def create_app(url: str | None, *, token: str | None, max_body: int) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.url = url
-    for routes in (_routes, runs.routes, sandbox_fusion.routes, open_instruct.routes):
+    for routes in (_routes, nemo_gym.routes, runs.routes, sandbox_fusion.routes, open_instruct.routes):
         app.include_router(routes, responses={"4XX": _ERROR, 503: _ERROR})
     app.add_middleware(Admission, token=token, max_body=max_body)
     app.add_middleware(Exchanges)
@@ -110,14 +94,14 @@ async def cancel(body: messages.CancelIn, request: Request) -> Reply:
 @_routes.post("/openrlhf", response_model=messages.OpenRlhfOut, summary="OpenRLHF")
 async def openrlhf_reward(body: messages.OpenRlhfIn, request: Request) -> Reply:
     """For `--reward.remote_url`. Adapter options go in the query string, as in `?answer=boxed`."""
-    options = _options(request, _OPENRLHF_TIMEOUT)
+    options = adapter_options(request, _OPENRLHF_TIMEOUT)
     return Reply(await openrlhf.reward_func_async(body.query, body.prompts, body.labels, **options))
 
 
 @_routes.post("/slime", response_model=float | dict[str, Any], summary="slime")
 async def slime_reward(body: messages.SlimeIn, request: Request, reward_key: str | None = None) -> Reply:
     """For `--rm-url`. The reply is the reward, or with `?reward_key=NAME` an object with it and the `verdict`."""
-    options = _options(request, _SLIME_TIMEOUT)
+    options = adapter_options(request, _SLIME_TIMEOUT)
     options.pop("reward_key", None)
     return Reply(await slime.reward(SimpleNamespace(rewardq=options, reward_key=reward_key), body))
 
@@ -138,17 +122,6 @@ def _group(at: int, group: messages.GroupIn) -> tuple[Check, list[Any], str | No
         return check_from(group.check), group.completions, group.group_id
     except InvalidInput as error:
         raise InvalidInput(f"group {at}: {error}") from None
-
-
-def _options(request: Request, timeout: float) -> dict[str, Any]:
-    options: dict[str, Any] = {"timeout": timeout}
-    for name, text in request.query_params.items():
-        if name in _NOT_FOR_REQUESTS:
-            raise InvalidInput(f"`{name}` cannot be set by a request")
-        options[name] = text
-        with suppress(ValueError, RecursionError):
-            options[name] = json.loads(text)
-    return options | {"url": request.app.state.url}
 
 
 async def _explain(_: Request, error: Exception) -> Reply:
