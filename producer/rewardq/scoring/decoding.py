@@ -8,8 +8,11 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
+from rewardq.checks import Check
 from rewardq.graded_text import MASKED_ROLE
 from rewardq.scoring.metrics import warn_once
+
+_PROMPT_ENDING = 32
 
 
 class Decoder:
@@ -28,6 +31,15 @@ class Decoder:
     def text(self, ids: Sequence[int]) -> str:
         """The text with the special tokens inside it, such as reasoning marks, role marks and end tokens."""
         return self.decode(self._without_ending(ids), special=True)
+
+    def completion(self, ids: Sequence[int], check: Check) -> str:
+        """The text to grade. It keeps its special tokens if `check` reads them."""
+        special = check.reads_reasoning and self.has_inner_special_tokens(ids)
+        return self.text(ids) if special else self.decode(ids, special=False)
+
+    def prompt_ending(self, ids: Sequence[int]) -> str:
+        """Enough of a prompt's text to show whether it opens the reasoning."""
+        return self.decode(ids[-_PROMPT_ENDING:], special=True)
 
     def has_inner_special_tokens(self, ids: Sequence[int]) -> bool:
         """Whether a trainer's own decoding, which drops special tokens, loses more than the ending."""

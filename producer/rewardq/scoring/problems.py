@@ -36,6 +36,11 @@ class Problem(Struct, frozen=True):
     calls_fallback: bool = False
     template_unseen: bool = False
 
+    @property
+    def applies(self) -> bool:
+        """False for a row that has no gold for this reward, or lacks its `part`."""
+        return self.check is not DOES_NOT_APPLY
+
     def sample(
         self,
         completion: Any,
@@ -89,8 +94,10 @@ def read_problem(
             tests=tests,
             remember=True,
         )
-        check = options.fit(check, thinking=opens_reasoning(seen or _prefill(prompt)))
-        shared = SharedCheck.of(_part(check, options.part, row) if options.part else check)
+        if check is not DOES_NOT_APPLY:
+            check = options.fit(check, thinking=opens_reasoning(seen or _prefill(prompt)))
+            check = _part(check, options.part, row) if options.part else check
+        shared = SharedCheck.of(check)
     check = shared.check
     undecided = check.reads_reasoning and not check.expects_thinking and not options.fields.sets("thinking", check)
     calls_fallback = options.fallback is not None and options.fallback.is_called_by(check)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import queue
-import sys
-import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -138,7 +136,7 @@ def _has_several_turns(completion: Any) -> bool:
 
 
 def _calling_trainer() -> Any:
-    """The trainer on the stack. ms-swift passes no `log_metric`, and a function of the user's may not pass it on."""
+    """The trainer on the stack. Older versions pass no `log_metric`, and a user's function may not pass it on."""
     return _first_trainer(callers())
 
 
@@ -149,16 +147,3 @@ def _rollout_loop() -> Any:
 def _first_trainer(calls: Iterable[Mapping[str, Any]]) -> Any:
     owners = (variables.get("self") for variables in calls)
     return next((one for one in owners if hasattr(one, "reward_funcs") and _setting_of(one, "num_generations")), None)
-
-
-def ranks() -> Any:
-    """`torch.distributed`, if this process is one of several ranks."""
-    module = sys.modules.get("torch.distributed")
-    several = module and module.is_available() and module.is_initialized() and module.get_world_size() > 1
-    return module if several else None
-
-
-def run_id(distributed: Any) -> str:
-    """An id that all ranks of this run share. Unlike a broadcast, the store's compare-and-set waits for no rank."""
-    store = distributed.distributed_c10d._get_default_store()
-    return str(store.compare_set("rewardq/run", "", uuid.uuid4().hex[:16]).decode())

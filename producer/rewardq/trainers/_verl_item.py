@@ -10,9 +10,6 @@ from rewardq.scoring.decoding import Decoder
 from rewardq.scoring.origin import step_from
 from rewardq.trainers._callers import waiting
 
-_PROMPT_ENDING = 32
-"""This many of a prompt's last tokens show whether it opens the reasoning."""
-
 _decoders: dict[int, Decoder] = {}
 """By the id of the tokenizer, which each keeps alive. Listing a tokenizer's special tokens can take milliseconds."""
 
@@ -34,14 +31,13 @@ class Item:
     def problem(self, scorer: Scorer, row: Mapping[str, Any]) -> Problem:
         prompt, templated = self.columns.get("raw_prompt"), None
         if self._prompt:
-            templated = self._decoder.decode(self._prompt[-_PROMPT_ENDING:], special=True)
+            templated = self._decoder.prompt_ending(self._prompt)
             prompt = self._decoder.decode(self._prompt, special=False) if prompt is None else prompt
         return scorer.problem(row, prompt=prompt, templated=templated)
 
     def sample(self, problem: Problem, group: Hashable = None) -> PreparedSample:
-        special = problem.check.reads_reasoning and self._decoder.has_inner_special_tokens(self._response)
         return problem.sample(
-            self._decoder.text(self._response) if special else self._decoder.decode(self._response, special=False),
+            self._decoder.completion(self._response, problem.check),
             turns=self._decoder.turns(self._response, self._mask),
             cut_off=self._decoder.hit_limit(self._response, self._limit),
             tokens=len(self._response),
