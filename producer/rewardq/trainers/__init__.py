@@ -1,4 +1,4 @@
-"""Adapters, a module for each trainer: `trl`, `verl`, `trinity`, `openrlhf`, `slime`, and `loop` for your own loop.
+"""Adapters, a module for each trainer, and `loop` for your own loop.
 
 Each can be imported without its trainer. All but `loop` are built on `Scorer`, as an adapter of your own can be.
 """
@@ -8,4 +8,6 @@ from rewardq.scoring import OverlongPenalty, Problem, Sample, Scored, Scorer, Sp
 
 __all__ = ["OverlongPenalty", "Problem", "Sample", "Scored", "Scorer", "SplitGroup", "Ungraded"]
 
-__getattr__ = _lazy.submodules(__name__, "loop", "openrlhf", "slime", "trinity", "trl", "verl")
+__getattr__ = _lazy.submodules(
+    __name__, "loop", "openrlhf", "skyrl", "slime", "swift", "trinity", "trl", "verifiers", "verl"
+)
