@@ -1,6 +1,7 @@
 """The API page, in headless Chromium."""
 
 import json
+import sqlite3
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -28,12 +29,19 @@ def page(tool, redis_server, start_worker, tmp_path):
     """The page of a server with a token, once the token is entered. It may ask no other server for anything."""
     tool("g++")
     (tmp_path / "rewards.py").write_text("def short(completion, limit): return len(completion) <= limit")
+    sqlite3.connect(tmp_path / "shop.sqlite").executescript("CREATE TABLE items (name)").connection.close()
     with (
         JudgeServer(knows_middlemarch) as model,
         serving(redis_server.url, "--token", "secret") as address,
         sync_playwright() as playwright,
     ):
-        start_worker("-c", "1", REWARDQ_CUSTOM=f"short={tmp_path}/rewards.py:short", **model.variables)
+        start_worker(
+            "-c",
+            "1",
+            REWARDQ_CUSTOM=f"short={tmp_path}/rewards.py:short",
+            REWARDQ_SQL_DATABASES=tmp_path,
+            **model.variables,
+        )
         page = playwright.chromium.launch(executable_path=tool("chromium"), args=FLAGS).new_page()
         page.set_default_timeout(120_000)
         faults = []
