@@ -34,7 +34,8 @@ def main() -> None:
     options |= OmegaConf.to_container(OmegaConf.from_dotlist(ours))
     # A wrong option is then an error before any model is loaded.
     Scorer(**{name: value for name, value in options.items() if name not in ("envs", "tests")})
-    cfg = main_base.SkyRLTrainConfig.from_cli_overrides([one for one in sys.argv[1:] if not one.startswith(_OURS)])
+    theirs = [argument for argument in sys.argv[1:] if not argument.startswith((_OURS, "trainer.override_entrypoint="))]
+    cfg = main_base.SkyRLTrainConfig.from_cli_overrides(theirs)
     main_base.validate_cfg(cfg)
     main_base.initialize_ray(cfg)
     ray.get(ray.remote(num_cpus=1)(_train).remote(cfg, options))
