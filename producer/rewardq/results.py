@@ -136,6 +136,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """The numbers that a custom function returned beside its `score`."""
     run: RunResult | None = None
     """Private: it carries the outcome of `Client.run` from the worker."""
+    value: str | None = None
+    """Equal for answers of equal value. It is None where the answer's text or its verdict says as much."""
 
     def __hash__(self) -> int:  # the generated one would fail on `extras`
         return hash((self.verdict, self.reward, self.answer, self.detail))

@@ -94,6 +94,7 @@ class ResultOut(BaseModel):
     flags: list[str]
     found_in: str | None
     extras: dict[str, float]
+    value: str | None
 
 
 class GroupOut(BaseModel):
