@@ -77,3 +77,17 @@ def test_every_example_can_be_sent_with_no_outside_request(page):
         score.locator(".opblock-section-request-body .examples-select select").select_option(name)
         expect(score.locator("textarea")).to_have_value(json.dumps(example["value"], indent=2))
         assert send(page, score)["rewards"] == [1, 0], name
+
+
+@pytest.mark.parametrize(("token", "status"), [("wrong", "401"), ("secret", "400")])
+def test_the_page_knows_a_refusal(tool, redis_server, token, status):
+    with serving(redis_server.url, "--token", "secret") as address, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=tool("chromium"), args=FLAGS).new_page()
+        page.set_default_timeout(120_000)
+        page.goto(address)
+        page.set_extra_http_headers({"Authorization": f"Bearer {token}"})
+        score = page.locator(".opblock").first
+        score.locator(".opblock-summary-control").click()
+        score.locator("textarea").fill('{"check": {"kind": "none"}, "completions": ["1"]}')
+        score.get_by_role("button", name="Execute").click()
+        expect(score.locator(".live-responses-table tbody .response-col_status")).to_have_text(status, timeout=120_000)

@@ -29,7 +29,18 @@ _STATUS = {InvalidInput: 400, UnknownGroup: 404, GroupConflict: 409}
 _OPENRLHF_TIMEOUT = 170
 _SLIME_TIMEOUT = 110
 
-_ERROR = {"model": messages.ErrorOut, "description": "Why the request failed"}
+# Each has its own entry, since the API page calls a status undocumented that only a range such as 4XX covers.
+_ERRORS = {
+    400: "The request is not valid",
+    401: "The token is missing or wrong",
+    403: "Without a token, the request must be for localhost and from no other site",
+    404: "There is no such group",
+    408: "The body stopped coming",
+    409: "The group's id is taken by other content",
+    413: "The body is too large",
+    503: "An outage, or a completion that could not be graded. Try again.",
+    "4XX": "Any other fault of the request",
+}
 
 _routes = APIRouter()
 
@@ -51,8 +62,9 @@ def create_app(url: str | None, *, token: str | None, max_body: int) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.url = url
+    errors: dict[Any, Any] = {code: {"model": messages.ErrorOut, "description": why} for code, why in _ERRORS.items()}
     for routes in (_routes, nemo_gym.routes, runs.routes, sandbox_fusion.routes, open_instruct.routes):
-        app.include_router(routes, responses={"4XX": _ERROR, 503: _ERROR})
+        app.include_router(routes, responses=errors)
     app.add_middleware(Admission, token=token, max_body=max_body)
     app.add_middleware(Exchanges)
     for kind in (RewardqError, RequestValidationError, HTTPException):
