@@ -66,7 +66,7 @@ def send(page, operation):
 
 def test_every_example_can_be_sent_with_no_outside_request(page):
     operations = page.locator(".opblock")
-    expect(operations).to_have_count(12)
+    expect(operations).to_have_count(13)
     for operation in operations.all():
         operation.locator(".opblock-summary-control").click()
         assert send(page, operation) is not None
