@@ -35,6 +35,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     custom: str = ""
     custom_path: str = ""
     """More folders, separated by colons, from which custom functions import."""
+    sql_databases: str = ""
+    """The folder that holds the databases of `Sql` checks."""
     drain: float = 20.0
     """Seconds for which a worker that was told to stop lets its tasks run before it hands them back."""
     dead_after: float = DEAD_AFTER_SECONDS
@@ -64,6 +66,11 @@ class Settings(Struct, frozen=True, kw_only=True):
                 function,
             )
         return functions
+
+    @property
+    def sql_folder(self) -> str:
+        """`sql_databases` as an absolute path, or nothing."""
+        return self.sql_databases and str(Path(os.path.expanduser(self.sql_databases)).absolute())  # noqa: PTH111
 
     @classmethod
     def from_environment(cls) -> Settings:

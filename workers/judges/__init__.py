@@ -2,6 +2,8 @@
 
 judge(check, completion) -> Result    it may raise `BadCheck`, return `Waiting`, or for a batched kind return `Deferred`
 set_up(settings)                      optional: runs before the first completion; see `loading.set_up`
+needs() -> str | None                 optional: what the worker must be given before it can judge the kind at all
+lacks(check) -> str | None            optional: what the worker lacks for this one check, which another may have
 
 A `judge` that has a parameter `slot` is given the `Slot`, with which a program's tests spread over idle slots.
 
@@ -27,7 +29,18 @@ from workers.grading import BadCheck, Deferred, Waiting
 from workers.judges.loading import available, lacking, load, loaded, set_up
 from workers.sandbox import NoSandbox, rule_out_host
 
-__all__ = ["available", "judge", "judge_now", "judge_until_waiting", "lacking", "load", "set_up", "wait", "waits_for"]
+__all__ = [
+    "available",
+    "judge",
+    "judge_now",
+    "judge_until_waiting",
+    "lacking",
+    "lacks",
+    "load",
+    "set_up",
+    "wait",
+    "waits_for",
+]
 
 
 def judge(check: Check, completion: str, slot: Slot = NO_SLOT) -> Result | Deferred | Waiting:
@@ -42,6 +55,12 @@ def judge(check: Check, completion: str, slot: Slot = NO_SLOT) -> Result | Defer
     except NoSandbox as error:
         return Result.unscored(str(error))
     return outcome
+
+
+def lacks(check: Check) -> str | None:
+    """What this worker lacks for the check, such as a file, in words that can follow "it lacks"."""
+    module = load(check.kind)
+    return module.lacks(check) if module and hasattr(module, "lacks") else None
 
 
 @cache

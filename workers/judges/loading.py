@@ -18,6 +18,7 @@ log = logging.getLogger("rewardq")
 
 _loaded: dict[str, ModuleType] = {}
 _failures: dict[str, str] = {}
+_unmet: dict[str, str] = {}
 _settings: Settings | None = None
 
 
@@ -29,18 +30,17 @@ def set_up(settings: Settings, *kinds: str) -> None:
     """
     global _settings
     _settings = settings
+    _unmet.clear()
     for kind in kinds or [tag for tag, its in KINDS.items() if tag in BUILT_IN or its.execution is Execution.WAITING]:
         if module := _import(kind):
-            _set_up(module)
-            _loaded[kind] = module
+            _set_up(kind, module)
 
 
 def load(kind: str) -> ModuleType | None:
     """The kind's judge, or None if `lacking` has a reason. Call it before a CPU budget starts."""
     if kind not in _loaded and (module := _import(kind)):
         try:
-            _set_up(module)
-            _loaded[kind] = module
+            _set_up(kind, module)
         except Exception as error:
             _failures[kind] = f"The worker cannot set up its judge of {kind} checks: {error!r:.200}"
     return _loaded.get(kind)
@@ -63,7 +63,7 @@ def lacking(kind: str) -> str | None:
         return f"The worker cannot judge {kind!r:.60} checks: {error}."
     if absent := [package for module, package in needs.items() if not _is_installed(module)]:
         return f"The worker cannot judge {kind} checks until it has {' and '.join(absent)} installed."
-    return _failures.get(kind)
+    return _failures.get(kind) or _unmet.get(kind)
 
 
 @cache
@@ -87,6 +87,11 @@ def _import(kind: str) -> ModuleType | None:
     return module
 
 
-def _set_up(module: ModuleType) -> None:
+def _set_up(kind: str, module: ModuleType) -> None:
     if _settings and hasattr(module, "set_up"):
         module.set_up(_settings)
+    if need := hasattr(module, "needs") and module.needs():
+        _unmet[kind] = f"The worker cannot judge {kind} checks until it has {need}."
+        _loaded.pop(kind, None)
+    else:
+        _loaded[kind] = module

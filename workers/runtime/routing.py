@@ -1,4 +1,4 @@
-"""Pass a task to another worker if this one lacks its kind of check, or a package that its program imports."""
+"""Pass a task to another worker if this one lacks its kind of check, a package or a database."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from functools import partial
 from rewardq.results import Result
 from rewardq.store.for_worker import WorkerStore
 from rewardq.store.records import Task
+from workers import judges
 from workers.runtime import placement
 from workers.runtime.jobs import ScoringJob
 from workers.runtime.recovery import Interrupted, persist, unable
@@ -29,6 +30,10 @@ class Router:
 
     def require_packages(self, task: Task, job: ScoringJob, isolate: Callable[[], None] = lambda: None) -> None:
         """`isolate` leaves the task with this job alone. An import that no worker has is the program's own fault."""
+        if job.check and (lacking := judges.lacks(job.check)):
+            isolate()
+            if persist(self._work, partial(self._work.pass_on, task)):
+                raise PassedOn(lacking)
         imports = placement.imports(job.check, job.text) if job.check else frozenset[str]()
         if imports <= self._packages:
             return

@@ -13,6 +13,7 @@ from rewardq.checks.kinds import KINDS, REWARD_KINDS, from_fields
 from rewardq.checks.llm_judge import LLMJudge
 from rewardq.checks.math import Math
 from rewardq.checks.schema import Schema
+from rewardq.checks.sql import Sql
 from rewardq.checks.stdio import Stdio
 from rewardq.checks.text import Text
 from rewardq.checks.tool_calls import ToolCalls
@@ -32,6 +33,7 @@ __all__ = [
     "LLMJudge",
     "Math",
     "Schema",
+    "Sql",
     "Stdio",
     "Text",
     "ToolCalls",

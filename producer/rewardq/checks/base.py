@@ -157,6 +157,10 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     def describe_time_limit(self) -> str:
         return f"{self.time_limit:g} s"
 
+    def own_solutions(self) -> Iterator[str]:
+        """Completions that are made of the check's own gold. `rewardq audit` requires that they pass."""
+        return iter(())
+
     def non_solutions(self) -> Iterator[NonSolution]:
         """The completions that `rewardq audit` tries. None of them should earn anything."""
         yield NonSolution(self, "", "an empty completion")

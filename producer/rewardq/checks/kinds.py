@@ -22,6 +22,7 @@ from rewardq.checks.llm_judge import LLMJudge
 from rewardq.checks.math import Math
 from rewardq.checks.run import Run
 from rewardq.checks.schema import Schema
+from rewardq.checks.sql import Sql
 from rewardq.checks.stdio import Stdio
 from rewardq.checks.text import Text
 from rewardq.checks.tool_calls import ToolCalls
@@ -44,6 +45,7 @@ BUILT_IN: dict[str, type[Check]] = {
         LLMJudge,
         Schema,
         ToolCalls,
+        Sql,
         Combined,
         Outline,
         Run,

@@ -36,6 +36,7 @@ from rewardq.datasets.formats import (
     reasoning_gym,
     revid,
     sourced,
+    text_to_sql,
     verl,
 )
 from rewardq.errors import InvalidInput
@@ -43,7 +44,7 @@ from rewardq.errors import InvalidInput
 ENTRY_POINTS = "rewardq.formats"
 FORMATS: tuple[ModuleType, ...] = (
     # These wrap another dataset's row, and often keep its columns.
-    *(revid, verl),
+    *(revid, text_to_sql, verl),
     *(ioi, codeforces, code_contests, livecodebench, leetcode, apps, mbpp, humaneval, open_r1_python, bfcl),
     flat,
     # These go by columns with common names.

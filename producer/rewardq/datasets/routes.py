@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from rewardq.checks import REWARD_KINDS, Check, from_fields
 from rewardq.datasets import calls, columns, instructions, program_tests, short_answers
 from rewardq.datasets.columns import Row
-from rewardq.datasets.formats import apps, deepcoder, dolci, livecodebench, nemotron, own
+from rewardq.datasets.formats import apps, deepcoder, dolci, livecodebench, nemotron, own, text_to_sql
 from rewardq.datasets.labels import choice_check, llm_judge_check, math_check
 from rewardq.errors import InvalidInput
 
@@ -102,6 +102,7 @@ KNOWN: dict[str, Route] = {
     "logic__zebra_puzzle*": short_answers.data(match="cells"),
     **_each(short_answers.data(match="json"), "simulation__arcagi*", "simulation__barc*"),
     "simulation__codeio*": short_answers.code_io,
+    **_each(text_to_sql.check, "sql", "text2sql", "bird_sql*"),
     "llm_judge": llm_judge_check,
     "check": own.from_value,
 }

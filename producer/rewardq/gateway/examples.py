@@ -58,6 +58,11 @@ GROUPS = {
         {"kind": "tool_calls", "gold": [{"name": "weather", "arguments": {"city": "Oslo"}}]},
         [as_text("weather", {"city": city}) for city in ("Oslo", "Rome")],
     ),
+    "sql": _group(
+        "a query's rows, on workers whose REWARDQ_SQL_DATABASES holds shop.sqlite",
+        {"kind": "sql", "database": "shop", "gold": "SELECT name FROM sqlite_master"},
+        ["```sql\nSELECT m.name FROM sqlite_master m\n```", "```sql\nSELECT 'nothing'\n```"],
+    ),
     "combined": _group(
         "several checks of one completion",
         {

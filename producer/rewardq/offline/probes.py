@@ -52,7 +52,7 @@ class Probe(Struct, frozen=True):
 
 def probes(check: Check, solutions: list[str]) -> Iterator[Probe]:
     """The findings of a row's probes must be read in this order, as some depend on earlier results."""
-    if solutions:
+    if solutions := [*solutions, *check.own_solutions()]:
         results: list[Result] = []
         yield Probe(check, solutions, partial(_read_solutions, check, results))
         if shared := check.in_one_process():
