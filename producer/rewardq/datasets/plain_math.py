@@ -11,6 +11,9 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 NUMBER = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
+DATE_OR_SERIAL = re.compile(
+    r"(?:\d+(?:-\d+)+|\d+(?:/\d+){2,}|(?!\d{1,3}(?:\.\d{3})+\Z)\d+(?:\.\d+){2,})(?:[T ]\d+:[\d:.+Z-]+)?\.?\Z"
+)
 
 _READ = 2000
 _GROUPED = re.compile(r"-?\d{1,3}(?:,\d{3})+(?:\.\d+)?")
@@ -31,7 +34,7 @@ _CODE = re.compile(
 )
 _DOUBTS = {
     "a date or a serial number": re.compile(
-        r"\A(?:\d+(?:-\d+)+|\d+(?:/\d+){2,}|(?!\d{1,3}(?:\.\d{3})+\Z)\d+(?:\.\d+){2,})(?:[T ]\d+:[\d:.+Z-]+)?\.?\Z"
+        rf"\A{DATE_OR_SERIAL.pattern}"
         rf"|\A(?i:(?:[a-z]+,? )?(?:{_MONTH}\.? \d|\d\d?(?:st|nd|rd|th)?[ -](?:of )?{_MONTH}\b))"
     ),
     # AIME writes every answer with three digits, as in 025.
@@ -62,6 +65,11 @@ def doubt_about(gold: object, question: str | None = None) -> str | None:
     if len(items := _SEPARATOR.split(text.removesuffix("."))) > 1 and all(map(_PHRASE.fullmatch, items)):
         return "a sequence of words"
     return next((doubt for doubt, pattern in _DOUBTS.items() if pattern.search(text)), None)
+
+
+def is_surely_code(gold: str) -> bool:
+    """Math is sometimes written with `==`, so that alone does not show it."""
+    return not _LATEX.search(gold) and _CODE.search(gold.strip().replace("==", "=")) is not None
 
 
 def asks_for_order(question: str | None) -> bool:

@@ -9,13 +9,33 @@ from types import ModuleType
 from typing import Any, cast
 
 from rewardq.checks import Check, Combined, Math, from_fields
-from rewardq.datasets import calibrated, columns, labels, plain_math, program_tests, prompts, row_language, statements
+from rewardq.datasets import (
+    calibrated,
+    columns,
+    labels,
+    not_math,
+    plain_math,
+    program_tests,
+    prompts,
+    row_language,
+    statements,
+)
 from rewardq.datasets.columns import Row
 from rewardq.datasets.compressed_tests import is_wrapped
 from rewardq.datasets.errors import NoCheck, UnclearLabel, UnknownFormat, UnknownSource
 from rewardq.datasets.formats import flat, leetcode, own, pytest_style, sourced, verl
 from rewardq.datasets.recognition import format_of, row_in
-from rewardq.datasets.routes import KNOWN, Route, find_route, follow, lacks_check, route_for, route_names, takes_row
+from rewardq.datasets.routes import (
+    KNOWN,
+    Route,
+    find_route,
+    follow,
+    is_known_math,
+    lacks_check,
+    route_for,
+    route_names,
+    takes_row,
+)
 from rewardq.datasets.side_tables import SideTables
 from rewardq.datasets.sources import source_of
 from rewardq.errors import InvalidInput
@@ -68,6 +88,8 @@ def resolve(
             chosen = route_for(route) if route else _route_of(dataset, row, routes, bool(fallback))
             with_prompt = row if prompt is None else {"prompt": prompt, **row}
             check = (_follow if route else _read)(chosen, truth, with_prompt, remember)
+            if not route and is_known_math(_source(dataset, row), chosen) and not row_in(truth):
+                check = not_math.as_what_it_is(cast(Math, check))
             if statements.compares_outputs(check) and not _is_spelled_out(chosen, truth):
                 check = statements.apply(check, row, prompt)
         elif dataset:
@@ -178,7 +200,7 @@ def _as_plain_math(check: Any, row: Row) -> Check:
     if doubt := plain_math.doubt_about(check.gold, question):
         whose = "the row names no source" if source is None else f"the source {source!r:.100} is unknown"
         raise UnclearLabel(f"{whose}, and the gold {gold!r:.60} may be {doubt}: {_remedy(source)}")
-    return cast(Check, check)
+    return not_math.as_what_it_is(check)
 
 
 def _remedy(source: str | None) -> str:

@@ -170,7 +170,15 @@ def find_route(
         **(of_format or {}),
         **{str(name).lower(): route for name, route in users.items()},
     }
-    source = source.lower()
+    return _look_up(source.lower(), table)
+
+
+def is_known_math(source: str | None, route: Route) -> bool:
+    """Whether the route is that of a known math source, and not the user's word that a gold is math."""
+    return route in (math_check, _skywork_math) and source is not None and _look_up(source.lower(), KNOWN) is route
+
+
+def _look_up(source: str, table: Mapping[str, Route | str]) -> Route | None:
     if source in table:
         return route_for(table[source])
     patterns = [name for name in table if name.endswith("*") and source.startswith(name[:-1])]
