@@ -90,7 +90,7 @@ class Audit:
                 f"\n{self.calibrated_rows:,} of the clean rows have a lower time limit:"
                 f" {rule.factor:g} times their slowest test, and at least {rule.floor:g} s"
             )
-        blocks = ["\n".join(map(_line, self.findings)), table(("problem", "rows"), counts), last]
+        blocks = ["\n".join(_lines(self.findings)), table(("problem", "rows"), counts), last]
         return "\n\n".join(block for block in blocks if block)
 
 
@@ -193,6 +193,14 @@ def _findings(jobs: list[Job[_Trial]]) -> Collection[Finding]:
     for job in jobs:
         found += job.about.probe.findings(job.results) if job.about.probe else job.about.findings
     return dict.fromkeys(found)  # a bad check fails every probe alike
+
+
+def _lines(findings: list[dict[str, Any]]) -> Iterator[str]:
+    """A line for each finding. Rows that are malformed in one way share the first one's."""
+    repeats = Counter(finding["detail"] for finding in findings if finding["problem"] == Flaw.MALFORMED)
+    for finding in findings:
+        if count := repeats.pop(finding["detail"], 0) if finding["problem"] == Flaw.MALFORMED else 1:
+            yield _line(finding) + f" (and {count - 1:,} more {'row' if count == 2 else 'rows'})" * (count > 1)
 
 
 def _line(finding: dict[str, Any]) -> str:
