@@ -16,6 +16,7 @@ from ops.bench import (
     memory_cases,
     quick_test_cases,
     snippet_cases,
+    sql_cases,
     step_cases,
     verifier_cases,
     waiting_cases,
@@ -30,6 +31,7 @@ CASES: list[Callable[[Options], Iterable[Comparison | str]]] = [
     verifier_cases.constraints,
     verifier_cases.schemas,
     verifier_cases.longest_texts,
+    sql_cases.sql,
     code_cases.stdio,
     snippet_cases.snippet,
     snippet_cases.snippet_behind_backlog,
@@ -68,6 +70,7 @@ def main() -> None:
     parser.add_argument("--humaneval", type=Path, metavar="FILE", help="HumanEval's rows, with `completions`")
     parser.add_argument("--livecodebench", type=Path, metavar="FILE", help="LiveCodeBench's rows, with `completions`")
     parser.add_argument("--full-tests", type=Path, metavar="FILE", help="rows with `completions` and `labels`")
+    parser.add_argument("--sql", type=Path, metavar="FILE", help="SkyRL's rows; set REWARDQ_SQL_DATABASES too")
     parser.add_argument("--release", type=Path, metavar="DIR", help="a checkout of an earlier release")
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--rounds", type=int, default=3)
@@ -80,6 +83,7 @@ def main() -> None:
         arguments.livecodebench,
         arguments.full_tests,
         arguments.release,
+        arguments.sql,
     )
 
     print(f"{CORES} cores, Python {platform.python_version()}; medians of {options.rounds} rounds, with their range\n")

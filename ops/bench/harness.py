@@ -28,6 +28,7 @@ class Options:
     livecodebench: Path | None = None
     full_tests: Path | None = None
     release: Path | None = None
+    sql: Path | None = None
 
 
 @dataclass(frozen=True)
