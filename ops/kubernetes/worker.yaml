@@ -40,6 +40,10 @@ spec:
             - name: REWARDQ_JUDGE_OPTIONS
               valueFrom:
                 secretKeyRef: {name: rewardq, key: REWARDQ_JUDGE_OPTIONS, optional: true}
+            # For SQL checks, mount a volume of databases below, and name its path in the Secret.
+            - name: REWARDQ_SQL_DATABASES
+              valueFrom:
+                secretKeyRef: {name: rewardq, key: REWARDQ_SQL_DATABASES, optional: true}
           readinessProbe: &beating
             exec:
               command: [sh, -c, 'rewardq status --require-worker "$(hostname)"']

@@ -233,7 +233,6 @@ WITHOUT_A_CHECK = {
     },
     "intellect logic": intellect_row("4", task="sudoku", game_data_str="{}"),
     "reasoning gym": {"question": "Legs?", "answer": "8", "metadata": {"source_dataset": "leg_counting"}},
-    "sql": {"db_id": "shop", "data": "spider", "reward_spec": {"ground_truth": "SELECT 1"}},
     "java": {"problem": "?", "tests": STREAM_CASES, "language": "Java"},
     "rust in extra_info": verl_row("taco", json.dumps(STREAMS), language="rust"),
     "c++ asserts": {"entry_point": "f", "test": "int main() { assert(f()); }", "language": "cpp"},

@@ -15,8 +15,8 @@ from rewardq.store.address import Address
 REDIS_SOCKET = "redis.sock"
 WORKER_LOG = "worker.log"
 
-# The cluster has a URL of its own, and `folder_for` reads the custom functions with their paths made absolute.
-_IGNORED = NOT_FOR_WORKERS | {"REWARDQ_URL", "REWARDQ_CUSTOM"}
+# The cluster has a URL of its own, and `folder_for` reads the other two with their paths made absolute.
+_IGNORED = NOT_FOR_WORKERS | {"REWARDQ_URL", "REWARDQ_CUSTOM", "REWARDQ_SQL_DATABASES"}
 # A Unix socket's path has at most 107 bytes.
 _LONGEST_TEMPORARY_FOLDER = 60
 
@@ -35,6 +35,7 @@ def folder_for(settings: Settings) -> Path:
         sys.prefix,
         os.environ.get("SLURM_JOB_ID"),
         settings.custom_functions,
+        settings.sql_folder,
         variables,
         place.st_dev,
         place.st_ino,

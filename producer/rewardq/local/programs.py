@@ -67,6 +67,7 @@ def environment(settings: Settings) -> dict[str, str]:
     variables["REWARDQ_CUSTOM"] = ",".join(
         f"{name}={source}:{function}" for name, (source, function) in settings.custom_functions.items()
     )
+    variables["REWARDQ_SQL_DATABASES"] = settings.sql_folder
     return variables
 
 
