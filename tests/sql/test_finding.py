@@ -31,6 +31,7 @@ from rewardq.turns import join_turns
         "<think><solution>SELECT 2</solution></think><solution>SELECT 1</solution>",
         "<sql>SELECT 2</sql>\n<observation>2</observation>\n<think>b</think><solution>SELECT 1</solution>",
         "```sql\nSELECT 1\n```\n\nQuestion: How many pets are there?\n```sql\nSELECT 2\n```",
+        join_turns(["```sql\nSELECT 1\n```", "With that, I am done."]),
         join_turns(["<solution>SELECT 1</solution> And so"], cut_off=True),
     ],
 )

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 _TOKEN = re.compile(
     r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))|'[^']*'?|"[^"]*"?|`[^`]*`?|\[[^\]]*\]?|[\w$]+|\S""", re.DOTALL
 )
-_QUERIES = ("select", "with", "values")
 _OFFSET = re.compile(r"limit (\d{1,18}) , .*|limit .* offset (\d{1,18})", re.ASCII | re.DOTALL)
 
 
@@ -25,8 +24,8 @@ class Ordering(NamedTuple):
 
 
 def starts_as_query(text: str) -> bool:
-    first = next(_tokens(text), None)
-    return first is not None and first[0].lower() in _QUERIES
+    first, *following = [token[0].lower() for token in islice(_tokens(text), 4)] or [""]
+    return first in ("select", "values") or (first == "with" and ("as" in following or "(" in following))
 
 
 def ordering_of(query: str) -> Ordering | None:
