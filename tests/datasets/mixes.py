@@ -91,6 +91,9 @@ HOUSES = {"header": ["House", "Name"], "rows": [["1", "Al"], ["2", "Bo"]]}
 ACTION = {"type": "function_call", "name": "inc", "arguments": '{"n": 1}'}
 TOOL_CALLS = [f'<tool_call>\n{{"name": "{name}", "parameters": {{"n": 1}}}}\n</tool_call>' for name in ("inc", "dec")]
 
+NAMES = "SELECT name FROM items"
+QUERIES = f"```sql\n{NAMES} ORDER BY price\n```", f"<solution>{NAMES} LIMIT 1</solution>"
+
 MIXES = {
     "DAPO-Math-17k": [Case(verl_row("math_dapo", "34"), "Answer: 34", "Answer: 35")],
     "DeepScaleR": [Case({"problem": "2+2?", "answer": "4", "solution": ""}, *FOUR), Case(verl_row("", "4"), *FOUR)],
@@ -191,6 +194,11 @@ MIXES = {
             dolci_row(["math", "ifeval"], ["4", str([{"instruction_id": ONCE, "kwargs": [SUN]}])]),
             *(f"{answer}. {words}" for words, answer in zip(SUNNY, FOUR, strict=True)),
         ),
+    ],
+    "SkyRL-SQL, Nemotron's `bird_sql`, BIRD": [
+        Case({"db_id": "shop", "data": "spider", "reward_spec": {"ground_truth": NAMES}}, *QUERIES),
+        Case(gym_row("bird_sql", db_id="shop", gt_sql=NAMES), *QUERIES),
+        Case({"db_id": "shop", "question": "Which?", "SQL": NAMES}, *QUERIES),
     ],
     "AceCode-87K": [
         Case({"question": "Add one.", "test_cases": ASSERTS}, *FUNCTION),

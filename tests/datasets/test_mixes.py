@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from rewardq import check_from
+from rewardq import check_from, connect
 from rewardq.datasets.errors import NoCheck
 from rewardq.trainers import trl, verl
 from tests.datasets.mixes import MIXES, PRINTS, STREAMS, WITHOUT_A_CHECK, dolci_row, fenced, verl_row
 from tests.processes import clean_environment
+from tests.sql import shop
 
 pytestmark = pytest.mark.slow
 
@@ -26,6 +27,13 @@ RANGES = {
     "ToolRL": [4, -2],
 }
 CASES = [case for cases in MIXES.values() for case in cases]
+
+
+@pytest.fixture(scope="module")
+def cluster_url(tmp_path_factory):
+    """A cluster that has a database."""
+    with shop.cluster(tmp_path_factory.mktemp("mixes"), "shop.sqlite") as url:
+        yield url
 
 
 @pytest.fixture(autouse=True)
@@ -57,10 +65,11 @@ def test_a_mixs_line_tells_right_from_wrong(mix):
         assert by_line(mix, row, completions) == RANGES.get(mix, [1, 0]), row
 
 
-def test_a_share_of_the_tests_is_paid_only_where_the_page_says(client):
+def test_a_share_of_the_tests_is_paid_only_where_the_page_says():
     half, taco = fenced("print(2)"), verl_row("taco", json.dumps(STREAMS))
     dolci = dolci_row("code_stdio", STREAMS)
-    assert [client.score(check_from(row), [half]).rewards for row in (taco, dolci)] == [[0.5], [0.5]]
+    with connect() as client:
+        assert [client.score(check_from(row), [half]).rewards for row in (taco, dolci)] == [[0.5], [0.5]]
     assert by_line("DeepCoder", taco, [half, PRINTS[0]]) == [0, 1]
     assert by_line("Tulu 3 RLVR, Dolci", dolci, [half, PRINTS[0]]) == [0, 10]
 

@@ -1,7 +1,9 @@
 """A small database, and ways to ask about it."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
+
+from tests.processes import RedisServer, Worker
 
 SCRIPT = """
 CREATE TABLE items (name TEXT, kind TEXT, price REAL, stock INTEGER);
@@ -18,6 +20,23 @@ def make(path, script=SCRIPT):
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(script)
     return path
+
+
+@contextmanager
+def cluster(folder, place):
+    """The URL of a cluster whose worker has the database at this place."""
+    make(folder / "databases" / place)
+    with (
+        RedisServer(folder / "redis") as server,
+        Worker(folder / "worker", server.url, "-c", "2", REWARDQ_SQL_DATABASES=folder / "databases") as worker,
+    ):
+        worker.wait_until_ready()
+        yield server.url
+
+
+def opening(path, has_log=False):
+    """The arguments with which the confined module opens a database."""
+    return str(path), (path.stat().st_ino,), has_log
 
 
 def solution(query):

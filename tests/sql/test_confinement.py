@@ -43,7 +43,7 @@ def test_no_answer_writes_or_leaves_anything(grade, databases, statement):
 def test_the_connection_refuses_them_even_without_the_sandbox(tmp_path, statement):
     path = shop.make(tmp_path / "shop.sqlite")
     before = shop.contents(tmp_path)
-    status, _ = confined.run(str(path), (), False, statement.format(folder=tmp_path), 10, False)
+    status, _ = confined.run(*shop.opening(path), statement.format(folder=tmp_path), 10, False)
     assert (status, shop.contents(tmp_path)) == (confined.FAILED, before)
 
 
@@ -51,7 +51,7 @@ def test_the_sandbox_cannot_open_a_database_outside_the_folder(databases, tmp_pa
     service = Service(Profile(ship=(confined.__name__,), readable=(str(databases),)), confined.__name__, "run")
     paths = databases / "shop" / "shop.sqlite", shop.make(tmp_path / "other.sqlite")
     with closing(service):
-        replies = [service.call((str(path), (), False, NAMES, 1, False), Limits(cpu_seconds=5)) for path in paths]
+        replies = [service.call((*shop.opening(path), NAMES, 1, False), Limits(cpu_seconds=5)) for path in paths]
     assert [reply.value[0] for reply in replies] == [confined.ROWS, confined.UNREADABLE]
 
 

@@ -124,6 +124,6 @@ def test_a_database_in_wal_mode_is_read_whole_and_left_as_it_was(grade, database
     before, count = shop.contents(folder), 6 + (len(files) > 1)
     assert grade(COUNT, f"SELECT {count}", database=f"{folder.name}/wal").reward == 1
     assert grade(f"SELECT {count}", COUNT, database=f"{folder.name}/wal").reward == 1
-    confined._connect(str(folder / "wal.db"), (), len(files) > 1).close()  # as with the sandbox off
+    confined._connect(*shop.opening(folder / "wal.db", has_log=len(files) > 1)).close()  # as with the sandbox off
     assert shop.contents(folder) == before
     folder.chmod(0o755)

@@ -12,7 +12,6 @@ from rewardq import Combined, Sql
 from rewardq.trainers import openrlhf, slime, trl, verl
 from tests.gateway.serving import serving
 from tests.offline.conftest import commands, rewardq  # noqa: F401
-from tests.processes import RedisServer, Worker
 from tests.sql import shop
 from tests.sql.shop import NAMES, solution
 
@@ -25,14 +24,8 @@ COMPLETIONS = [solution(f"{NAMES} ORDER BY 1"), solution("DELETE FROM items")]
 
 @pytest.fixture(scope="module")
 def cluster_url(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sql")
-    shop.make(folder / "databases/spider/database/shop/shop.sqlite")
-    with (
-        RedisServer(folder / "redis") as server,
-        Worker(folder / "worker", server.url, "-c", "2", REWARDQ_SQL_DATABASES=folder / "databases") as worker,
-    ):
-        worker.wait_until_ready()
-        yield server.url
+    with shop.cluster(tmp_path_factory.mktemp("sql"), "spider/database/shop/shop.sqlite") as url:
+        yield url
 
 
 @pytest.mark.parametrize(("completion", "earned"), list(zip(COMPLETIONS, (1, 0), strict=True)))

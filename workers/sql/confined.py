@@ -29,7 +29,7 @@ def run(path: str, version: tuple[int, ...], has_log: bool, query: str, most: in
     """`ROWS` and (width, the first `most` rows, the tables read), or another status and a message."""
     try:
         connection = _connect(path, version, has_log)
-    except sqlite3.OperationalError as error:
+    except (OSError, sqlite3.OperationalError) as error:
         return UNREADABLE, str(error)
     except sqlite3.DatabaseError as error:
         return NOT_A_DATABASE, str(error)
@@ -52,6 +52,8 @@ def run(path: str, version: tuple[int, ...], has_log: bool, query: str, most: in
 @lru_cache(maxsize=16)
 def _connect(path: str, version: tuple[int, ...], has_log: bool) -> sqlite3.Connection:
     """Open it without locks, and without the files that a reader would make beside a database in WAL mode."""
+    if os.stat(path).st_ino != version[0]:  # noqa: PTH116 - bubblewrap still shows a folder that has been replaced
+        raise OSError("the file has been replaced")
     escaped = "".join(f"%{byte:02x}" for byte in os.fsencode(path))
     how = "vfs=unix-none" if has_log else "immutable=1"  # an immutable database's log would be ignored
     connection = sqlite3.connect(f"file:{escaped}?mode=ro&{how}", uri=True, isolation_level=None, cached_statements=0)

@@ -26,7 +26,7 @@ class Database(NamedTuple):
     path: str
     """Neither path has links in it."""
     version: tuple[int, ...]
-    """It changes when the file or its log does."""
+    """The file's inode, and then numbers that change when the file or its log does."""
     has_log: bool
     """It is in WAL mode, and some of its content may be only in the `-wal` file beside it."""
 
