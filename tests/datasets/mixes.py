@@ -240,7 +240,7 @@ WITHOUT_A_CHECK = {
         "expected_answer": "51%",
     },
     "intellect logic": intellect_row("4", task="sudoku", game_data_str="{}"),
-    "reasoning gym": {"question": "Legs?", "answer": "8", "metadata": {"source_dataset": "leg_counting"}},
+    "reasoning gym": {"question": "Legs?", "answer": "8", "metadata": {"source_dataset": "my_own_task"}},
     "java": {"problem": "?", "tests": STREAM_CASES, "language": "Java"},
     "rust in extra_info": verl_row("taco", json.dumps(STREAMS), language="rust"),
     "c++ asserts": {"entry_point": "f", "test": "int main() { assert(f()); }", "language": "cpp"},

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rewardq import Custom, Math, check_from
 from rewardq.datasets import routes
-from rewardq.datasets.errors import NoCheck, UnclearLabel, UnknownSource
+from rewardq.datasets.errors import NoCheck, UnclearLabel
 from rewardq.datasets.resolve import resolve
 from rewardq.datasets.sources import source_of
 from rewardq.reward_function import RewardFunction, version_of_module
@@ -138,8 +138,8 @@ def test_add_route_holds_for_every_format(monkeypatch):
 
 
 def test_a_reasoning_gym_entry_is_known_by_its_metadata():
-    with pytest.raises(UnknownSource, match="reasoning_gym"):
-        resolve({"question": "?", "answer": "8", "metadata": {"source_dataset": "leg_counting"}}, label="8")
+    row = {"question": "?", "answer": "8", "metadata": {"source_dataset": "leg_counting"}}
+    assert resolve(row, label="8").kind == "puzzle"
 
 
 def test_a_label_that_is_a_check_is_that_check_under_a_known_source():
@@ -147,7 +147,7 @@ def test_a_label_that_is_a_check_is_that_check_under_a_known_source():
 
 
 def test_a_row_in_a_label_goes_by_its_own_source_or_else_by_the_outer_one():
-    outer, inner = {"source": "reasoning_gym"}, {"problem": "?", "answer": "4"}
+    outer, inner = {"source": "intellect_logic"}, {"problem": "?", "answer": "4"}
     assert (outcome(row=outer, label=inner), outcome(row=outer, label={**inner, "source": "gsm8k"})) == (None, "math")
 
 

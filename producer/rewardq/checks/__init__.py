@@ -12,6 +12,7 @@ from rewardq.checks.custom import Custom
 from rewardq.checks.kinds import KINDS, REWARD_KINDS, from_fields
 from rewardq.checks.llm_judge import LLMJudge
 from rewardq.checks.math import Math
+from rewardq.checks.puzzle import Puzzle
 from rewardq.checks.schema import Schema
 from rewardq.checks.sql import Sql
 from rewardq.checks.stdio import Stdio
@@ -32,6 +33,7 @@ __all__ = [
     "Custom",
     "LLMJudge",
     "Math",
+    "Puzzle",
     "Schema",
     "Sql",
     "Stdio",

@@ -20,6 +20,7 @@ from rewardq.checks.contest import Contest
 from rewardq.checks.custom import Custom
 from rewardq.checks.llm_judge import LLMJudge
 from rewardq.checks.math import Math
+from rewardq.checks.puzzle import Puzzle
 from rewardq.checks.run import Run
 from rewardq.checks.schema import Schema
 from rewardq.checks.sql import Sql
@@ -45,6 +46,7 @@ BUILT_IN: dict[str, type[Check]] = {
         LLMJudge,
         Schema,
         ToolCalls,
+        Puzzle,
         Sql,
         Combined,
         Outline,

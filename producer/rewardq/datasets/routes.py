@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from rewardq.checks import REWARD_KINDS, Check, from_fields
 from rewardq.datasets import calls, columns, instructions, program_tests, short_answers
 from rewardq.datasets.columns import Row
-from rewardq.datasets.formats import apps, deepcoder, dolci, livecodebench, nemotron, own, text_to_sql
+from rewardq.datasets.formats import apps, deepcoder, dolci, livecodebench, nemotron, own, reasoning_gym, text_to_sql
 from rewardq.datasets.labels import choice_check, llm_judge_check, math_check
 from rewardq.errors import InvalidInput
 
@@ -102,6 +102,7 @@ KNOWN: dict[str, Route] = {
     "logic__zebra_puzzle*": short_answers.data(match="cells"),
     **_each(short_answers.data(match="json"), "simulation__arcagi*", "simulation__barc*"),
     "simulation__codeio*": short_answers.code_io,
+    **_each(reasoning_gym.puzzle, "reasoning_gym*", "reasoning-gym*", "puzzle"),
     **_each(text_to_sql.check, "sql", "text2sql", "bird_sql*"),
     "llm_judge": llm_judge_check,
     "check": own.from_value,
@@ -109,7 +110,7 @@ KNOWN: dict[str, Route] = {
 """The route of each known source, in lower case. A name that ends in * stands for every name that starts so."""
 
 WITHOUT_A_CHECK = (
-    *("reasoning_gym*", "reasoning-gym*", "puzzle", "intellect_logic", "logic__*", "simulation__*"),
+    *("intellect_logic", "logic__*", "simulation__*"),
     *("ifeval*", "stem_web*", "stem__web*", "general-quality*"),
 )
 """The known sources whose own verifiers rewardq lacks. Their golds are not math, whatever they look like."""
@@ -200,7 +201,7 @@ def takes_row(route: Route) -> bool:
 
 def follow(route: Route, ground_truth: Any, row: Row) -> Check:
     """The check that `route` makes of a ground truth."""
-    if ground_truth is None:
+    if ground_truth is None and route is not reasoning_gym.puzzle:  # some of its tasks have no gold
         raise InvalidInput("the ground truth is null")
     check = route(columns.plain(ground_truth), **({"row": row} if takes_row(route) else {}))
     if not isinstance(check, Check):

@@ -58,6 +58,11 @@ GROUPS = {
         {"kind": "tool_calls", "gold": [{"name": "weather", "arguments": {"city": "Oslo"}}]},
         [as_text("weather", {"city": city}) for city in ("Oslo", "Rome")],
     ),
+    "puzzle": _group(
+        "a Reasoning Gym entry, on workers that have rewardq[puzzles]",
+        {"kind": "puzzle", "task": "countdown", "metadata": {"numbers": [2, 3, 4], "target": 14}},
+        ["<answer>2 + 3 * 4</answer>", "<answer>2 * 7</answer>"],
+    ),
     "sql": _group(
         "a query's rows, on workers whose REWARDQ_SQL_DATABASES holds shop.sqlite",
         {"kind": "sql", "database": "shop", "gold": "SELECT name FROM sqlite_master"},

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from rewardq.checks import Check
 from rewardq.datasets import columns, instructions, labels, program_tests
 from rewardq.datasets.columns import Row
+from rewardq.datasets.formats import reasoning_gym
 
 _TESTS = "verifier_metadata.unit_tests"
 _SERVER_OF = {
@@ -46,6 +47,8 @@ def source(row: Row) -> str:
         return str(name)
     if columns.look_up(row, _TESTS) is not None:
         return "code_gen"
+    if reasoning_gym.recognises(row):
+        return reasoning_gym.NAME
     if column := _own_column(row):
         return _SERVER_OF[column]
     if instructions.ids_in(row) is not None:
