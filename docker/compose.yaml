@@ -48,6 +48,9 @@ services:
       REWARDQ_JUDGE_KEY: ${REWARDQ_JUDGE_KEY:-}
       REWARDQ_JUDGE_CONCURRENCY: ${REWARDQ_JUDGE_CONCURRENCY:-}
       REWARDQ_JUDGE_OPTIONS: ${REWARDQ_JUDGE_OPTIONS:-}
+      REWARDQ_SQL_DATABASES: ${REWARDQ_SQL_DATABASES:+/databases}
+    volumes:
+      - ${REWARDQ_SQL_DATABASES:-no-databases}:/databases:ro # the host's folder, as an absolute path
     stop_grace_period: 35s # REWARDQ_DRAIN, and time to hand back what is left
     deploy:
       replicas: ${WORKERS:-1}
@@ -68,3 +71,4 @@ services:
 
 volumes:
   redis:
+  no-databases:

@@ -24,6 +24,13 @@ def test_every_judge_setting_reaches_the_workers():
         assert kubernetes[name] == {"secretKeyRef": {"name": "rewardq", "key": name, "optional": True}}
 
 
+def test_the_folder_of_databases_reaches_the_workers():
+    name, compose = "REWARDQ_SQL_DATABASES", read("docker/compose.yaml")["services"]["worker"]
+    assert compose["environment"][name] == f"${{{name}:+/databases}}"
+    assert compose["volumes"] == [f"${{{name}:-no-databases}}:/databases:ro"]
+    assert name in [variable["name"] for variable in WORKER["env"]]
+
+
 def test_the_autoscaler_keeps_every_worker_whose_slots_are_busy():
     triggers = [trigger["metadata"] for trigger in read("ops/kubernetes/autoscaler.yaml")["spec"]["triggers"]]
     targets = {trigger["valueLocation"]: trigger["targetValue"] for trigger in triggers}
