@@ -8,6 +8,7 @@ from __future__ import annotations
 import marshal
 import os
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from functools import lru_cache, partial
@@ -58,6 +59,8 @@ def _connect(path: str, version: tuple[int, ...], has_log: bool) -> sqlite3.Conn
     how = "vfs=unix-none" if has_log else "immutable=1"  # an immutable database's log would be ignored
     connection = sqlite3.connect(f"file:{escaped}?mode=ro&{how}", uri=True, isolation_level=None, cached_statements=0)
     connection.text_factory = partial(str, encoding="utf-8", errors="surrogateescape")
+    if sys.version_info >= (3, 12):  # Spider writes strings in double quotes, which some builds refuse by default
+        connection.setconfig(sqlite3.SQLITE_DBCONFIG_DQS_DML, True)
     # An exclusive connection keeps the log's index in its own memory.
     connection.executescript(
         "PRAGMA locking_mode = EXCLUSIVE; PRAGMA query_only = ON; PRAGMA temp_store = MEMORY;"
