@@ -115,3 +115,10 @@ def test_a_problem_with_several_outputs_and_no_checker_is_named(rewardq):
         {"id": "checked", "problem": statement, "check": {"kind": "stdio", **tests, "checker": checker}},
     ]
     assert problems(rewardq, rewardq.save("in.jsonl", rows)) == {("several", "several_outputs")}
+
+
+def test_rows_that_are_malformed_in_one_way_share_a_line(rewardq):
+    file = rewardq.save("rows.jsonl", [{"q": 1}, {"other": 1}, {"q": 2}, {"q": 3}])
+    lines = [line for line in rewardq("audit", file, status=2).stdout.splitlines() if ": malformed: " in line]
+    assert [line.endswith("(and 2 more rows)") for line in lines] == [True, False]
+    assert len(json.loads(rewardq("audit", file, "--json", status=2).stdout)["findings"]) == 4
