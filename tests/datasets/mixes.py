@@ -195,6 +195,10 @@ MIXES = {
             *(f"{answer}. {words}" for words, answer in zip(SUNNY, FOUR, strict=True)),
         ),
     ],
+    "Reasoning Gym, in Nemotron and Guru": [
+        Case(gym_row("reasoning_gym", answer="8", metadata={"source_dataset": "leg_counting"}), *tagged(8, 6)),
+        Case(verl_row("reasoning_gym", "8", task="leg_counting", metadata="{}"), *tagged(8, 6)),
+    ],
     "SkyRL-SQL, Nemotron's `bird_sql`, BIRD": [
         Case({"db_id": "shop", "data": "spider", "reward_spec": {"ground_truth": NAMES}}, *QUERIES),
         Case(gym_row("bird_sql", db_id="shop", gt_sql=NAMES), *QUERIES),
