@@ -60,17 +60,19 @@ groups:
 
       - alert: RewardqCompletionsUngraded
         expr: >
-          sum without (verdict) (rate(rewardq_verdicts_total{verdict=~"unscored|bad_check"}[10m]))
+          (sum without (verdict) (rate(rewardq_verdicts_total{verdict=~"unscored|bad_check"}[10m]))
+          - sum without (verdict) (rate(rewardq_regraded_total[10m])))
           / sum without (verdict) (rate(rewardq_verdicts_total[10m])) > 0.01
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value | humanizePercentage }} of {{ $labels.kind }} completions get no reward."
-          remedy: Run `rewardq status`, which lists the recent failures with their causes.
+          remedy: Run `rewardq status`, which lists the recent failures and missed deadlines with their causes.
 
       - alert: RewardqTimeOutsCommon
         expr: >
-          sum without (verdict) (rate(rewardq_verdicts_total{verdict="time_limit"}[10m]))
+          sum without (verdict)
+          (rate(rewardq_verdicts_total{verdict="time_limit"}[10m]) + rate(rewardq_regraded_total[10m]))
           / sum without (verdict) (rate(rewardq_verdicts_total[10m])) > 0.2
         for: 10m
         labels: {severity: warning}

@@ -85,11 +85,30 @@ tests:
       - {series: 'rewardq_verdicts_total{kind="stdio", verdict="correct"}', values: 0+60x20}
       - {series: 'rewardq_verdicts_total{kind="stdio", verdict="unscored"}', values: 0+5x20}
       - {series: 'rewardq_verdicts_total{kind="stdio", verdict="time_limit"}', values: 0+35x20}
+      - {series: 'rewardq_regraded_total{kind="math", verdict="correct"}', values: 0x20}
+      - {series: 'rewardq_regraded_total{kind="stdio", verdict="time_limit"}', values: 0x20}
     promql_expr_test:
       - expr: count by (alertname, queue, kind) (ALERTS{alertstate="firing"})
         eval_time: 20m
         exp_samples:
           - {labels: '{alertname="RewardqCompletionsUngraded", kind="stdio"}', value: 1}
+          - {labels: '{alertname="RewardqTimeOutsCommon", kind="stdio"}', value: 1}
+
+  - name: a missed deadline alerts, unless a later call gets the results
+    interval: 1m
+    input_series:
+      - {series: 'rewardq_verdicts_total{kind="math", verdict="correct"}', values: 0+60x20}
+      - {series: 'rewardq_verdicts_total{kind="math", verdict="unscored"}', values: 0+40x20}
+      - {series: 'rewardq_regraded_total{kind="math", verdict="correct"}', values: 0x20}
+      - {series: 'rewardq_verdicts_total{kind="stdio", verdict="unscored"}', values: 0+100x20}
+      - {series: 'rewardq_verdicts_total{kind="stdio", verdict="time_limit"}', values: 0x20}
+      - {series: 'rewardq_regraded_total{kind="stdio", verdict="correct"}', values: 0+70x20}
+      - {series: 'rewardq_regraded_total{kind="stdio", verdict="time_limit"}', values: 0+30x20}
+    promql_expr_test:
+      - expr: count by (alertname, queue, kind) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="RewardqCompletionsUngraded", kind="math"}', value: 1}
           - {labels: '{alertname="RewardqTimeOutsCommon", kind="stdio"}', value: 1}
 
   - name: crashes alert, and a planned shutdown does not

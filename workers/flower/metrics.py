@@ -8,7 +8,7 @@ from __future__ import annotations
 import asyncio
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate
+from itertools import accumulate, product
 
 from flower.views import monitor
 from prometheus_client import generate_latest
@@ -21,7 +21,7 @@ from rewardq.checks import KINDS
 from rewardq.errors import RewardqError
 from rewardq.results import Verdict
 from rewardq.store.connection import Server
-from rewardq.store.constants import QUEUES
+from rewardq.store.constants import QUEUES, UNGRADED
 from rewardq.store.inspection import Inspector
 from rewardq.store.inspection_records import Overview
 from workers.runtime.telemetry import BUCKETS
@@ -34,6 +34,8 @@ _QUEUE_GAUGES = (
     ("slots", "slots", "Slots of the live workers that serve the queue."),
 )
 _REWARD_KINDS = [kind for kind, check in KINDS.items() if check.is_reward]
+_VERDICTS = [verdict for verdict in Verdict if verdict is not Verdict.SKIPPED]
+_GRADED = [verdict for verdict in _VERDICTS if verdict not in UNGRADED]
 _STOPS = ("terminated", "unwanted")
 _RESCUES = ("child_died", "worker_died", "runner_lost", "error", "handed_back", "unable", "message_lost", "frozen")
 
@@ -87,14 +89,14 @@ def _gauges(overview: Overview) -> Iterator[Metric]:
 
 def _counters(samples: Mapping[str, float]) -> Iterator[Metric]:
     """The counters and histograms. Every series starts at 0, or Prometheus's `increase` would miss its first event."""
-    verdicts = CounterMetricFamily(
-        "rewardq_verdicts", "Completions given a result by a worker.", labels=["kind", "verdict"]
-    )
-    for kind in _REWARD_KINDS:
-        for verdict in Verdict:
-            if verdict is not Verdict.SKIPPED:
-                verdicts.add_metric([kind, verdict.value], samples.get(f"verdicts:{kind}:{verdict}", 0))
-    yield verdicts
+    for name, meaning, verdicts in (
+        ("verdicts", "Completions, by the result that a caller was first given.", _VERDICTS),
+        ("regraded", "Completions first given as ungraded, by the verdict that a later call got.", _GRADED),
+    ):
+        family = CounterMetricFamily(f"rewardq_{name}", meaning, labels=["kind", "verdict"])
+        for kind, verdict in product(_REWARD_KINDS, verdicts):
+            family.add_metric([kind, verdict.value], samples.get(f"{name}:{kind}:{verdict}", 0))
+        yield family
     yield _histogram(samples, "check_seconds", "CPU time of each distinct completion.", "kind", _REWARD_KINDS)
     yield _histogram(samples, "wait_seconds", "Time from a task's submission to its start.", "queue", QUEUES)
     hard_kills = samples.get("interruptions:hard_limit", 0)

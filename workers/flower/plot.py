@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rewardq.display import phrases, plots
 from rewardq.results import Verdict
-from rewardq.store.inspection_records import Interval, Rewards
+from rewardq.store.inspection_records import Interval, NamespaceState, Rewards, Step
 
 
 class Bar(NamedTuple):
@@ -16,17 +16,20 @@ class Bar(NamedTuple):
     width: float
 
 
-def reward_plot(history: Sequence[Interval]) -> plots.Plot | None:
-    means = {"mean reward": [each.rewards.mean for each in history]}
-    return plots.plot("Mean reward", _axis(history), means, phrases.number, shares=False) if history else None
+def reward_plot(state: NamespaceState) -> plots.Plot | None:
+    axis, course = _course(state)
+    return plots.plot(
+        "Mean reward", axis, {"mean reward": [each.mean for each in course]}, phrases.number, shares=False
+    )
 
 
-def verdict_plot(history: Sequence[Interval]) -> plots.Plot | None:
+def verdict_plot(state: NamespaceState) -> plots.Plot | None:
+    axis, course = _course(state)
     shares = {
-        verdict: [each.rewards.verdicts.get(verdict, 0) / (each.rewards.completions or 1) for each in history]
-        for verdict in _in_order({verdict for each in history for verdict in each.rewards.verdicts})
+        verdict: [each.verdicts.get(verdict, 0) / each.completions for each in course]
+        for verdict in _in_order({verdict for each in course for verdict in each.verdicts})
     }
-    return plots.plot("Verdicts", _axis(history), shares, _share, stacked=True) if history else None
+    return plots.plot("Verdicts", axis, shares, _share, stacked=True)
 
 
 def bars(rewards: Rewards) -> Iterator[Bar]:
@@ -38,12 +41,26 @@ def bars(rewards: Rewards) -> Iterator[Bar]:
         left += width
 
 
-def _axis(history: Sequence[Interval]) -> plots.XAxis:
-    ago = [f"{phrases.duration(each.seconds_ago)} ago" for each in history]
-    counts = [phrases.counted(each.rewards.completions, "completion") for each in history]
-    captions = [f"{when}: {count}" for when, count in zip(ago, counts, strict=True)]
-    places = [place + 0.5 for place in range(len(history))]
-    return plots.XAxis(0, len(history), places, captions, [(0, ago[0]), (len(history), "now")])
+def _course(state: NamespaceState) -> tuple[plots.XAxis, list[Rewards]]:
+    """The steps or intervals that have results. Nothing is missing between them: the trainer was generating."""
+    course: Sequence[Step | Interval] = state.course
+    found = {
+        each.step if isinstance(each, Step) else place + 0.5: each
+        for place, each in enumerate(course)
+        if each.rewards.completions
+    }
+    captions = [f"{_name(each)}: {phrases.counted(each.rewards.completions, 'completion')}" for each in found.values()]
+    if found and isinstance(course[0], Step):
+        first, last = min(found), max(found)
+        ticks = [(tick, f"step {tick:.0f}") for tick in plots.whole_numbers(first, last)]
+    else:
+        first, last = 0, len(course)
+        ticks = [(first, _name(course[0])), (last, "now")] if course else []
+    return plots.XAxis(first, last, list(found), captions, ticks), [each.rewards for each in found.values()]
+
+
+def _name(span: Step | Interval) -> str:
+    return f"step {span.step}" if isinstance(span, Step) else f"{phrases.duration(span.seconds_ago)} ago"
 
 
 def _in_order(verdicts: Iterable[str]) -> list[str]:

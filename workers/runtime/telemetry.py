@@ -2,13 +2,13 @@
 
 A sample's name is its parts joined by colons:
 
-    verdicts:KIND:VERDICT        completions
-    rewards:KIND                 the sum of their rewards
     check_seconds:KIND:BUCKET    CPU time for each distinct completion; BUCKET is an upper bound, or `sum`
     wait_seconds:QUEUE:BUCKET    from submission to a task's start
     interruptions:CAUSE          hard_limit, child_died, worker_died, runner_lost, error, terminated, handed_back,
                                  unwanted, message_lost, frozen, unable
     recycles
+
+The clients add `verdicts:KIND:VERDICT`, `regraded:KIND:VERDICT` and `rewards:KIND`: see `count.lua` in the store.
 """
 
 from __future__ import annotations
@@ -35,8 +35,6 @@ log = logging.getLogger("rewardq")
 BUCKETS = (0.001, 0.01, 0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, float("inf"))
 _DETAIL_LENGTH = 300
 _DEFERRED = "deferred"
-_LARGEST_REWARD = 1e100
-"""A custom check may give any finite reward, and Redis refuses a sum that is not finite."""
 
 
 def finished(task: Task, jobs: Sequence[ScoringJob], *, ends: bool = True) -> Finished:
@@ -53,12 +51,7 @@ def verdicts(jobs: Iterable[ScoringJob]) -> Counter[str]:
 
 
 def samples(task: Task, jobs: Sequence[ScoringJob], *, ends: bool = True) -> dict[str, float]:
-    found: dict[str, float] = {
-        f"verdicts:{task.kind}:{verdict}": count for verdict, count in verdicts(jobs).items() if verdict != _DEFERRED
-    }
-    if total := sum(_bounded(job.result.reward or 0.0) * len(job.entries) for job in jobs if job.result):
-        found[f"rewards:{task.kind}"] = total
-    found |= _histogram(f"check_seconds:{task.kind}", [job.result.cpu_seconds for job in jobs if job.result])
+    found = _histogram(f"check_seconds:{task.kind}", [job.result.cpu_seconds for job in jobs if job.result])
     if ends:
         found |= _histogram(f"wait_seconds:{task.queue}", [((task.started or task.created) - task.created) / 1000])
     return found
@@ -102,10 +95,6 @@ def storable(detail: str) -> str:
 def log_incident(event: Incident) -> None:
     """Log one line of ASCII JSON, so that a model's text can neither forge a line nor control a terminal."""
     log.warning("%s", json.dumps({"event": "abnormal_end", **msgspec.to_builtins(event)}))
-
-
-def _bounded(reward: float) -> float:
-    return max(-_LARGEST_REWARD, min(reward, _LARGEST_REWARD))
 
 
 def _histogram(name: str, values: Sequence[float]) -> dict[str, float]:

@@ -112,7 +112,7 @@ def status(
         *(line(alarm, "bold red") for alarm in alarms(overview)),
         *(line(caution, "yellow") for caution in cautions(overview)),
         heading("Queues"),
-        table(("queue", "waiting", "oldest wait", "running", "slots"), queues),
+        table(("queue", "waiting tasks", "oldest wait", "running", "slots"), queues),
         heading("Namespaces", f"{phrases.shown(len(states), ROWS)}; {_NAMESPACE_SPANS}" if states else "none"),
         namespaces(states[:ROWS]),
         heading("Workers", phrases.shown(len(overview.workers), ROWS)),
@@ -130,24 +130,24 @@ def namespaces(states: Sequence[NamespaceState]) -> RenderableType:
     rows = [
         (
             state.name,
-            phrases.waiting(state),
+            phrases.to_score(state),
             phrases.duration(state.oldest_wait_seconds) if state.waiting else "",
             f"{state.running:,}",
             phrases.percent(state.worker_share),
             f"{state.rewards.completions:,}",
             phrases.mean(state.rewards),
             _trend(state) if sys.stdout.encoding.lower().startswith("utf") else "",
-            phrases.shares(state.rewards, 3),
+            phrases.outcome(state.rewards),
         )
         for state in states
     ]
-    headers = ("namespace", "waiting", "oldest", "running", "workers", "scored", "reward", "trend", "verdicts")
+    headers = ("namespace", "to score", "oldest", "running", "workers", "results", "reward", "trend", "verdicts")
     return table(headers, rows)
 
 
 def _trend(state: NamespaceState) -> str:
-    """The latest intervals' mean rewards, as bars."""
-    means = [each.rewards.mean for each in state.history if each.rewards.mean is not None][-_TREND_POINTS:]
+    """The latest mean rewards, as bars."""
+    means = [each.rewards.mean for each in state.course if each.rewards.mean is not None][-_TREND_POINTS:]
     lowest, highest = min([0.0, *means]), max([1.0, *means])
     return "".join(_LEVELS[round((mean - lowest) / (highest - lowest) * (len(_LEVELS) - 1))] for mean in means)
 

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rewardq.results import Group, Result
 
+if TYPE_CHECKING:
+    from rewardq.store.records import Identity
+
 DELETED = Result.unscored("The group was deleted.")
+STOPPED_WAITING = Result.unscored("Cancelled: the caller stopped waiting.")
 
 
 class Arrived(NamedTuple):
@@ -46,3 +50,5 @@ class Caller:
     timeout: float = 0.0
     """The seconds for which it waits for results."""
     waits_for: set[str] = field(default_factory=set)
+    identities: dict[str, Identity] = field(default_factory=dict)
+    """By id, of the groups that it has been answered for."""

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from rewardq.checks.combined import Outline
 from rewardq.completions import PartTexts
 from rewardq.results import Group
-from rewardq.store.batching import Part, part_id
+from rewardq.store.batching import Part, part_id, whole_id
 
 
 def expanded(submissions: Iterable[Part]) -> list[Part]:
@@ -28,7 +28,7 @@ def expanded(submissions: Iterable[Part]) -> list[Part]:
         ordinary.append(replace(one, check=outline, texts=[""] * len(one.texts)))
         for at, check in enumerate(checks):
             texts = [cast(PartTexts, text).texts[at] for text in one.texts]
-            ordinary.append(replace(one, group=part_id(one.group, at + 1), check=check, texts=texts))
+            ordinary.append(replace(one, group=part_id(one.group, at + 1), check=check, texts=texts, counted_as=""))
     return ordinary
 
 
@@ -43,8 +43,8 @@ class Assembly:
 
     def add(self, group: Group) -> list[str]:
         """Returns the ids of the group's parts, if it is an outline."""
-        whole_id, ids = group.id.rpartition("::")[0], []
-        if whole_id in self._asked:
+        whole, ids = whole_id(group.id), []
+        if whole != group.id and whole in self._asked:
             self._parts[group.id] = group
         flagged = (result for result in group.results if result.flags)
         if outline := next(filter(None, map(Outline.in_result, flagged)), None):
@@ -52,7 +52,7 @@ class Assembly:
             self._outlines[group.id] = group, outline, ids
         elif group.id in self._asked:
             self._ready.append(group)
-        self._fold_if_whole(whole_id)
+        self._fold_if_whole(whole)
         self._fold_if_whole(group.id)
         return ids
 

@@ -54,6 +54,7 @@ def conclude(store: ClientStore, expired: deque[Expiry]) -> Iterator[None]:
         for each in some:
             read = ((group, statuses.get(group.id)) for group in each.groups)
             own = [status for group, status in read if status and group.generation in ("", status.generation)]
+            each.caller.identities.update({status.id: status.identity for status in own})
             each.caller.notify(Arrived([_as_it_is(status, each.reason) for status in own]))
             each.caller.notify(Done())
             expired.popleft()

@@ -22,7 +22,7 @@ from rewardq.results import Group, Result
 from rewardq.settings import Settings
 from rewardq.store.batching import Part
 from rewardq.store.for_client import GroupRef, Refusal
-from rewardq.store.records import Status
+from rewardq.store.records import Identity, Status
 
 log = logging.getLogger("rewardq")
 
@@ -109,7 +109,9 @@ class OpenGroups:
             watched = self._watched[id_]
             own = watched.callers.pop(caller)
             known = self._ungathered.peek(id_) or watched.status
-            groups.append(GroupRef(id_, known.generation if own and known else ""))
+            if known:
+                caller.identities[id_] = known.identity
+            groups.append(GroupRef(id_, known.identity.generation if own and known else ""))
             self._drop_if_idle(id_)
         caller.waits_for.clear()
         return groups
@@ -198,7 +200,7 @@ class OpenGroups:
             if status.generation != watched.status.generation:
                 self.to_watch[status.id] = None
             elif status.deleted:
-                self._finish(Group(id=status.id, results=[DELETED] * status.size), status.generation)
+                self._finish(Group(id=status.id, results=[DELETED] * status.size), watched.status.identity)
             else:
                 self._update(watched, status)
 
@@ -210,8 +212,8 @@ class OpenGroups:
         self._arrivals.clear()
 
     def _found(self, id_: str, watched: _Watched, status: Status) -> None:
-        if (kept := self._ungathered.peek(id_)) and kept.generation != status.generation:
-            self._give_own(id_, watched, kept.group)
+        if (kept := self._ungathered.peek(id_)) and kept.identity.generation != status.generation:
+            self._give_own(id_, watched, kept.group, kept.identity)
         elif watched.parts and watched.status and status.revision < watched.status.revision:
             self._restore(watched, watched.parts)  # Redis came back from a snapshot, or a replica, that was behind
         elif not self._is_new_generation(watched, status):
@@ -227,7 +229,7 @@ class OpenGroups:
         if watched.parts and (watched.callers or watched.expires > time.monotonic()):
             self._restore(watched, watched.parts)
         elif kept := self._ungathered.peek(id_):
-            self._finish(kept.group, kept.generation)
+            self._finish(kept.group, kept.identity)
         elif watched.status and watched.callers:
             self.lost.add(id_)
         else:
@@ -241,41 +243,42 @@ class OpenGroups:
         watched.status = status
         if status.is_whole:
             results = blame.in_group(cast("list[Result]", status.results))
-            self._finish(Group(id=status.id, results=results), status.generation)
+            self._finish(Group(id=status.id, results=results), status.identity)
         elif status.done == status.size:
             self.to_read[status.id] = None
 
-    def _finish(self, group: Group, generation: str) -> None:
+    def _finish(self, group: Group, identity: Identity) -> None:
         callers = self._watched.pop(group.id).callers
         self._ungathered.discard(group.id)
-        self._hand_out(group, callers)
+        self._hand_out(group, identity, callers)
         if callers:
-            self.to_acknowledge.append(GroupRef(group.id, generation))
+            self.to_acknowledge.append(GroupRef(group.id, identity.generation))
         else:
-            self._ungathered.keep(group, generation)
+            self._ungathered.keep(group, identity)
 
     def _lose_own(self, id_: str, watched: _Watched) -> None:
         """Other content has taken the place of this client's submission, whose callers must not get its results."""
         assert watched.status
         group = Group(id=id_, results=[_REPLACED] * watched.status.size, complete=False)
-        generation, was_awaited = watched.status.generation, any(watched.callers.values())
+        identity, was_awaited = watched.status.identity, any(watched.callers.values())
         watched.parts.clear()
-        self._give_own(id_, watched, group)
+        self._give_own(id_, watched, group, identity)
         if not was_awaited and not watched.callers:
-            self._ungathered.keep(group, generation)
+            self._ungathered.keep(group, identity)
 
-    def _give_own(self, id_: str, watched: _Watched, group: Group) -> None:
+    def _give_own(self, id_: str, watched: _Watched, group: Group, identity: Identity) -> None:
         """Answer the callers who wait for this client's own submission. The others follow the id."""
         self._ungathered.discard(id_)
-        self._hand_out(group, [caller for caller, own in watched.callers.items() if own])
+        self._hand_out(group, identity, [caller for caller, own in watched.callers.items() if own])
         watched.callers = {caller: False for caller, own in watched.callers.items() if not own}
         if watched.callers:
             self.to_watch[id_] = None
         self._drop_if_idle(id_)
 
-    def _hand_out(self, group: Group, callers: Iterable[Caller]) -> None:
+    def _hand_out(self, group: Group, identity: Identity, callers: Iterable[Caller]) -> None:
         for caller in callers:
             caller.waits_for.discard(group.id)
+            caller.identities[group.id] = identity
             self._arrivals.setdefault(caller, []).append(group)
 
     def _restore(self, watched: _Watched, parts: list[Part], *, replacing: bool = True) -> None:

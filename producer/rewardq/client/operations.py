@@ -7,14 +7,16 @@ the asyncio client differ only in how they wait.
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from rewardq.client.callers import DELETED, Arrived, Caller, Done, Event, Failed
+from rewardq.client.callers import DELETED, STOPPED_WAITING, Arrived, Caller, Done, Event, Failed
 from rewardq.client.combining import Assembly, expanded
+from rewardq.client.counting import GivenGroup
 from rewardq.errors import InvalidInput, Overloaded, RewardqError, Unavailable
 from rewardq.results import Group, Result
+from rewardq.store.records import Identity
 
 if TYPE_CHECKING:
     from rewardq.client.session import Session
@@ -64,25 +66,50 @@ def gathering(ids: list[str], timeout: float) -> Operation[Group]:
     timeout = _seconds(timeout)
 
     def steps(session: Session, caller: Caller) -> Steps[Group]:
+        def given(groups: Iterable[Group]) -> Iterator[Group]:
+            for group in groups:
+                session.count(GivenGroup(caller, group))
+                yield group
+
         caller.timeout = timeout
         session.gather(caller, ids)
-        return _arrivals(session, caller, Assembly(ids), dict.fromkeys(ids), timeout, cancel=False)
+        return _arrivals(session, caller, Assembly(ids), dict.fromkeys(ids), timeout, given, cancel=False)
 
     return steps
 
 
-def scoring(parts: list[Part], timeout: float) -> Operation[Group]:
-    """Submit and gather, and cancel whatever nobody waits for any more."""
+def scoring(parts: list[Part], timeout: float, *, out_of: float | None = None) -> Operation[Group]:
+    """Submit, output all the groups at the end, and cancel whatever nobody waits for any more.
+
+    If `timeout` is what is left of a longer one, `out_of` is that, for the messages.
+    """
     timeout = _seconds(timeout)
 
     for part in parts:
         part.owned = True
 
     def steps(session: Session, caller: Caller) -> Steps[Group]:
-        caller.timeout = timeout
+        def held_back(some: Iterable[Group]) -> Iterable[Group]:
+            groups.extend(some)
+            return ()
+
+        def count(given: Iterable[Group]) -> None:
+            for group in given if counted else ():
+                session.count(GivenGroup(caller, group))
+
+        groups: list[Group] = []
+        counted = {part.group: Identity(part.generation, part.counted_as) for part in parts if part.counted_as}
+        caller.timeout, caller.identities = out_of or timeout, dict(counted)
         sent, assembly = expanded(parts), Assembly(part.group for part in parts)
         session.submit(caller, sent, gather=True)
-        return _arrivals(session, caller, assembly, {part.group: part.size for part in sent}, timeout, cancel=True)
+        try:
+            sizes: dict[str, int | None] = {part.group: part.size for part in sent}
+            yield from _arrivals(session, caller, assembly, sizes, timeout, held_back, cancel=True)
+        except GeneratorExit:  # as at a deadline of the caller's own, which leaves it with nothing
+            count(Group(id=part.group, results=[STOPPED_WAITING] * part.size) for part in parts)
+            raise
+        count(groups)
+        yield from groups
 
     return steps
 
@@ -132,12 +159,14 @@ def _arrivals(
     assembly: Assembly,
     missing: dict[str, int | None],
     timeout: float,
+    output: Callable[[Iterable[Group]], Iterable[Group]],
     *,
     cancel: bool,
 ) -> Steps[Group]:
-    """`missing` maps the groups to wait for to their sizes, where those are known."""
+    """`missing` maps the groups to wait for to their sizes, where those are known. Groups leave through `output`."""
     wait, late = Wait(time.monotonic() + timeout), False
-    reason = Result.unscored(f"Not scored within the {timeout:g} s deadline.")
+    missed = f"Not scored within the {round(caller.timeout, 3):g} s deadline"
+    reason = Result.unscored(f"{missed}.")
     asked, unasked = set(missing), list[str]()
     try:
         while missing:
@@ -154,7 +183,7 @@ def _arrivals(
                     if unasked and not late:
                         session.gather(caller, unasked)
                         unasked = []
-                    yield from assembly.whole()
+                    yield from output(assembly.whole())
                 case _ if late and not unasked:
                     break
                 case _:
@@ -163,7 +192,7 @@ def _arrivals(
                         unasked = []
                     late, wait = True, Wait(time.monotonic() + GRACE_SECONDS)
                     missing.update({id_: size or session.size_of(id_) for id_, size in missing.items()})
-                    reason = Result.unscored(f"Not scored within the {timeout:g} s deadline{session.why_late()}.")
+                    reason = Result.unscored(f"{missed}{session.why_late()}.")
                     session.expire(caller, reason, cancel=cancel, wait=GRACE_SECONDS)
     finally:
         if missing and not late:
@@ -172,7 +201,7 @@ def _arrivals(
         raise _gave_up(session, timeout)
     for id_, size in missing.items():
         assembly.add(Group(id=id_, results=[reason] * (size or 0), complete=False))
-    yield from assembly.whole()
+    yield from output(assembly.whole())
 
 
 def _gave_up(session: Session, timeout: float) -> RewardqError:

@@ -18,7 +18,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from rewardq.client.callers import Caller, Done, Failed
+from rewardq.client.callers import STOPPED_WAITING, Caller, Done, Failed
+from rewardq.client.counting import Counting, GivenGroup, GivenSamples
 from rewardq.client.deadlines import Expiry, conclude
 from rewardq.client.open_groups import OpenGroups
 from rewardq.client.sender import Sender
@@ -40,7 +41,6 @@ _ACKNOWLEDGE_SECONDS = 0.1
 _NO_WORKER_SECONDS = 3.0
 _GROUPS_PER_REQUEST = 256
 _CANCEL_RETRY_SECONDS = 60.0
-_STOPPED_WAITING = Result.unscored("Cancelled: the caller stopped waiting.")
 
 
 @dataclass(slots=True)
@@ -65,6 +65,7 @@ class Session:
         self._settings = settings
         self._groups = OpenGroups(settings)
         self._sender = Sender(self._store, self._groups, settings)
+        self._counting = Counting(self._store)
         self._requests: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._jobs: deque[_Job] = deque()
         self._expired: list[Expiry] = []
@@ -96,7 +97,7 @@ class Session:
 
     def withdraw(self, caller: Caller, *, cancel: bool = False) -> None:
         if cancel:
-            self._requests.put(partial(self._expire, caller, _STOPPED_WAITING, cancel=True, wait=0))
+            self._requests.put(partial(self._expire, caller, STOPPED_WAITING, cancel=True, wait=0))
         else:
             self._requests.put(partial(self._groups.withdraw, caller))
 
@@ -113,10 +114,17 @@ class Session:
             for count in self._store.cancel(groups, result, delete=delete):
                 counts.append(count)
                 yield
+            if any(counts):
+                yield from self._store.drop_cancelled()
             self._groups.abandon(groups)  # news of them may have come meanwhile
             caller.notify(Done(sum(counts)))
 
         self._post(caller, partial(self._jobs.append, _Job(steps, time.monotonic() + timeout, caller)))
+
+    def count(self, given: GivenGroup | GivenSamples) -> None:
+        """Add results that a caller has been given to the run's figures."""
+        if self._counting.add(given):
+            self._requests.put(lambda: None)
 
     def size_of(self, id_: str) -> int | None:
         return self._groups.size_of(id_)
@@ -174,6 +182,8 @@ class Session:
                 self._resume_at = time.monotonic() + _RETRY_SECONDS
             self._groups.deliver()
         with suppress(RewardqError):
+            while self._counting and not self._outage:
+                self._counting.send()
             while self._groups.to_acknowledge and not self._outage:
                 self._acknowledge()
         self._fail_all(Unavailable("the client was closed"))
@@ -186,6 +196,7 @@ class Session:
         due = [self._heartbeat_at] if groups else []
         due += [self._sender.resume_at] if groups.outbox else []
         due += [self._acknowledge_at] if groups.to_acknowledge else []
+        due += [self._counting.resume_at] if self._counting else []
         due += [0.0] if groups.to_watch or groups.to_read or self._reading or self._jobs or self._expired else []
         wait = max(0.0, max(min(due), self._resume_at) - time.monotonic()) if due else None
         with suppress(queue.Empty):
@@ -203,6 +214,8 @@ class Session:
 
     def _take_turn(self) -> None:
         groups, now = self._groups, time.monotonic()
+        if self._counting and now >= self._counting.resume_at:  # first, so that no deadline is still to be handled
+            self._counting.send()
         if (groups or self._outage) and now >= self._heartbeat_at:
             self._heartbeat()
         if self._in_doubt or now >= self._renew_at:
@@ -307,6 +320,7 @@ class Session:
     def _fail_all(self, error: Exception) -> None:
         self._groups.deliver()
         self._groups.fail_all(error)
+        self._counting.clear()
         while self._jobs:
             if caller := self._jobs.popleft().caller:
                 caller.notify(Failed(error))

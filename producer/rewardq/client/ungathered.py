@@ -7,13 +7,14 @@ from collections import OrderedDict
 from typing import NamedTuple
 
 from rewardq.results import Group
+from rewardq.store.records import Identity
 
 _MOST_RESULTS = 200_000
 
 
 class KeptGroup(NamedTuple):
     group: Group
-    generation: str
+    identity: Identity
     expires: float
 
 
@@ -23,9 +24,9 @@ class Ungathered:
         self._groups: OrderedDict[str, KeptGroup] = OrderedDict()
         self._results = 0
 
-    def keep(self, group: Group, generation: str) -> None:
+    def keep(self, group: Group, identity: Identity) -> None:
         self.discard(group.id)
-        self._groups[group.id] = KeptGroup(group, generation, time.monotonic() + self._lifetime)
+        self._groups[group.id] = KeptGroup(group, identity, time.monotonic() + self._lifetime)
         self._results += len(group.results)
         while self._results > _MOST_RESULTS:
             self.discard(next(iter(self._groups)))

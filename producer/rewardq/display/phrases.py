@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Sequence
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from rewardq.results import Result, SubtaskResult, TestResult, Verdict
@@ -93,10 +92,17 @@ def mean(rewards: Rewards) -> str:
     return number(rewards.mean)
 
 
-def shares(rewards: Rewards, most: int | None = None) -> str:
-    """The commonest verdicts, as in `61% correct, 39% wrong`."""
-    some = islice(rewards.verdicts.items(), most)
-    return ", ".join(f"{percent(count / rewards.completions)} {verdict}" for verdict, count in some)
+def shares(rewards: Rewards) -> str:
+    """The verdicts, the commonest first, as in `61% correct, 39% wrong`."""
+    return ", ".join(f"{share_of(rewards, count)} {verdict}" for verdict, count in rewards.verdicts.items())
+
+
+def outcome(rewards: Rewards) -> str:
+    """As in `43% correct, 29% ungraded`. It is empty if there are no completions."""
+    if not rewards.completions:
+        return ""
+    correct = f"{share_of(rewards, rewards.verdicts.get(Verdict.CORRECT.value, 0))} correct"
+    return f"{correct}, {share_of(rewards, rewards.ungraded)} ungraded" if rewards.ungraded else correct
 
 
 def group_mean(page: GroupPage) -> str:
@@ -105,9 +111,15 @@ def group_mean(page: GroupPage) -> str:
     return mean(page.rewards) + covered
 
 
-def waiting(state: NamespaceState) -> str:
-    """A namespace's waiting tasks, as in `12 math, 7,040 code`."""
-    return ", ".join(f"{count:,} {queue}" for queue, count in state.waiting.items()) or "0"
+def share_of(rewards: Rewards, count: int) -> str:
+    return percent(count / (rewards.completions or 1))
+
+
+def to_score(state: NamespaceState) -> str:
+    """A namespace's open work, as in `7,040 completions in 880 groups`."""
+    if not state.open_groups:
+        return "none"
+    return f"{counted(state.open_completions, 'completion')} in {counted(state.open_groups, 'group')}"
 
 
 def busy(worker: WorkerState) -> str:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from itertools import cycle, pairwise
+from itertools import cycle, groupby, pairwise
 from typing import NamedTuple
 
 from rewardq.results import Verdict
 
 WIDTH, HEIGHT = 520, 220
 LEFT, RIGHT, TOP, BOTTOM = 48, WIDTH - 18, 10, HEIGHT - 26
+_MOST_DOTS = 24
 
-COLOURS = ("#3b76d6", "#e08a1e", "#9560c9", "#1f9e9e", "#d65391", "#8a8f3c")
+COLOURS = ("#3b76d6", "#e08a1e", "#9560c9", "#1f9e9e", "#d65391", "#8a8f3c", "#a9764f", "#3f9e6b", "#dd4b3f", "#7d8694")
 _VERDICT_COLOURS = {
     Verdict.CORRECT: "#3f9e6b",
     Verdict.PARTIAL: "#a3c96b",
@@ -34,7 +35,19 @@ Values = Sequence[float | None]
 class Series(NamedTuple):
     name: str
     colour: str
-    points: list[tuple[float, float]]
+    stretches: list[list[tuple[float, float]]]
+    """A line breaks wherever it has no value."""
+
+    @property
+    def outlines(self) -> list[str]:
+        """Each stretch as the `points` of an SVG shape."""
+        return [" ".join(f"{x},{y}" for x, y in stretch) for stretch in self.stretches]
+
+    @property
+    def dots(self) -> str:
+        """An SVG path with a dot for each point, or where those would crowd, for each that stands alone."""
+        are_few = sum(map(len, self.stretches)) <= _MOST_DOTS
+        return "".join(f"M{x},{y}h0" for stretch in self.stretches if are_few or len(stretch) == 1 for x, y in stretch)
 
 
 class Column(NamedTuple):
@@ -83,8 +96,7 @@ def plot(
         series = _bands(lines, xs, y)
     else:
         series = [
-            Series(name, colour, [(at, y(value)) for at, value in zip(xs, line, strict=True) if value is not None])
-            for (name, line), colour in zip(lines.items(), cycle(COLOURS))
+            Series(name, colour, _stretches(line, xs, y)) for (name, line), colour in zip(lines.items(), cycle(COLOURS))
         ]
     edges = [LEFT, *((one + other) / 2 for one, other in pairwise(xs)), RIGHT]
     columns = []
@@ -101,6 +113,11 @@ def plot(
     )
 
 
+def _stretches(line: Values, xs: list[float], y: Callable[[float], float]) -> list[list[tuple[float, float]]]:
+    runs = groupby(zip(xs, line, strict=True), lambda point: point[1] is None)
+    return [[(x, y(value or 0)) for x, value in run] for is_gap, run in runs if not is_gap]
+
+
 def _bands(lines: Mapping[str, Values], xs: list[float], y: Callable[[float], float]) -> list[Series]:
     """The outline of each verdict's share, on top of those before it."""
     series, below = [], [0.0] * len(xs)
@@ -109,7 +126,7 @@ def _bands(lines: Mapping[str, Values], xs: list[float], y: Callable[[float], fl
         top, bottom = (
             list(zip([LEFT, *xs, RIGHT], map(y, [edge[0], *edge, edge[-1]]), strict=True)) for edge in (above, below)
         )
-        series.append(Series(name, _VERDICT_COLOURS[Verdict(name)], top + bottom[::-1]))
+        series.append(Series(name, _VERDICT_COLOURS[Verdict(name)], [top + bottom[::-1]]))
         below = above
     return series
 
@@ -119,6 +136,12 @@ def round_numbers(low: float, high: float) -> list[float]:
     unit = 10.0 ** math.floor(math.log10((high - low) / 5))
     step = next(unit * factor for factor in (1, 2, 5, 10, 20) if (high - low) / (unit * factor) <= 6.001)
     return [n * step for n in range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)]
+
+
+def whole_numbers(first: float, last: float) -> list[float]:
+    """A few round whole numbers within the range, whose ends are whole."""
+    ticks = round_numbers(first, last) if first < last else [first]
+    return [round(tick) for tick in ticks if first <= tick <= last and abs(tick - round(tick)) < 1e-6]
 
 
 def _scale(low: float, high: float, start: float, end: float) -> Callable[[float], float]:

@@ -5,10 +5,13 @@ from __future__ import annotations
 import asyncio
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, cached_property
 
 from rewardq.client import AsyncClient, operations, validation
+from rewardq.client.callers import STOPPED_WAITING
+from rewardq.client.counting import GivenSamples
 from rewardq.errors import Unavailable
 from rewardq.results import Result
 from rewardq.scoring.options import Options
@@ -18,10 +21,29 @@ from rewardq.store.split_groups import SplitGroups
 
 
 class SampleClient(AsyncClient):
-    async def score_samples(self, samples: Iterable[PreparedSample], timeout: float) -> list[Result]:
-        """`score_each` with groups that have the samples' names, and with no check to encode on the event loop."""
+    async def score_samples(self, samples: Iterable[PreparedSample], timeout: float, out_of: float) -> list[Result]:
+        """`score_each` with groups that have the samples' names, and with no check to encode on the event loop.
+
+        `timeout` is what is left of `out_of`. A sample may be tried again, so only `counting` adds it to the figures.
+        """
         parts, places = validation.grouped((one.name, one.origin.shared.stored, one.graded_text) for one in samples)
-        return operations.flattened(places, await self._all(operations.scoring(parts, timeout)))
+        for part in parts:
+            part.counted_as = ""
+        return operations.flattened(places, await self._all(operations.scoring(parts, timeout, out_of=out_of)))
+
+    @contextmanager
+    def counting(self, samples: Sequence[PreparedSample]) -> Iterator[list[Result]]:
+        """A list for the samples' results. What it holds at the end is added to the run's figures."""
+        results = [STOPPED_WAITING] * len(samples)
+        try:
+            yield results
+        finally:
+            alike: dict[tuple[str, int | None], list[Result]] = {}
+            for sample, result in zip(samples, results, strict=True):
+                alike.setdefault((sample.origin.shared.stored.kind, sample.step), []).append(result)
+            if session := self._open_session():
+                for (kind, step), some in alike.items():
+                    session.count(GivenSamples(kind, step, some))
 
     def require_redis(self) -> None:
         """Raise if Redis is away. A client that loses it does not raise, but gives `unscored` at the deadline."""

@@ -29,7 +29,8 @@ async def grade(
     for retry in range(options.retries + 1 if samples else 0):
         timeout = max(deadline - time.monotonic(), min(_SHORTEST_TIMEOUT, options.timeout))
         try:
-            results.update(zip(waiting, await client.score_samples(waiting.values(), timeout), strict=True))
+            scored = await client.score_samples(waiting.values(), timeout, options.timeout)
+            results.update(zip(waiting, scored, strict=True))
             outage = None
         except (Unavailable, Overloaded) as error:
             outage = error

@@ -33,6 +33,7 @@ class StoredCheck(Struct, frozen=True, weakref=True):
     execution: Execution
     deterministic: bool
     interactive: bool
+    is_reward: bool
     workload: str
     time_limit: float
     wall_limit: float
@@ -47,7 +48,14 @@ class StoredCheck(Struct, frozen=True, weakref=True):
         sample = len(body), hash(body[:: 1 + len(body) // _SAMPLED_BYTES])
         if (stored := _in_use.get(sample)) is None or stored.body != body:
             wire.decode_check(body)  # raises if a worker could not read it
-            traits = check.kind, check.execution, check.deterministic, check.interactive, check.workload
+            traits = (
+                check.kind,
+                check.execution,
+                check.deterministic,
+                check.interactive,
+                check.is_reward,
+                check.workload,
+            )
             limits = float(check.time_limit), float(check.wall_limit), float(check.cpu_limit)
             expansion = tuple(map(cls.of, (outline, *check.named_parts.values()))) if (outline := check.outline) else ()
             stored = _in_use[sample] = cls(digest_of(body), body, *traits, *limits, expansion)
@@ -78,6 +86,12 @@ def part_id(group: str, number: int) -> str:
     return f"{group}::part{number}"
 
 
+def whole_id(group: str) -> str:
+    """The id of the combined group that this one is a part of, or else its own."""
+    whole, _, number = group.rpartition("::part")
+    return whole if whole and number.isdecimal() else group
+
+
 def digest_of(body: bytes) -> str:
     return hashlib.sha256(body).hexdigest()[:32]
 
@@ -99,9 +113,13 @@ class Part(Struct, gc=False):
     """A `score` call made it, so it is dropped if this client dies."""
     anonymous: bool = False
     """The client made up its id for one call, so it is the first to be deleted once its results are delivered."""
+    counted_as: str | None = None
+    """The kind under which its results count in a run's figures, or empty if they do not. By default, its check's."""
 
     def __post_init__(self) -> None:
         self.generation = self.generation or token()
+        if self.counted_as is None:
+            self.counted_as = self.check.kind if self.check.is_reward else ""
 
     @property
     def is_whole_group(self) -> bool:

@@ -1,6 +1,7 @@
 """The values on which clients, workers and the scripts must agree. `scripts.py` passes them to Lua."""
 
 from rewardq.checks.base import Execution
+from rewardq.results import Verdict
 
 FORMAT = 2
 """The version of tasks, messages and workers' descriptions."""
@@ -19,4 +20,6 @@ POINTER = b"\xff"
 """The first byte of a text that stands for one in a bundle. UTF-8 never uses it."""
 UNSCORED_MARK, FAILED_MARK, ORDINARY_MARK = b"u", b"f", b"."
 """The first byte of a stored result."""
+UNGRADED = (Verdict.BAD_CHECK.value, Verdict.UNSCORED.value)
+"""The verdicts that have no reward."""
 HISTORY_INTERVAL_SECONDS, HISTORY_INTERVALS = 10, 360

@@ -18,6 +18,7 @@ from rewardq.store.batching import Part, StoredCheck, part_id, plan_tasks
 from rewardq.store.connection import Link, Refused
 from rewardq.store.constants import SMALL_CHECK_BYTES
 from rewardq.store.keys import ALIVE_PREFIX, INBOX_PREFIX, glob_literal
+from rewardq.store.receipts import Receipt
 from rewardq.store.records import Status
 from rewardq.store.stored_results import encode_result, expanded
 from rewardq.store.tokens import token
@@ -101,6 +102,10 @@ class ClientStore:
         """Say that callers have had these groups' results. Returns whether more must be freed, by calling again."""
         return bool(self.link.script("acknowledge", {**self._caller, "groups": groups}))
 
+    def count(self, batch: str, receipts: Sequence[Receipt]) -> None:
+        """Add what callers were given to the figures. Repeating the latest `batch` does nothing."""
+        self.link.script("count", {**self._caller, "batch": batch, "receipts": receipts})
+
     def cancel(
         self, groups: Sequence[GroupRef], result: Result, *, delete: bool = False, gathered: bool = False
     ) -> Iterator[int]:
@@ -115,6 +120,11 @@ class ClientStore:
             cancelled, finished, start = self.link.script("cancel", request, [encode_result(result)])
             place += finished
             yield cancelled
+
+    def drop_cancelled(self) -> Iterator[None]:
+        """Take cancelled groups' tasks out of the queues before their turn. Yields between round trips."""
+        while self.link.script("drop_cancelled", self._caller):
+            yield
 
     def note_missed(self, groups: Sequence[tuple[GroupRef, str, str]]) -> None:
         """List groups, each with an outcome and a detail, among the failures if they still lack a result."""
@@ -182,6 +192,7 @@ class ClientStore:
                     "restoring": part.restoring,
                     "owned": part.owned,
                     "anonymous": part.anonymous,
+                    "counted_as": part.counted_as,
                     "interactive": check.interactive,
                     "at": len(blobs) + 2,
                     **({"bundle": bundle.described()} if bundle else {}),

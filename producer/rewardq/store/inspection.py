@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -10,8 +11,10 @@ from msgspec.structs import replace
 
 from rewardq import blame, limits, wire
 from rewardq.checks import Check
+from rewardq.checks.combined import Outline
 from rewardq.errors import InvalidInput, UnknownGroup
 from rewardq.store import large_checks
+from rewardq.store.batching import part_id
 from rewardq.store.connection import Link
 from rewardq.store.constants import FORMAT, GROUP_FORMAT, QUEUES
 from rewardq.store.inspection_groups import open_groups, scored_groups
@@ -111,6 +114,10 @@ class Inspector:
         """Up to `count` entries, without their texts. Raises `UnknownGroup`."""
         return self._page(namespace, group, start, count, texts=False)
 
+    def whole_group(self, namespace: str, group: str) -> GroupPage:
+        """All the entries, without their texts, in as many round trips as that takes."""
+        return self._as_given(self._stored_range(namespace, group, 0, limits.GROUP_SIZE))
+
     def entry(self, namespace: str, group: str, index: int) -> Entry:
         """One entry, with its text if that is still kept."""
         return self._page(namespace, group, index, 1, texts=True).entries[0]
@@ -124,22 +131,41 @@ class Inspector:
         return wire.decode_check(body) if body else None
 
     def _page(self, namespace: str, group: str, start: int, count: int, *, texts: bool) -> GroupPage:
-        """The results are those that a client gives, for which some depend on the rest of their group."""
-        page = self._stored_page(namespace, group, start, count, texts=texts)
-        depends = any(entry.result and blame.depends_on_group(entry.result) for entry in page.entries)
-        if not depends or not self._has_graded(namespace, group):
-            return page
-        entries = [replace(each, result=each.result and blame.beside_graded(each.result)) for each in page.entries]
-        return replace(page, entries=entries)
+        return self._as_given(self._stored_page(namespace, group, start, count, texts=texts))
 
-    def _has_graded(self, namespace: str, group: str) -> bool:
-        start: int | None = 0
-        while start is not None:
-            page = self._stored_page(namespace, group, start, PAGE_ENTRIES, texts=False)
-            if page.rewards.mean is not None:
-                return True
-            start = page.next_start
-        return False
+    def _as_given(self, page: GroupPage) -> GroupPage:
+        """The page with the results that a client gives: each in the light of its group, and with parts folded."""
+        if outline := next(filter(None, map(Outline.in_result, page.results)), None):
+            with suppress(UnknownGroup):  # a part has been deleted for room
+                return self._folded(page, outline)
+        if not any(map(blame.made_scorer_fail, page.results)):
+            return page
+        whole = page if len(page.entries) == page.size else self._stored_range(page.namespace, page.id, 0, page.size)
+        indexes = (entry.index for entry in whole.entries if entry.result)
+        given = dict(zip(indexes, blame.in_group(whole.results), strict=True))
+        return replace(
+            page, entries=[replace(each, result=each.result and given.get(each.index)) for each in page.entries]
+        )
+
+    def _folded(self, page: GroupPage, outline: Outline) -> GroupPage:
+        span = page.entries[0].index, page.entries[-1].index + 1
+        ids = [part_id(page.id, at + 1) for at in range(len(outline.names))]
+        parts = [self._as_given(self._stored_range(page.namespace, id_, *span)) for id_ in ids]
+        entries = []
+        for entry, *its in zip(page.entries, *(part.entries for part in parts), strict=False):
+            if unscored := next((each for each in its if not each.result), None):
+                entries.append(replace(entry, state=unscored.state, result=None, running=unscored.running))
+            else:
+                entries.append(replace(entry, result=outline.fold([each.result for each in its if each.result])))
+        return replace(page, entries=entries, done=min(part.done for part in parts))
+
+    def _stored_range(self, namespace: str, group: str, start: int, stop: int) -> GroupPage:
+        entries: list[Entry] = []
+        while True:
+            page = self._stored_page(namespace, group, start, min(PAGE_ENTRIES, stop - start), texts=False)
+            entries += page.entries
+            if (start := page.next_start or stop) >= stop:
+                return replace(page, entries=entries)
 
     def _stored_page(self, namespace: str, group: str, start: int, count: int, *, texts: bool) -> GroupPage:
         in_range = 0 <= start < limits.GROUP_SIZE
@@ -226,5 +252,9 @@ def _name(text: str) -> str:
 
 def _filters(namespace: str | None, search: str = "", group: str | None = None) -> dict[str, Any]:
     """The request that `passes_filters` in `lua/lib/groups.lua` reads."""
-    filters = {"namespace": namespace and _name(namespace), "search": search and Search.of(search), "group": group}
+    filters = {
+        "namespace": namespace and _name(namespace),
+        "search": search and Search.of(search).for_lua(),
+        "group": group,
+    }
     return {name: value for name, value in filters.items() if value}

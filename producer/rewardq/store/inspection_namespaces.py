@@ -7,25 +7,37 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from rewardq.checks import KINDS
-from rewardq.results import Verdict
+from rewardq.store.batching import whole_id
 from rewardq.store.connection import Link
 from rewardq.store.constants import HISTORY_INTERVAL_SECONDS, HISTORY_INTERVALS
-from rewardq.store.inspection_records import SHARE_SECONDS, Interval, NamespaceState, Rewards, Running, listed_under
+from rewardq.store.inspection_records import (
+    SHARE_SECONDS,
+    Interval,
+    NamespaceState,
+    Rewards,
+    Running,
+    Step,
+    listed_under,
+)
 
 _POINTS, _LEAST_POINTS = 60, 12
-_UNGRADED = (Verdict.BAD_CHECK, Verdict.UNSCORED)
 
 History = dict[int, dict[str, float]]
-"""Sums of samples, by how many intervals ago they were made."""
+"""Sums of samples, by how many intervals ago they were made, or by step."""
 
 
 def namespace_states(link: Link, running: Sequence[Running]) -> list[NamespaceState]:
     """Every namespace that has work or a history, the busiest first."""
     now, waits, listed = link.script("inspect_namespaces", {})
-    names = {name.decode() for name in (*listed, *(wait[0] for wait in waits))} | {task.namespace for task in running}
-    histories = {name: _history(link, name, now) for name in names}
+    unscored = _unscored(link)
+    names = {name.decode() for name in (*listed, *(wait[0] for wait in waits))}
+    names.update(unscored, (task.namespace for task in running))
+    histories, steps = {}, {}
+    for name in names:
+        histories[name], steps[name] = _history(link, name, now)
     tasks = {name: [task for task in running if task.namespace == name] for name in names}
     busy = {name: _busy_seconds(histories[name], tasks[name]) for name in names}
     states = []
@@ -42,6 +54,8 @@ def namespace_states(link: Link, running: Sequence[Running]) -> list[NamespaceSt
         states.append(
             NamespaceState(
                 name=name,
+                open_groups=len(unscored.get(name, ())),
+                open_completions=sum(unscored.get(name, {}).values()),
                 waiting=dict(waiting),
                 oldest_wait_seconds=max([0, *(waited for *_, waited in own)]) / 1000,
                 running=len(tasks[name]),
@@ -49,16 +63,32 @@ def namespace_states(link: Link, running: Sequence[Running]) -> list[NamespaceSt
                 rewards=_rewards(history.values()),
                 by_kind={kind: rewards for kind, rewards in by_kind.items() if rewards.verdicts},
                 history=_intervals(history),
+                steps=[Step(step=step, rewards=_rewards([sums])) for step, sums in sorted(steps[name].items())],
             )
         )
-    return sorted(states, key=lambda each: (-sum(each.waiting.values()) - each.running, -each.worker_share, each.name))
+    return sorted(states, key=lambda each: (-each.open_completions, -each.worker_share, each.name))
 
 
-def _history(link: Link, namespace: str, now: int) -> History:
+def _unscored(link: Link) -> dict[str, dict[str, int]]:
+    """For each namespace and each of its open groups, how many completions have no result."""
+    found: dict[str, dict[str, int]] = {}
+    cursor = b""
+    while cursor != b"0":
+        cursor, some = link.script("inspect_open", {"cursor": cursor.decode() or "0"})
+        for namespace, id_, count in msgspec.json.decode(some):
+            groups, whole = found.setdefault(namespace, {}), whole_id(id_)
+            groups[whole] = max(count, groups.get(whole, 0))
+    return found
+
+
+def _history(link: Link, namespace: str, now: int) -> tuple[History, History]:
+    """The last hour, by interval and by step."""
     stored = link.script("inspect_history", {"namespace": namespace})[1::2]
     length = HISTORY_INTERVAL_SECONDS * 1000
-    by_age = {now // length - sums["start"] // length: sums for sums in map(msgspec.msgpack.decode, stored)}
-    return {age: sums for age, sums in by_age.items() if 0 <= age < HISTORY_INTERVALS}
+    aged = [(now // length - sums["start"] // length, sums) for sums in map(msgspec.msgpack.decode, stored)]
+    recent = [(age, sums) for age, sums in aged if 0 <= age < HISTORY_INTERVALS]
+    by_step = {sums["step"]: sums for _, sums in recent if "step" in sums}
+    return {age: sums for age, sums in recent if "step" not in sums}, by_step
 
 
 def _kinds_in(history: History) -> list[str]:
@@ -84,8 +114,9 @@ def _rewards(intervals: Iterable[Mapping[str, float]], only_kind: str | None = N
                     verdicts[verdict] += round(amount)
                 elif name == "rewards":
                     total += amount
-    graded = verdicts.total() - sum(verdicts[verdict.value] for verdict in _UNGRADED)
-    return Rewards(verdicts=dict((+verdicts).most_common()), mean=total / graded if graded else None)
+    rewards = Rewards(verdicts=dict((+verdicts).most_common()), mean=None)
+    graded = rewards.completions - rewards.ungraded
+    return replace(rewards, mean=total / graded) if graded else rewards
 
 
 def _intervals(history: History) -> list[Interval]:

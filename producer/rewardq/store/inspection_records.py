@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from rewardq.results import Result
-from rewardq.store.constants import QUEUES
+from rewardq.store.constants import QUEUES, UNGRADED
 from rewardq.store.for_worker import Incident
 from rewardq.store.records import Worker
 
@@ -121,6 +121,10 @@ class Rewards(Struct, frozen=True, kw_only=True):
     def completions(self) -> int:
         return sum(self.verdicts.values())
 
+    @property
+    def ungraded(self) -> int:
+        return sum(self.verdicts.get(verdict, 0) for verdict in UNGRADED)
+
 
 class Interval(Struct, frozen=True, kw_only=True):
     seconds_ago: int
@@ -128,8 +132,17 @@ class Interval(Struct, frozen=True, kw_only=True):
     rewards: Rewards
 
 
+class Step(Struct, frozen=True, kw_only=True):
+    step: int
+    rewards: Rewards
+
+
 class NamespaceState(Struct, frozen=True, kw_only=True):
     name: str
+    open_groups: int
+    """A combined group counts once, whatever its parts."""
+    open_completions: int
+    """Those that wait or are being scored."""
     waiting: dict[str, int]
     """Tasks, by queue."""
     oldest_wait_seconds: float
@@ -137,10 +150,18 @@ class NamespaceState(Struct, frozen=True, kw_only=True):
     worker_share: float
     """Its part of the time that slots spent on any namespace in the last `SHARE_SECONDS`."""
     rewards: Rewards
-    """The results that workers gave in the last hour."""
+    """The results that callers were given in the last hour."""
     by_kind: dict[str, Rewards]
     history: list[Interval]
     """The same results over time, the oldest first."""
+    steps: list[Step]
+    """Those of them that have a training step, by step."""
+
+    @property
+    def course(self) -> list[Step] | list[Interval]:
+        """The steps if most results have one, and else the intervals."""
+        has_steps = 2 * sum(each.rewards.completions for each in self.steps) > self.rewards.completions
+        return self.steps if has_steps else self.history
 
 
 class GroupSummary(Struct, frozen=True, kw_only=True):
@@ -174,9 +195,13 @@ class GroupPage(GroupSummary, frozen=True, kw_only=True):
         return following if following < self.size else None
 
     @property
+    def results(self) -> list[Result]:
+        """Those that this page's entries have so far."""
+        return [entry.result for entry in self.entries if entry.result]
+
+    @property
     def rewards(self) -> Rewards:
-        """What this page's entries have come to so far."""
-        results = [entry.result for entry in self.entries if entry.result]
+        results = self.results
         graded = [result.reward for result in results if result.reward is not None]
         verdicts = Counter(result.verdict.value for result in results)
         return Rewards(verdicts=dict(verdicts.most_common()), mean=sum(graded) / len(graded) if graded else None)

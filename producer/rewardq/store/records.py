@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from msgspec import Struct
 
 from rewardq.results import Result
@@ -74,6 +76,13 @@ class Task(Struct, frozen=True, kw_only=True):
         return self.attempts > 0 or self.wall_factor > 1
 
 
+class Identity(NamedTuple):
+    """Which content a group's id stood for, and the kind under which its results count, if they do."""
+
+    generation: str
+    counted_as: str
+
+
 class Status(Struct, frozen=True, array_like=True):
     """A group as Redis has it. The revision grows whenever entries are added, reopened or replaced."""
 
@@ -89,6 +98,11 @@ class Status(Struct, frozen=True, array_like=True):
     replaced: bool
     """This generation took the place of another."""
     deleted: bool
+    counted_as: str = ""
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.generation, self.counted_as)
 
     @property
     def is_whole(self) -> bool:

@@ -10,7 +10,10 @@ _LABEL = re.compile(r"(.+)\[([0-9]{1,9})\](?: and [0-9,]+ more)?")
 
 
 class Search(Struct, frozen=True):
-    """Any part of a group's id, or a completion's label as the pages and commands print it: `step7/q3[4]`."""
+    """Any part of a group's id, or a completion's label as the pages and commands print it: `step7/q3[4]`.
+
+    Case does not matter.
+    """
 
     text: str
     name: str
@@ -23,11 +26,22 @@ class Search(Struct, frozen=True):
         return cls(text, label[1], int(label[2])) if label else cls(text, text)
 
     def finds(self, group: str) -> bool:
-        return self.text in group or f"{self.name}/" in f"{group}/"
+        return _lower(self.text) in _lower(group) or _lower(f"{self.name}/") in _lower(f"{group}/")
 
     def is_exactly(self, group: str) -> bool:
-        return f"{group}/".startswith(f"{self.name}/")
+        return _lower(f"{group}/").startswith(_lower(f"{self.name}/"))
 
     def index_in(self, group: str) -> int | None:
         """The completion that it names in a group that it finds. None if the brackets are part of the id."""
-        return None if self.text in group else self.index
+        return None if _lower(self.text) in _lower(group) else self.index
+
+    def for_lua(self) -> dict[str, object]:
+        """Lua can lower only ASCII, so `lower` maps the other letters that could match."""
+        forms = {form for each in self.text for form in (each, each.upper(), each.lower()) if len(form) == 1}
+        lower = {form: _lower(form) for form in forms if not form.isascii()}
+        return {"text": _lower(self.text), "name": _lower(self.name), **({"lower": lower} if lower else {})}
+
+
+def _lower(text: str) -> str:
+    """Letter by letter, as in Lua. A Greek word's last letter would otherwise depend on what follows it."""
+    return "".join(map(str.lower, text))

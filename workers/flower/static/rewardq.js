@@ -23,21 +23,26 @@
     messageTimer = setTimeout(notify, MESSAGE_MS, "rq-message", "");
   }
 
-  // The card that must stand still, and why: rows may not move under a selection, or a pointer that is about to end one.
+  // What must stand still, and why. Rows may not move under a selection. Nor may they move under a pointer that could
+  // end one, even just after it has, so all that is above such a row stands still too.
   function inUse() {
+    const aimedAt = live.querySelector("td:hover button")?.closest("section");
+    if (aimedAt) {
+      const isHeld = (node) => node === aimedAt || node.compareDocumentPosition(aimedAt) === Node.DOCUMENT_POSITION_FOLLOWING;
+      return [isHeld, "Rows stand still while the pointer is on a button."];
+    }
     const selection = getSelection();
     const start = selection.isCollapsed ? null : selection.anchorNode;
     const selected = (start instanceof Element ? start : start?.parentElement)?.closest("#rq-live section");
-    if (selected) return [selected, "The card with selected text is not being updated."];
-    const aimedAt = live.querySelector("button:hover:enabled")?.closest("section");
-    return aimedAt ? [aimedAt, "The card under the pointer is not being updated."] : [null, ""];
+    if (selected) return [(node) => node === selected, "The card with selected text is not being updated."];
+    return [() => false, ""];
   }
 
   const keyOf = (node) => `${node.nodeName} ${node.id || node.dataset?.key || ""}`;
 
   // Make `old` like `fresh`. The nodes that they share stay in place, and so keep their focus and scroll.
-  function update(old, fresh, held) {
-    if (old === held) return;
+  function update(old, fresh, isHeld) {
+    if (isHeld(old)) return;
     if (!(old instanceof Element)) {
       if (old.data !== fresh.data) old.data = fresh.data;
       return;
@@ -55,7 +60,7 @@
       while (kept instanceof Element && next instanceof Text) next = next.nextSibling;
       if (kept && kept === next) next = next.nextSibling;
       else old.insertBefore(kept ?? node, next);
-      if (kept) update(kept, node, held);
+      if (kept) update(kept, node, isHeld);
     }
   }
 
@@ -77,11 +82,13 @@
     const fresh = await fetchLive();
     if (request !== latestRequest) return;
     if (typeof fresh === "string") return notify("rq-stale", `This page is out of date. ${fresh}`);
-    const [held, why] = evenInUse ? [null, ""] : inUse();
+    // A page that was loaded as a refusal lacks the heading and the title of the real one.
+    if (live.querySelector("#rq-refusal") && !fresh.querySelector("#rq-refusal")) return location.reload();
+    const [isHeld, why] = evenInUse ? [() => false, ""] : inUse();
     const focused = document.activeElement;
-    update(live, fresh, held);
+    update(live, fresh, isHeld);
     if (focused !== document.activeElement && focused.isConnected) focused.focus({ preventScroll: true });
-    if (held) live.dataset.refresh = ""; // it has yet to catch up
+    if (why) live.dataset.refresh = ""; // it has yet to catch up
     notify("rq-stale", why);
   }
 
@@ -93,6 +100,7 @@
   }
 
   async function terminate(button) {
+    let hasEnded = false;
     button.disabled = true;
     try {
       const response = await fetch(absolute(button.dataset.terminate), {
@@ -102,10 +110,13 @@
       });
       if (response.status === 401) say("Not terminated: that needs the login that Flower printed when it started.");
       else say((await response.json()).message);
+      hasEnded = response.ok;
     } catch {
       say("Not terminated: Flower refused, or does not answer.");
     }
-    await refresh(true);
+    button.disabled = hasEnded;
+    if (hasEnded) button.textContent = "Ended";
+    await refresh(false);
   }
 
   document.addEventListener("click", (event) => {

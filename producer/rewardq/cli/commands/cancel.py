@@ -41,6 +41,7 @@ def command(
             list(map(GroupRef, groups if everything else store.with_parts(groups))), result, gathered=everything
         )
     )
+    list(store.drop_cancelled())
     if as_json:
         print_json({"namespace": settings.namespace, "groups": groups, "cancelled": cancelled})
     else:

@@ -49,15 +49,12 @@ def _show_group(store: Inspector, namespace: str, group: str, *, as_json: bool) 
     from rewardq.display import phrases
     from rewardq.display.checks import check_fields
 
-    page = store.group(namespace, group)
-    entries = list(page.entries)
-    while page.next_start:
-        page = store.group(namespace, group, page.next_start)
-        entries += page.entries
+    page = store.whole_group(namespace, group)
+    entries = page.entries
     first = next((entry for entry in entries if entry.check_digest), entries[0])
     check = check_fields(store.check(first, most_bytes=_CHECK_BYTES))
     if as_json:
-        print_json({**msgspec.structs.asdict(page), "check": check, "entries": entries})
+        print_json({**msgspec.structs.asdict(page), "check": check})
         return
     views.show(
         views.line(f"Group {group} in namespace {namespace}, submitted {phrases.duration(page.seconds)} ago"),

@@ -16,7 +16,7 @@ for _, group in ipairs(request.groups) do
     cancelled = cancelled + write_results(key, generation, range(start, length), function() return ARGV[2] end)
     entries_left, start = entries_left - length, start + length
     if done ~= size and start < tonumber(size) then break end
-    if request.delete then delete_group(key) elseif request.gathered then mark_gathered(key) end
+    if request.delete then forget_group(key) elseif request.gathered then mark_gathered(key) end
   end
   finished, start, entries_left = finished + 1, 0, entries_left - 32
   if entries_left <= 0 then break end

@@ -43,7 +43,7 @@ end
 
 for _, run in ipairs(request.runs) do finish(run) end
 for _, sum in pairs(sums) do
-  record_history(sum.task, sum.started, sum.counts)
+  record_busy(sum.task, sum.started)
   for sample, amount in pairs(sum.counts) do count(sample, amount) end
 end
 trim_kept(budget(request.keep, SCORED_SHARE))

@@ -1,11 +1,10 @@
 -- Read only. Returns the time; {namespace, queue, tasks, milliseconds that the oldest has waited} for the waiting tasks
--- of each backlog and of the window; and the namespaces that have a history or open groups.
+-- of each backlog and of the window; and the namespaces that have a history.
 
 local LARGEST_WINDOW = 1000
 
-local queues, waiting = { unpack(QUEUES) }, {}
-for _, workload in ipairs(call('HKEYS', WAITS)) do queues[#queues + 1] = wait_queue(workload) end
-for _, queue in ipairs(queues) do
+local waiting = {}
+for _, queue in ipairs(all_queues()) do
   for _, name in ipairs(call('ZRANGE', backlogs_key(queue), 0, -1)) do
     local backlog, namespace = backlog_key(queue, name), string.match(name, '^[^:]*')
     local first = load_task(call('LINDEX', backlog, 0) or '')
@@ -17,6 +16,4 @@ for _, queue in ipairs(queues) do
   end
 end
 
-local namespaces = call('ZRANGEBYSCORE', NAMESPACES, now - HOUR, '+inf')
-for _, account in ipairs(call('HKEYS', TOTALS)) do namespaces[#namespaces + 1] = string.match(account, '^open:(.*)') end
-return { now, waiting, namespaces }
+return { now, waiting, call('ZRANGEBYSCORE', NAMESPACES, now - HOUR, '+inf') }

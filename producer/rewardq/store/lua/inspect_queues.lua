@@ -19,8 +19,7 @@ local function waiting(queue)
 end
 
 local queues = {}
-for i, queue in ipairs(QUEUES) do queues[i] = waiting(queue) end
-for _, workload in ipairs(call('HKEYS', WAITS)) do queues[#queues + 1] = waiting(wait_queue(workload)) end
+for i, queue in ipairs(all_queues()) do queues[i] = waiting(queue) end
 return {
   now, queues, call('ZCOUNT', OPEN, now, '+inf'),
   call('HGETALL', TOTALS), call('HGETALL', COUNTERS), call('LRANGE', INCIDENTS, 0, -1), call('LRANGE', MISSED, 0, -1),

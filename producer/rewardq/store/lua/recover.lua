@@ -39,14 +39,11 @@ for _, slice in ipairs(request.detail and task.slices or {}) do
   end
 end
 
-local sample, ended = 'verdicts:' .. task.kind .. ':' .. request.verdict, 0
 if final then
   call('HDEL', TASKS, task.id)
   for _, slice in ipairs(task.slices) do
-    local key = group_key(task.namespace, slice.group)
-    ended = ended + write_results(key, slice.generation, slice.indexes, function() return ARGV[2] end)
+    write_results(group_key(task.namespace, slice.group), slice.generation, slice.indexes, function() return ARGV[2] end)
   end
-  count(sample, ended)
 elseif target then
   send(task, target)
 else
@@ -54,7 +51,7 @@ else
 end
 
 count('interruptions:' .. request.cause, 1)
-record_history(task, started, { [sample] = ended })
+record_busy(task, started)
 release(task.queue)
 commit()
 return { cjson.encode(task), final and 1 or 0 }

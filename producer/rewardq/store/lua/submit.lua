@@ -70,7 +70,7 @@ end
 local function create(key, part, replacing)
   if replacing then
     call('HINCRBY', check_key(part.check), 'users', 1) -- the group that is replaced may be its only user
-    delete_group(key)
+    forget_group(key)
     call('HINCRBY', check_key(part.check), 'users', -1)
     call('HSET', key, 'replaced', 1)
   else
@@ -78,7 +78,7 @@ local function create(key, part, replacing)
     unlist(RESULTS, key)
   end
   call('HSET', key, 'format', GROUP_FORMAT, 'generation', part.generation, 'size', part.size, 'submitted', part.count,
-    'done', 0, 'queue', part.queue, 'created', now)
+    'done', 0, 'queue', part.queue, 'created', now, 'counted_as', part.counted_as)
   if part.owned then call('HSET', key, 'owner', request.client) end
   if part.anonymous then call('HSET', key, 'anonymous', 1) end
   if part.interactive then call('HSET', key, 'interactive', 1) end

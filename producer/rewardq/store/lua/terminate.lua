@@ -16,11 +16,6 @@ for _, slice in ipairs(task.slices) do
   end
 end
 
-if ended > 0 then
-  local sample = 'verdicts:' .. task.kind .. ':' .. request.incident.outcome
-  count(sample, ended)
-  record_history(task, nil, { [sample] = ended })
-  record_incident(request.incident)
-end
+if ended > 0 then record_incident(request.incident) end
 commit()
 return ended

@@ -9,13 +9,13 @@ local function packed_list(packed) return struct.pack('>BI4', 0xdd, #packed) .. 
 
 -- MessagePack for records.Status, with the results at `indexes`. Stored results are MessagePack already.
 local function status(key, indexes, deleted)
-  local revision, queue, size, generation, done, replaced =
-    unpack(call('HMGET', key, 'revision', 'queue', 'size', 'generation', 'done', 'replaced'))
+  local revision, queue, size, generation, done, replaced, counted_as =
+    unpack(call('HMGET', key, 'revision', 'queue', 'size', 'generation', 'done', 'replaced', 'counted_as'))
   local _, id = namespace_and_id(key)
   local results = on_entries('HMGET', key, 'r', indexes or {})
   for i = 1, #results do results[i] = results[i] and string.sub(results[i], 2) or '\192' end
-  return '\153' .. cmsgpack.pack(id, tonumber(revision), queue, tonumber(size)) .. packed_list(results)
-    .. cmsgpack.pack(generation, tonumber(done), replaced ~= false, deleted or false)
+  return '\154' .. cmsgpack.pack(id, tonumber(revision), queue, tonumber(size)) .. packed_list(results)
+    .. cmsgpack.pack(generation, tonumber(done), replaced ~= false, deleted or false, counted_as or '')
 end
 
 local inline_room = INLINE_BYTES

@@ -29,6 +29,20 @@ local function delete_group(key)
   call('UNLINK', key)
 end
 
+-- A receipt may still be on its way, from another caller or with more results.
+local function keep_count_of_deleted(generation, counted)
+  call('LPUSH', DELETED, generation .. ' ' .. counted)
+  call('LTRIM', DELETED, 0, 2047)
+  call('PEXPIRE', DELETED, 60000)
+end
+
+-- Delete a group that a caller has forgotten or replaced.
+local function forget_group(key)
+  local generation, counted = unpack(call('HMGET', key, 'generation', 'counted'))
+  if counted then keep_count_of_deleted(generation, counted) end
+  delete_group(key)
+end
+
 -- Call `free` on the first groups of a list, up to the score `highest`, while an account is over `limit`.
 local function trim(account, limit, zset, highest, free)
   while may_free > 0 and total(account) > limit do
@@ -134,10 +148,12 @@ local function is_current(key, generation)
 end
 
 -- Whether a group passes the filters of an inspection: request.namespace, request.group (the whole id) and
--- request.search, which is a search.Search.
+-- request.search, which is from search.Search.for_lua.
 local function passes_filters(namespace, id)
   if (request.namespace or namespace) ~= namespace or (request.group or id) ~= id then return false end
   local search = request.search
   if not search then return true end
+  id = string.lower(id)
+  if search.lower then id = string.gsub(id, '[\194-\244][\128-\191]+', search.lower) end
   return string.find(id, search.text, 1, true) or string.find(id .. '/', search.name .. '/', 1, true)
 end

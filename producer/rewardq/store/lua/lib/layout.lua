@@ -4,6 +4,7 @@ All keys but the last start with "rewardq:". Times are milliseconds on Redis's c
 
 group:NS:ID       hash  format, generation, revision, size, submitted, done, queue, created, retention, watchers,
                         checks, failed, missed, replaced, anonymous, interactive, owner; pays:DIGEST (see checks.lua);
+                        counted_as and counted (see count.lua);
                         for entry I: eI (check digest and text fingerprint), tI (text, or a pointer to a bundle),
                         rI (mark and result)
 check:DIGEST      hash  body, or for a large check chunks, cI and, once all chunks are there, length;
@@ -42,10 +43,12 @@ direct:WORKER     list  Celery's queue for the tasks that are handed to this wor
 client:ID         text  set by a client's heartbeat; if it has gone, the client's groups may have gone too
 alive:ID          text  expires a few seconds after the client dies
 inbox:ID          list  news of groups, for a client that watches them
+batches:ID        hash  last: the client's latest batch of receipts
+deleted           list  the generation and `counted` of the latest groups that were forgotten or replaced
 counters          hash  metric sample -> value
 incidents         list  JSON for the latest abnormal ends, newest first
 missed            list  the same for the latest groups that missed a deadline
-history:NS        hash  a ring of intervals -> MessagePack for the namespace's verdicts, rewards and worker time
+history:NS        hash  rings of intervals and of steps -> MessagePack for the namespace's verdicts, rewards and worker time
 namespaces        zset  those that have a history, by its latest interval
 QUEUE             list  Celery's queue of that name
 
@@ -61,7 +64,7 @@ local RESULT_LEDGER, UNGATHERED, GATHERED = P .. 'result_ledger', P .. 'ungather
 local WORKERS, HEARTBEATS, DEPARTED = P .. 'workers', P .. 'heartbeats', P .. 'departed'
 local WAITS, PARKED = V .. 'waits', V .. 'parked'
 local COUNTERS, INCIDENTS, NOTHING = P .. 'counters', P .. 'incidents', P .. 'nothing'
-local MISSED, NAMESPACES = P .. 'missed', P .. 'namespaces'
+local MISSED, NAMESPACES, DELETED = P .. 'missed', P .. 'namespaces', P .. 'deleted'
 
 local function group_key(namespace, id) return P .. 'group:' .. namespace .. ':' .. id end
 local function namespace_and_id(key) return string.match(key, '^' .. P .. 'group:([^:]*):(.*)$') end
@@ -78,6 +81,7 @@ local function leases_key(worker) return P .. 'leases:' .. worker end
 local function faults_key(worker) return P .. 'faults:' .. worker end
 local function direct_key(worker) return DIRECT_PREFIX .. worker end
 local function client_key(client) return P .. 'client:' .. client end
+local function batches_key(client) return P .. 'batches:' .. client end
 local function alive_key(client) return ALIVE_PREFIX .. client end
 local function inbox_key(client) return INBOX_PREFIX .. client end
 

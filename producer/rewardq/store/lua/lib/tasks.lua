@@ -10,6 +10,13 @@ local MOST_PASSED = 32
 
 local function backlog_name(namespace, interactive) return interactive and namespace .. INTERACTIVE or namespace end
 
+-- Celery's queues, and those of the waiters.
+local function all_queues()
+  local queues = { unpack(QUEUES) }
+  for _, workload in ipairs(call('HKEYS', WAITS)) do queues[#queues + 1] = wait_queue(workload) end
+  return queues
+end
+
 -- The least served of a queue's interactive backlogs, or of its others, and the time that it has had.
 local function least_served(queue, interactive)
   local names = call('ZRANGE', backlogs_key(queue), 0, -1, 'WITHSCORES')
