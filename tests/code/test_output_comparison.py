@@ -48,7 +48,8 @@ def test_rules(rule, tolerance, expected, actual, same):
 
 def test_a_difference_is_placed_and_shortened():
     assert (
-        difference("a\nb", b"a\n\xff" + b"c" * 500, "lines") == f"expected 'b' but got '\ufffd{'c' * 76}...' at line 2"
+        difference("a\nb", b"a\n\xff" + b"c" * 500, "lines").detail
+        == f"expected 'b' but got '\ufffd{'c' * 76}...' at line 2"
     )
 
 
@@ -78,3 +79,33 @@ def test_a_relative_tolerance_does_not_stretch_round_an_integer(expected, actual
     assert (difference(str(expected), str(actual).encode(), tolerance=1e-5) is None) == same
     check = Call(fn_name="f", inputs=[[]], outputs=[expected], float_tolerance=1e-5)
     assert judge(check, f"def f(): return float('{actual}')").reward == same
+
+
+@settings(derandomize=True, database=None, max_examples=60, deadline=None)
+@given(
+    st.sampled_from(["tokens", "tokens_any_case", "lines", "line_tokens", "exact"]),
+    st.sampled_from(["\n", " ", "", "\r\n", " \n  "]),
+    st.sampled_from(["", "\n\n "]),
+    st.integers(100, 19_999),
+)
+def test_a_difference_far_into_an_output_is_shown_on_both_sides(rule, between, before, place):
+    words = [f"<{number}>" for number in range(20_000)]
+    expected = before + between.join(words)
+    found = difference(expected, expected.replace(words[place], f"<{place}!").encode(), rule)
+    assert words[place] in found.expected
+    assert f"<{place}!" in found.actual
+    assert max(len(found.expected), len(found.actual)) < 400
+    if "\n" in between:
+        assert found.actual.startswith(f"[... from line {before.count(chr(10)) + place - 2:,} ...]\n")
+
+
+@pytest.mark.parametrize("rule", ["tokens", "lines"])
+def test_the_place_that_is_shown_is_the_one_that_the_rule_rejects(rule):
+    found = difference("1.0 " * 1000 + "right", b"1.00000001   " * 1000 + b"wrong", rule, 1e-6)
+    assert (found.expected[-9:], found.actual[-8:]) == ("1.0 right", "   wrong")
+
+
+@pytest.mark.parametrize("rule", ["tokens", "lines", "exact"])
+def test_an_output_that_stops_early_is_shown_at_its_end(rule):
+    found = difference("7\n" * 700 + "last\n", b"7\n" * 700, rule)
+    assert (found.expected, found.actual) == tuple(f"[... from line 698 ...]\n7\n7\n7\n{end}" for end in ("last\n", ""))

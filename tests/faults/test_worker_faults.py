@@ -72,7 +72,7 @@ def test_another_worker_takes_over_from_one_that_dies_or_freezes(start_worker, o
         wait_for(lambda: not psutil.pid_exists(gate.runs[0][1]), "the thawed worker to give its copy up")
     gate.open()
     assert own_client.gather([id_])[0].rewards == [0.5]
-    assert redis_server.counter("verdicts:custom:partial") == 1
+    assert wait_for(lambda: redis_server.counter("verdicts:custom:partial"), "the count") == 1
 
 
 def test_a_pause_too_short_for_a_takeover_is_not_a_time_out(start_worker, own_client, redis_server, tmp_path):
@@ -168,13 +168,17 @@ def test_four_busy_processes_for_each_core_change_no_verdict(start_worker, own_c
 
 def test_a_flood_of_slow_code_holds_up_neither_math_nor_another_run(start_worker, own_client, redis_server):
     start_worker("-c", "2")
-    own_client.submit(EVALUATE, ["time.sleep(1) or 0"] * 2000)
-    wait_for(lambda: redis_server.counter("verdicts:custom:wrong"), "the flood to start")
+    flood = own_client.submit(EVALUATE, ["time.sleep(1) or 0"] * 2000)
+
+    def done():
+        return int(redis_server.redis.hget(layout.group(flood), "done"))
+
+    wait_for(done, "the flood to start")
 
     def slow_tasks_during(action):
-        before = redis_server.counter("verdicts:custom:wrong")
+        before = done()
         assert set(action()) == {1.0}
-        return redis_server.counter("verdicts:custom:wrong") - before
+        return done() - before
 
     step = [f"{number} \\boxed{{1}}" for number in range(4096)]
     assert slow_tasks_during(lambda: own_client.score(Math(gold=1), step).rewards) <= 8

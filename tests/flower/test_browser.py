@@ -190,10 +190,29 @@ def test_a_killed_workers_tasks_can_be_terminated_and_stop_being_active(started,
             "```python\ndef f(a): return a\n```",
             {"source": "assert f(0)"},
         ),
+        (
+            rewardq.Stdio(inputs=["1500"], outputs=["".join(f"{n}\n" for n in range(1, 1501))]),
+            "```python\nfor n in range(1, 1501): print(-n if n == 701 else n)\n```",
+            {
+                "input": "1500",
+                "expected": "[... from line 698 ...]\n698\n699\n700\n701\n702\n703\n704\n[...]",
+                "actual": "[... from line 698 ...]\n698\n699\n700\n-701\n702\n703\n704\n[...]",
+            },
+        ),
+        (
+            rewardq.Call(fn_name="f", inputs=[[1500]], outputs=[[{"n": n} for n in range(1500)]]),
+            "```python\ndef f(count): return [{'n': -n if n == 700 else n} for n in range(count)]\n```",
+            {"input": "f(1500)", "expected": "at [700]['n']: 700", "actual": "at [700]['n']: -700"},
+        ),
+        (
+            rewardq.Call(fn_name="f", inputs=[[50]], outputs=[list(range(50))]),
+            "```python\ndef f(count): return list(range(count - 1))\n```",
+            {"input": "f(50)", "expected": "at [49]: 49", "actual": "at [49]: <nothing>"},
+        ),
         (rewardq.Math(gold="1/2"), r"\boxed{3}", {"expected": "1/2", "actual": "3"}),
         (rewardq.Math(gold="1/2"), r"\boxed{0.5}", {}),
     ],
-    ids=["stdio", "call", "asserts", "math", "correct"],
+    ids=["stdio", "call", "asserts", "long output", "long value", "short value", "math", "correct"],
 )
 def test_a_completions_page_shows_where_it_failed(cluster, open_page, check, completion, sides):
     page = open_page(f"/rewardq/completion?group={cluster.client.score(check, [completion]).id}&index=0")
@@ -218,7 +237,7 @@ def test_flowers_own_search_takes_a_label(cluster, open_page):
     page = open_page("/tasks")
     expect(page.locator("#tasks-table")).to_contain_text('step7/"q 3"')
     with page.expect_response(lambda response: "%5B4%5D" in (response.request.post_data or "")) as found:
-        search(page, 'step7/"q 3"[4]')
+        search(page, 'STEP7/"q 3"[4]')
     assert found.value.json()["recordsFiltered"] == 1
 
 

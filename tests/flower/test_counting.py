@@ -37,7 +37,7 @@ def verdicts(store, namespace="default"):
 
 
 def counters(store, name):
-    found = (sample.split(":") + [count] for sample, count in store.overview().counters.items())
+    found = ([*sample.split(":"), count] for sample, count in store.overview().counters.items())
     return {parts[2]: parts[3] for parts in found if parts[0] == name}
 
 

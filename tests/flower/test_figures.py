@@ -109,8 +109,10 @@ def test_an_interval_takes_the_place_of_the_one_an_hour_before(redis_server, own
     for interval in range(now - 360 - 5, now - 5):
         sums = {"start": interval * 10_000, "verdicts:math:wrong": 1}
         redis_server.redis.hset(layout.history("default"), interval % 360, msgspec.msgpack.encode(sums))
-    own_client.submit(MATH, ["1"])
-    bench.work.finish(bench.claim("math").task, [], counts={"verdicts:math:correct": 1, "rewards:math": 1})
+    id_ = own_client.submit(MATH, ["1"])
+    bench.drain()
+    own_client.gather([id_])
+    own_client.close()
     history = state_of(store, "default").history
     assert redis_server.redis.hlen(layout.history("default")) == 360
     assert (len(history), history[0].seconds_ago) == (60, 3600)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -58,7 +59,7 @@ def test_neither_of_two_runs_hides_the_other_and_paging_reaches_every_group(stag
     stage.submit("flood", [(CUSTOM, ["1"] * 8, f"f{number}") for number in range(880)])
     page = visit(stage.flower, "/rewardq")
     expect(page.locator("#namespaces tbody tr")).to_have_text(
-        [re.compile(r"flood\s+7,040 code"), re.compile(r"early\s+118 code")]
+        [re.compile(r"flood\s+7,040 completions in 880 groups"), re.compile(r"early\s+118 completions")]
     )
     assert {name[0] for name in names(page, "open")[:2]} == {"e", "f"}
 
@@ -78,18 +79,19 @@ def test_a_namespace_shows_its_rewards_and_a_finished_group_its_mean(stage, visi
     task = stage.bench.claim("math").task
     right, wrong = Result(verdict=Verdict.CORRECT, reward=1.0), Result(verdict=Verdict.WRONG, reward=0.0)
     scored = [([(0, 0)], right), ([(0, 1), (0, 2)], wrong), ([(0, 3)], Result.bad_check("No gold."))]
-    counts = {"verdicts:math:correct": 1, "verdicts:math:wrong": 2, "verdicts:math:bad_check": 1, "rewards:math": 1}
-    stage.bench.work.finish(task, scored, counts=counts)
+    stage.bench.work.finish(task, scored)
+    with rewardq.connect(stage.server.url, namespace="run") as client:
+        client.gather(["q"])
 
     page = visit(stage.flower, "/rewardq?namespace=run")
     expect(page.locator("#figures")).to_contain_text(re.compile(r"Mean reward\s+0.333\s+4 completions"))
     expect(page.locator("#finished tbody td").nth(2)).to_contain_text("0.333")
     frame = page.locator("#verdict-plot .rq-hover").first.bounding_box()
-    tops = {
+    heights = {
         bar.get_attribute("data-verdict"): bar.bounding_box()["height"] / frame["height"]
         for bar in page.locator("#verdict-plot polygon").all()
     }
-    assert tops == pytest.approx({"correct": 0.25, "wrong": 0.75, "bad_check": 1}, abs=0.01)
+    assert heights == pytest.approx({"correct": 0.25, "wrong": 0.5, "bad_check": 0.25}, abs=0.01)
     assert "4 completions\nmean reward: 0.333" in "".join(page.locator("#reward-plot title").all_text_contents())
     assert page.locator("#reward-plot polyline").get_attribute("points").count(",") == 1
 
@@ -107,6 +109,67 @@ def test_search_finds_a_finished_group_of_any_namespace_without_its_text(stage, 
     assert names(page, "groups") == [found]
     page.locator("#groups").get_by_role("link").click()
     expect(page.locator("h1")).to_have_text(found)
+
+
+@pytest.mark.parametrize(("text", "group"), [("STEP7/gsm", "step7/GSM8k"), ("ÉTAPE σ[0]", "étape Σ")])
+def test_search_ignores_case(stage, visit, text, group):
+    stage.submit("run", [(CUSTOM, ["1"], group), (CUSTOM, ["1"], "other")])
+    stage.bench.claim("code")
+    stage.submit("run", [(MATH, ["1"], f"{group}/b")])
+    stage.bench.drain()
+    page = visit(stage.flower, f"/rewardq?{urlencode({'search': text})}")
+    found = [names(page, card) for card in ("running", "open", "finished")]
+    assert [[name.removesuffix("[0]") for name in some] for some in found] == [[group], [group], [f"{group}/b"]]
+
+
+def test_the_plots_go_by_step_and_the_line_breaks_at_a_step_with_no_reward(stage, visit):
+    with rewardq.connect(stage.server.url) as client:
+        for step in range(10, 15):
+            id_ = client.submit(MATH, ["1", "2"], group_id=f"step{step}/q")
+            client.cancel([id_]) if step == 12 else stage.bench.drain()
+            client.gather([id_])
+    page = visit(stage.flower, "/rewardq?namespace=default")
+    for plot in ("#reward-plot", "#verdict-plot"):
+        assert page.locator(f"{plot} text", has_text="step").all_text_contents() == [f"step {n}" for n in range(10, 15)]
+    assert "step 12: 2 completions\nmean reward: none" in page.locator("#reward-plot title").all_text_contents()
+    lines = page.locator("#reward-plot polyline").evaluate_all("lines => lines.map(line => line.points.length)")
+    assert lines == [2, 2]
+
+
+def test_a_second_click_on_terminate_ends_nothing_else(stage, visit):
+    stage.submit("run", [(CUSTOM, ["1"], name) for name in ("stuck", "healthy", "sound")])
+    stage.server.redis.zadd(layout.HEARTBEATS, {"w": 2**50})
+    for _ in range(3):
+        stage.bench.claim("code")
+    page = visit(stage.flower, "/rewardq", stage.flower.login)
+    first, *others = (name.removesuffix("[0]") for name in names(page, "running"))
+    button = page.get_by_role("button").and_(page.locator("[data-terminate]")).first
+    button.hover()
+    box = button.bounding_box()
+    button.click()
+    expect(page.locator("#rq-message")).to_have_text(f"Terminated {first}[0].")
+    stage.submit("newcomer", [(MATH, ["1"], "new")])  # whose row would push the others down
+    expect(page.locator("#open")).to_contain_text("new")
+    assert (button.bounding_box(), button.inner_text()) == (box, "Ended")
+
+    sent = []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request))
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.mouse.move(0, 0)
+    expect(page.locator("#running .rq-id a")).to_have_text([f"{name}[0]" for name in others])
+    assert not sent
+
+
+def test_a_page_that_was_loaded_while_redis_was_down_recovers_whole(stage, visit):
+    stage.server.kill()
+    try:
+        page = visit(stage.flower, "/rewardq?namespace=run")
+        expect(page.get_by_role("alert")).to_contain_text("cannot reach Redis")
+    finally:
+        stage.server.start()
+    expect(page.locator("h1")).to_have_text("Scoring / run")
+    expect(page.get_by_role("searchbox")).to_be_visible()
+    expect(page).to_have_title("run · Flower")
 
 
 @pytest.mark.parametrize("group", ["q1", "q1/0a1b"])
@@ -158,7 +221,7 @@ def test_selected_text_holds_only_its_own_card_and_the_page_says_so(stage, visit
     page = visit(stage.flower, "/rewardq")
     page.get_by_role("link", name="first").select_text()
     stage.submit("run", [(CUSTOM, ["1"], "second")])
-    expect(page.locator("#namespaces")).to_contain_text("2 code")
+    expect(page.locator("#namespaces")).to_contain_text("2 completions")
     expect(page.locator("#rq-stale")).to_contain_text("selected text is not being updated")
     assert (page.evaluate("getSelection().toString()"), names(page, "open")) == ("first", ["first"])
     page.evaluate("getSelection().empty()")
@@ -172,6 +235,7 @@ def test_notices_end_with_their_cause(stage, visit):
     page.clock.install()
     page.get_by_role("button", name="Terminate").click()
     expect(page.locator("#rq-message")).to_be_visible()
+    page.mouse.move(0, 0)
     page.clock.fast_forward(10_000)
     expect(page.locator("#rq-message")).to_be_hidden()
 

@@ -38,6 +38,7 @@ def test_calls_survive_a_killed_worker(start_waiting_worker, own_client, own_mod
     start_waiting_worker(REWARDQ_DEAD_AFTER=3, **own_model.variables)
     assert [group.rewards for group in own_client.gather(groups)] == [list(range(50)), [1] * 50, [1] * 50]
     assert redis_server.counter("interruptions:worker_died") == 150
+    own_client.close()
     assert redis_server.counter("verdicts:llm_judge:correct") == 50
 
 

@@ -27,6 +27,8 @@ class Attempt(Struct, frozen=True, kw_only=True):
     output: bytes = b""
     actual: str | None = None
     """What was graded, for people to read: the start of the output, unless the judge gives something else."""
+    expected: str | None = None
+    """What was expected where it went wrong, if that is too far in for the start to show it."""
     is_evidence: bool = True
     """False if the test ended before it had checked anything."""
 

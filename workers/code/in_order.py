@@ -131,6 +131,7 @@ class _Tally:
             cpu_seconds=round(attempt.cpu_seconds, 6),
             output=kept.decode(errors="replace") if self._check.keep_output else None,
             actual=None if self._has_failed else attempt.actual,
+            expected=None if self._has_failed else attempt.expected,
         )
         self._has_failed |= attempt.verdict is not Verdict.CORRECT
         self._scorer.record(name, replace(attempt, output=b""))

@@ -6,16 +6,19 @@ import json
 import marshal
 import re
 import reprlib
+from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from rewardq.checks import Call
 from rewardq.results import Result, Verdict
-from rewardq.shortening import clipped
+from rewardq.shortening import brief, clipped
 from workers.code.attempts import Attempt, count_tests
 from workers.code.checkers.compare import close, close_to_integer
+from workers.code.checkers.excerpts import common_start
 from workers.code.languages import python
 from workers.code.program import Submission
 from workers.code.python.confined import call
@@ -46,8 +49,7 @@ def judge(check: Call, completion: str, slot: Slot = NO_SLOT) -> Result:
 
 def _together(check: Call, program: PythonProgram) -> RunTogether:
     def attempt(index: int, printed: bytes, returned: bytes) -> Attempt:
-        verdict, _, _ = _compare(check.outputs[index], returned, check.float_tolerance)
-        return Attempt(verdict=verdict, output=printed)
+        return Attempt(verdict=_compare(check.outputs[index], returned, check.float_tolerance).verdict, output=printed)
 
     tests = SharedTests(CALL, check.fn_name, lambda index: _marshal(list(check.inputs[index])), attempt)
     return partial(run_together, program, tests)
@@ -61,10 +63,11 @@ def _run_test(check: Call, program: PythonProgram, index: int, limits: Limits) -
         with Box(program.profile()) as box:
             run = box.run(program.function(call.__name__, check.fn_name), limits, extra=files)
         if failure := program.failure(run.outcome, run.stderr):
-            verdict, detail, returned = failure.verdict, failure.detail, ""
+            found = _Compared(failure.verdict, failure.detail)
         else:
-            verdict, detail, returned = _compare(expected, result.read(), check.float_tolerance)
-        return replace(Attempt.of(verdict, detail, run.outcome, run.stdout), actual=returned)
+            found = _compare(expected, result.read(), check.float_tolerance)
+        attempt = Attempt.of(found.verdict, found.detail, run.outcome, run.stdout)
+        return replace(attempt, actual=found.actual, expected=found.expected)
 
 
 def _longest_result(expected: Any) -> int:
@@ -79,20 +82,46 @@ def _marshal(value: Any) -> bytes:
         raise BadCheck("A test holds a value that is not plain data.") from None
 
 
-def _compare(expected: Any, result: bytes, tolerance: float | None) -> tuple[Verdict, str, str]:
-    """The verdict, the reason for it, and a wrong value."""
+class _Compared(NamedTuple):
+    verdict: Verdict
+    detail: str = ""
+    actual: str = ""
+    expected: str | None = None
+
+
+def _compare(expected: Any, result: bytes, tolerance: float | None) -> _Compared:
     if not result:
-        return Verdict.RUNTIME_ERROR, "the program exited before its function returned", ""
-    got = f"a value of {len(result):,} bytes"
+        return _Compared(Verdict.RUNTIME_ERROR, "the program exited before its function returned")
+    got, parts = f"a value of {len(result):,} bytes", None
     try:
         if len(result) <= _longest_result(expected):
             tree = json.loads(result.decode("utf-8", "surrogatepass"))
             if _same(expected, tree, tolerance):
-                return Verdict.CORRECT, "", ""
+                return _Compared(Verdict.CORRECT)
             got = _show(_value(tree, most=20))
+            if "..." in brief(expected) + got:  # either is shown shortened
+                parts = _wrong_parts(expected, tree, tolerance)
     except (ValueError, TypeError, OverflowError, RecursionError):
         got = "something that is not plain data"
-    return Verdict.WRONG, f"expected {_show(expected)} but got {got}", got
+    wanted, given = parts or (None, got)
+    return _Compared(Verdict.WRONG, f"expected {_show(expected)} but got {got}", given, wanted)
+
+
+def _wrong_parts(expected: Any, tree: Any, tolerance: float | None, path: str = "") -> tuple[str, str] | None:
+    """What was expected and given at the first place inside a value that is wrong. None if it is wrong as a whole."""
+    pairs: Iterable[tuple[Any, Any, Any]] = ()
+    if isinstance(expected, (list, tuple)) and isinstance(tree, list):
+        pairs = ((at, *pair) for at, pair in enumerate(zip_longest(expected, tree, fillvalue=_NOTHING)))
+    elif isinstance(expected, dict) and isinstance(tree, dict) and isinstance(tree.get(call.DICT), list):
+        actual = {_key(key, expected): item for key, item in tree[call.DICT]}
+        pairs = ((key, expected.get(key, _NOTHING), actual.get(key, _NOTHING)) for key in expected | actual)
+    elif isinstance(expected, str) and isinstance(tree, str) and (start := common_start(expected, tree) - 10) > 0:
+        path, expected, tree = f"{path}[{start}:]", expected[start:], tree[start:]
+    for key, want, got in pairs:
+        if want is _NOTHING or got is _NOTHING or not _same(want, got, tolerance):
+            return _wrong_parts(want, got, tolerance, f"{path}[{_show(key)}]")
+    place = clipped(path, 200)
+    return (f"at {place}: {_show(expected)}", f"at {place}: {_show(_value(tree, most=20))}") if path else None
 
 
 def _same(expected: Any, tree: Any, tolerance: float | None) -> bool:
@@ -169,6 +198,9 @@ class _Other:
 
     def __repr__(self) -> str:
         return f"<{self._name}>"
+
+
+_NOTHING = _Other("nothing")
 
 
 class _Brief(reprlib.Repr):

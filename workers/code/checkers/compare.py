@@ -5,11 +5,14 @@ from __future__ import annotations
 import io
 import math
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from decimal import Decimal, InvalidOperation
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
 from rewardq.shortening import clipped
+from workers.code.checkers.excerpts import around, common_start
 
 _CHUNK = 1 << 16
 _BLANK = re.compile(rb"\s")
@@ -19,18 +22,33 @@ _LONGEST_NUMBER = 5000
 _SLACK = 1 + 1e-9  # keeps an error of exactly the tolerance from failing by binary rounding
 _MOST_FROM_INTEGER = 0.01
 """A relative tolerance allows no more than this round an integer, which is usually an exact answer such as a count."""
+_NEAR_START = 200
+
+_Mismatch = tuple[int, bytes | None, bytes | None]
+"""The number of a line or token, from 0, and what each text has there."""
 
 
-def difference(expected: str, actual: bytes, rule: str = "tokens", tolerance: float | None = None) -> str | None:
-    """None if the output is right, or else where it first goes wrong."""
+class Difference(NamedTuple):
+    """Where an output first goes wrong. If that is far from the start, it has both texts around that place."""
+
+    detail: str
+    expected: str | None = None
+    actual: str | None = None
+
+
+def difference(expected: str, actual: bytes, rule: str = "tokens", tolerance: float | None = None) -> Difference | None:
+    """None if the output is right."""
     wanted = expected.encode("utf-8", "surrogatepass")
-    if wanted == actual:
+    if wanted == actual or not (found := _first_mismatch(wanted, actual, rule, tolerance)):
         return None
-    unit, split, same = _RULES[rule]
-    for position, (want, got) in enumerate(zip_longest(split(wanted), split(actual)), 1):
-        if want != got and (want is None or got is None or not same(want, got, tolerance)):
-            return f"expected {_show(want)} but got {_show(got)} at {unit} {position:,}"
-    return None
+    position, want, got = found
+    detail = f"expected {_show(want)} but got {_show(got)} at {_RULES[rule][0]} {position + 1:,}"
+    if max(len(wanted), len(actual)) <= _NEAR_START:
+        return Difference(detail)
+    places = _places(wanted, actual, rule, tolerance, found)
+    return (
+        Difference(detail, *map(around, (wanted, actual), places)) if max(places) > _NEAR_START else Difference(detail)
+    )
 
 
 def close(expected: float, actual: float, tolerance: float) -> bool:
@@ -45,6 +63,47 @@ def close_to_integer(expected: int | Decimal, actual: float | Decimal, tolerance
         return not error
     most = max(tolerance, _MOST_FROM_INTEGER) * _SLACK
     return error <= most and close(float(Decimal(expected)), float(actual), tolerance)
+
+
+def _first_mismatch(wanted: bytes, actual: bytes, rule: str, tolerance: float | None) -> _Mismatch | None:
+    _, split, same = _RULES[rule]
+    for position, (want, got) in enumerate(zip_longest(split(wanted), split(actual))):
+        if want != got and (want is None or got is None or not same(want, got, tolerance)):
+            return position, want, got
+    return None
+
+
+def _places(wanted: bytes, actual: bytes, rule: str, tolerance: float | None, found: _Mismatch) -> list[int]:
+    """The offset of a mismatch in each text. It may lie deep within one line or token."""
+    (position, want, got), (unit, split, _) = found, _RULES[rule]
+    pieces = want or b"", got or b""
+    within = [common_start(*pieces)] * 2
+    if unit == "line" and (token := _first_mismatch(*pieces, "tokens", tolerance)):
+        within = _places(*pieces, "tokens", tolerance, token)
+    starts = [
+        _token_start(text, position)
+        if unit == "token"
+        else _line_start(text, position, is_trimmed=split is _trimmed_lines)
+        for text in (wanted, actual)
+    ]
+    return [start + offset for start, offset in zip(starts, within, strict=True)]
+
+
+def _token_start(text: bytes, position: int) -> int:
+    passed = 0
+    for chunk in _chunks(text):
+        if position < len(tokens := chunk.split(None, position)):
+            return passed + len(chunk) - len(tokens[position])
+        passed, position = passed + len(chunk), position - len(tokens)
+    return len(text)
+
+
+def _line_start(text: bytes, position: int, *, is_trimmed: bool) -> int:
+    lines = io.BytesIO(text)
+    lines.seek(len(text) - len(text.lstrip()) if is_trimmed else 0)
+    deque(islice(lines, position), maxlen=0)
+    start, line = lines.tell(), lines.readline()
+    return start + (len(line) - len(line.lstrip()) if is_trimmed and not line.isspace() else 0)
 
 
 def _tokens(text: bytes) -> Iterator[bytes]:

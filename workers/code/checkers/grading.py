@@ -32,6 +32,8 @@ class Grade(Struct, frozen=True):
     detail: str = ""
     seconds: float = 0.0
     """What grading took. It counts towards the total time limit, as an output can be made slow to grade."""
+    expected: str | None = None
+    actual: str | None = None
 
     @classmethod
     def given(cls, role: str, score: float, stderr: bytes, seconds: float = 0.0) -> Grade:
@@ -46,6 +48,8 @@ class Grade(Struct, frozen=True):
             cpu_seconds=cpu_seconds,
             wall_seconds=wall_seconds + self.seconds,
             output=output,
+            expected=self.expected,
+            actual=self.actual,
         )
 
 
@@ -83,7 +87,7 @@ def fault_of(role: str, program: Program, run: Run) -> str:
 
 def _compare(rule: str, tolerance: float | None, given: str, expected: str, output: bytes) -> Grade:
     fault = difference(expected, output, rule, tolerance)
-    return Grade(0.0, fault) if fault else Grade(1.0)
+    return Grade(0.0, fault.detail, expected=fault.expected, actual=fault.actual) if fault else Grade(1.0)
 
 
 def _check(checker: Checker, program: Program, given: str, expected: str, output: bytes) -> Grade:
