@@ -105,21 +105,22 @@ class Scorer:
         if opened := template.opened_by_template(options, samples):
             samples = await asyncio.to_thread(template.with_thinking, samples, opened)
         client, deadline = client_for(options), started + options.timeout
-        results = await grade(client, samples, options, deadline)
-        if can_drop:
-            results = lone.settled(options, samples, results)
         if drops := can_drop and options.on_ungraded == "neutral":
             no_mean = math.nan
-        waiting = list(map(waits_for_group, samples, results))
-        finals = [
-            replace(final, unscaled=None) if waits else final
-            for final, waits in zip(map(self._final, samples, results), waiting, strict=True)
-        ]
-        groups = Groups(samples, finals, client, options, deadline)
-        await groups.share()
-        for at in compress(range(len(samples)), waiting):
-            results[at] = await groups.settle(samples[at], results[at])
-            finals[at] = self._final(samples[at], results[at])
+        with client.counting(samples) as results:
+            results[:] = await grade(client, samples, options, deadline)
+            if can_drop:
+                results[:] = lone.settled(options, samples, results)
+            waiting = list(map(waits_for_group, samples, results))
+            finals = [
+                replace(final, unscaled=None) if waits else final
+                for final, waits in zip(map(self._final, samples, results), waiting, strict=True)
+            ]
+            groups = Groups(samples, finals, client, options, deadline)
+            await groups.share()
+            for at in compress(range(len(samples)), waiting):
+                results[at] = await groups.settle(samples[at], results[at])
+                finals[at] = self._final(samples[at], results[at])
         try:
             rewards = [
                 await groups.stand_in(sample, result, no_mean, drops) if final.reward is None else final.reward
