@@ -29,6 +29,8 @@ def judge(check: Puzzle, completion: str) -> Result:
     reply = scorer.score(check, None if hedged or is_too_long else found.text)
     reward = reply.value or 0.0
     verdict = {0.0: Verdict.WRONG, 1.0: Verdict.CORRECT}.get(reward, Verdict.PARTIAL)
+    if not (found.text or reward or hedged):
+        return no_answer("the answer is empty", *turn.flags)
     if reply.failure:
         verdict, detail = reply.failure.verdict or verdict, f"the scorer {reply.failure.detail} on the answer"
     elif hedged or is_too_long:

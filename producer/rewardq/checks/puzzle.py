@@ -59,8 +59,9 @@ class Puzzle(AnswerCheck, frozen=True, kw_only=True, tag="puzzle"):
         return _SECONDS_TO_START + 3 * super().wall_limit
 
     def own_solutions(self) -> Iterator[str]:
-        if (solution := self._solution()) is not None:
-            yield f"<answer>{solution}</answer>"
+        """Whatever `answer` says, the judge itself makes sure that a gold passes."""
+        if (solution := self._solution()) is not None and self.answer in ("auto", "marked", "tags"):
+            yield "</think>" * self.thinking + f"<answer>{solution}</answer>"
 
     def non_solutions(self) -> Iterator[NonSolution]:
         check = replace(self, answer="tags", thinking=False, stop=())
@@ -81,7 +82,7 @@ class Puzzle(AnswerCheck, frozen=True, kw_only=True, tag="puzzle"):
             example = json.loads(str(self.metadata))[_EXAMPLES[self.task]]
         except (ValueError, LookupError, TypeError):
             return None
-        return example if isinstance(example, str | None) else json.dumps(example)
+        return (example or None) if isinstance(example, str | None) else json.dumps(example)
 
 
 def _json_text(metadata: object) -> str:

@@ -50,21 +50,26 @@ Rule = Callable[[Entry], Scorer]
 """Reads an entry before any answer is seen, so whatever it raises is the entry's fault."""
 
 
-def by_library(*needs: str, form: str = r"(?s).+", partial_above: float = 1.0) -> Rule:
+def by_library(*needs: str, form: str = r"(?s).+", partial_above: float = 1.0, control: str | None = None) -> Rule:
     """The library's score for an answer that has this form, since many scorers skip what they do not expect.
 
     `needs` are the keys of the metadata that the scorer reads. A score below 1 counts only above `partial_above`.
+    Where no gold shows that the scorer can read an entry, `control` does: an answer to which it always gives something.
     """
     pattern = re.compile(form)
 
     def rule(entry: Entry) -> Scorer:
         entry.read(*needs)
-        scorer = library_scorer(entry.task)
+        scorer = _library_scorer(entry.task)
+
+        def uncorrected(answer: str) -> float:
+            return float(scorer(answer, {"answer": entry.answer, "metadata": entry.metadata()}))
+
+        if control and not uncorrected(control):
+            raise BrokenEntry("cannot be read by the library's scorer")
 
         def score(answer: str) -> float:
-            if not pattern.fullmatch(answer):
-                return 0
-            reward = float(scorer(answer, {"answer": entry.answer, "metadata": entry.metadata()}))
+            reward = uncorrected(answer) if pattern.fullmatch(answer) else 0
             return reward if reward == 1 or partial_above < reward < 1 else 0
 
         return score
@@ -83,7 +88,7 @@ def with_unique_keys(rule: Rule, names: Callable[[str], list[str]]) -> Rule:
 
 
 @cache
-def library_scorer(task: str) -> Callable[[str, dict[str, Any]], float]:
+def _library_scorer(task: str) -> Callable[[str, dict[str, Any]], float]:
     import reasoning_gym
 
     scorer: Callable[[str, dict[str, Any]], float]

@@ -68,9 +68,9 @@ def antiderivative(entry: Entry) -> Scorer:
 
 def conclusion(entry: Entry) -> Scorer:
     """The library pays a quarter for a lone variable that follows, which is kept unless it is a premise."""
-    premises, _ = entry.read("premises", "variables")
+    premises, variables = entry.read("premises", "variables")
     operand = r"[¬( ]*[A-Z][) ]*"
-    score = by_library(form=rf"{operand}(?:[∨∧→↔]{operand})*", partial_above=0.05)(entry)
+    score = by_library(form=rf"{operand}(?:[∨∧→↔]{operand})*", partial_above=0.05, control=variables[0])(entry)
 
     def stricter(answer: str) -> float:
         reward, bare = score(answer), answer.strip("() ")

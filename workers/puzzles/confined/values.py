@@ -62,6 +62,12 @@ def same_integer(entry: Entry) -> Scorer:
     return lambda answer: int(answer, 0) == wanted
 
 
+def same_letters(entry: Entry) -> Scorer:
+    """In any case, and with any spaces between them."""
+    wanted = entry.gold.replace(" ", "").lower()
+    return lambda answer: answer.replace(" ", "").lower() == wanted
+
+
 def same_words(entry: Entry) -> Scorer:
     """A list with commas."""
     wanted = [word.strip() for word in entry.gold.split(",")]
@@ -123,11 +129,11 @@ def same_fraction(entry: Entry) -> Scorer:
 def probability(entry: Entry) -> Scorer:
     """Within 0.0001, and closer than that to a probability which is almost 0 or 1."""
     wanted = number(entry.gold)
-    tolerance = min(Fraction(1, 10_000), wanted / 20, (1 - wanted) / 20)
+    tolerance = min(Fraction(1, 10_000), wanted / 20, (1 - wanted) / 20) or _ROUNDING_ERROR
 
     def score(answer: str) -> float:
         numerator, _, denominator = answer.partition("/")
-        return abs(number(numerator) / number(denominator or "1") - wanted) <= tolerance
+        return abs(number(numerator) / number(denominator or "1") - wanted) < tolerance
 
     return score
 
@@ -187,6 +193,8 @@ def unscrambled_words(entry: Entry) -> Scorer:
 
     def score(answer: str) -> float:
         places = list(zip(answer.lower().split(), wanted, scrambled, strict=True))
+        if not all(word == right or word.isalnum() for word, right, _ in places):
+            return 0
         gained = sum((word == right) - (given == right) for word, right, given in places)
         missed = sum(word != right for word, right, _ in places)
         return max(gained, 0) / (max(gained, 0) + missed) if missed else 1
