@@ -28,6 +28,7 @@ from workers.math.option_values import contradicts_option
 from workers.math.parse.golds import Gold, golds_of
 from workers.math.parse.readings import Reading, read
 from workers.math.selection import INTEGER, final_answer, guesses_agree, how_answered, is_worded
+from workers.math.values import PLAIN_NUMBER, is_share, value_of
 
 __all__ = ["judge", "wait", "waits_for"]
 
@@ -95,6 +96,10 @@ def _judge(check: Math, completion: str, algebra: Algebra | None) -> Result | Wa
     remark = match.remark and joint + match.remark
     detail = f"the answer in {found.place.value} {outcome} the gold {shown}{remark}{suffix}"
     result = answer_result(match.correct, answer, found.place, detail, gold_flag, match.flag, *turn.flags)
+    if len(golds) > 1 if match.correct else not PLAIN_NUMBER.fullmatch(answer):
+        # Right answers differ only by the gold that they match.
+        reading = gold.reading if match.correct else read(answer)
+        result = replace(result, value=value_of(reading, ordered=check.ordered, as_share=is_share(golds[0].reading)))
     # A result is also flagged `unsure` when its answer came from unmarked prose. That is no reason to ask the judge
     # model, which sees only the answer that was taken.
     if check.second_opinion and match.flag is Flag.UNSURE and len(answer) <= LONGEST_FOR_A_SECOND_OPINION:
