@@ -20,8 +20,10 @@ _MODULES = [
     "client.session",
     "offline.audit",
     "offline.compare",
+    "offline.paired",
     "offline.report.page",
     "offline.score",
+    "offline.select",
 ]
 
 

@@ -62,6 +62,38 @@ def test_a_dump_of_one_sample_a_line_with_a_bad_row_and_a_function_that_fails(co
     assert "cannot parse" in failed
 
 
+TESTS_SEEN = """
+import json
+
+def compute_score(data_source, solution_str, ground_truth, extra_info=None):
+    exec(solution_str, names := {"input": lambda: "1", "print": (printed := []).append})
+    if isinstance(ground_truth, list):
+        return float(all(eval(test.removeprefix("assert"), names) for test in ground_truth))
+    tests = json.loads(ground_truth)
+    found = names[tests["fn_name"]](*tests["inputs"][0]) if "fn_name" in tests else printed[0]
+    return float(found == tests["outputs"][0])
+"""
+
+
+def test_the_function_gets_the_tests_of_logged_mbpp_and_apps_rows(compare, rewardq, cluster_url):
+    (rewardq.folder / "old.py").write_text(TESTS_SEEN)
+    reward = trl.reward(log=rewardq.folder / "log", url=cluster_url)
+    for programs, columns in [
+        (["f = lambda: 1", "f = lambda: 2"], {"test_list": ["assert f() == 1"]}),
+        (["print('1')", "print('2')"], {"input_output": json.dumps({"inputs": ["1".ljust(9000)], "outputs": ["1"]})}),
+        (["f = abs", "f = int"], {"input_output": json.dumps({"fn_name": "f", "inputs": [[-1]], "outputs": [[1]]})}),
+    ]:
+        reward(["?"] * 2, programs, **{name: [value] * 2 for name, value in columns.items()})
+    assert counts(json.loads(compare("log", "--json").stdout)) == {"both_right": 3, "both_wrong": 3, "groups": 3}
+    scored = rewardq("score", "log", "--reward-function", "old.py", "--json").stdout
+    assert json.loads(scored)["verdicts"] == {"correct": 3, "wrong": 3}
+
+
+def test_a_logged_row_with_nothing_to_give_the_function_is_no_agreement(compare, rewardq):
+    line = {"experience_format": 1, "check": {"kind": "schema", "schema": {"type": "array"}}, "completions": ["{}"]}
+    assert "no gold or tests to give" in compare(rewardq.save("log.jsonl", [line]), status=2).stderr
+
+
 def differences_of(ours, theirs, pass_score=1):
     def results(rewards):
         return [

@@ -116,6 +116,8 @@ def test_a_models_text_stays_text_in_the_terminal(rewardq):
         (r"\frac{1}{2} \dfrac{1}{2} $\frac{1}{2}$ 6", True),
         (" ".join(f"5 5 {n}" for n in range(10, 90)) + " 4", True),
         (" ".join(map(str, range(10, 30))) + " 5" * 21, True),
+        ("12000 12,000 12000.0 7", True),
+        (r"0.5 \frac12 1/2 7", True),
         ("5 5 5", False),
         ("5 5 6 6", False),
         ("5 5 5 5 5 4 4 4", False),
@@ -123,6 +125,33 @@ def test_a_models_text_stays_text_in_the_terminal(rewardq):
 )
 def test_a_gold_is_doubted_only_when_most_answers_agree_on_another(report_of, answers, doubtful):
     assert report_of(map(line, answers.split())).doubtful_golds.count == doubtful
+
+
+def test_a_wrong_gold_is_found_by_the_value_of_the_answers(rewardq, cluster_url):
+    for answer in (r"\frac{\sqrt2}{2}", r"\frac{1}{\sqrt2}", r"\sqrt{0.5}", r"2^{-1/2}", "3"):
+        compute_score("math", rf"\boxed{{{answer}}}", "4", {"id": "q"}, log=rewardq.folder / "log", url=cluster_url)
+    assert r"in q: 4 of 5 answers are \frac{\sqrt2}{2}, and the gold is 4." in rewardq("report", "log").stdout
+
+
+DAPO = (
+    "Solve the following math problem step by step. The last line of your response should be of the form Answer:"
+    " $Answer (without quotes) where $Answer is the answer to the problem.\n\n{}\n\n"
+    'Remember to put your answer on its own line after "Answer:".'
+)
+
+
+def test_a_prompt_is_shown_by_its_problem_and_not_by_its_instruction(report_of):
+    def lines(count):
+        for number in range(count):
+            chat = [{"role": "user", "content": DAPO.format(f"Let x be {number}. What is x + 1?")}]
+            yield line(*"4444" if number else "5555", prompt=f"{number:010x}") | {"prompt": chat}
+
+    for count in (2, 300):
+        report = report_of(lines(count))
+        assert wording.findings(report)[1] == "The problem of 0000000000: Let x be 0. What is x + 1?"
+        assert report.always_right.top[0].question == "Let x be 1. What is x + 1?"
+        assert report.failures[0].examples[0].question == "Let x be 0. What is x + 1?"
+    assert "Let x be 0. What is x + 1?" in report_of(lines(1)).doubtful_golds.top[0].question
 
 
 def test_ungraded_samples_are_no_part_of_a_mean_or_of_always_wrong(report_of):

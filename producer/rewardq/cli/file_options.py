@@ -66,3 +66,16 @@ Fallback = Annotated[
         help="A function of verl's signature, for the rows that have no other check.",
     ),
 ]
+RewardFunction = Annotated[
+    str | None,
+    typer.Option(
+        "--reward-function", metavar="PATH[:NAME]", help="Grade every row with this function of verl's signature."
+    ),
+]
+Restart = Annotated[bool, typer.Option("--restart", help="Drop what an unfinished run saved.")]
+Ks = Annotated[
+    list[int] | None,
+    typer.Option(
+        "-k", "--k", metavar="K", min=1, help="Give pass@K and maj@K. May be repeated. Default: powers of two, and all."
+    ),
+]

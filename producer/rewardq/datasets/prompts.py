@@ -12,8 +12,8 @@ from rewardq.datasets.columns import Row
 from rewardq.errors import InvalidInput
 from rewardq.reasoning import opens_reasoning
 
-_PROMPTS = ("prompt", "messages", "responses_create_params.input")
-_PROBLEMS = ("question", "problem", "extra_info.question")
+PROMPTS = ("prompt", "messages", "responses_create_params.input")
+PROBLEMS = ("question", "problem", "extra_info.question")
 
 
 def fill(check: Check, row: Row, prompt: Any = None) -> Check:
@@ -28,7 +28,7 @@ def fill(check: Check, row: Row, prompt: Any = None) -> Check:
 
 def question_of(row: Row, prompt: Any = None) -> str | None:
     """The problem's own text if the row has it, and otherwise what the prompt asks."""
-    problems = [columns.look_up(row, place) for place in _PROBLEMS]
+    problems = [columns.look_up(row, place) for place in PROBLEMS]
     return next(filter(None, map(question_in, problems + _prompts(row, prompt))), None)
 
 
@@ -46,7 +46,7 @@ def question_in(value: Any) -> str:
 
 
 def _prompts(row: Row, prompt: Any) -> list[Any]:
-    return [*(columns.look_up(row, place) for place in _PROMPTS), prompt]
+    return [*(columns.look_up(row, place) for place in PROMPTS), prompt]
 
 
 def _objects(value: Any) -> list[Row]:

@@ -17,7 +17,7 @@ from rewardq.offline.layout import Layout
 from rewardq.offline.pauses import with_pauses
 from rewardq.offline.pipeline import Job, Pipeline
 from rewardq.offline.progress import Progress, say
-from rewardq.offline.row_checks import function_arguments
+from rewardq.offline.row_checks import function_arguments, truth_in
 from rewardq.offline.sections import one_line
 from rewardq.reward_function import RewardFunction
 from rewardq.tables.reading import Inputs
@@ -32,7 +32,9 @@ class OtherFunction(Struct, frozen=True):
     def arguments(self, columns: Row, label: Any, check: Check) -> dict[str, Any]:
         arguments = function_arguments(columns, label)
         if arguments["ground_truth"] is None:
-            arguments["ground_truth"] = check.known_gold
+            arguments["ground_truth"] = truth_in(columns, check)
+        if arguments["ground_truth"] is None and arguments["extra_info"] is None:
+            raise InvalidInput(f"the row's {check.kind} check has no gold or tests to give the function; use --gold")
         if arguments["data_source"] is None:
             arguments["data_source"] = self.default_source
         return arguments
@@ -81,7 +83,7 @@ def _both_jobs(row: InputRow, layout: Layout, other: OtherFunction) -> tuple[_Jo
     completions = layout.completions(columns, check)
     arguments = other.arguments(layout.without_completions(columns), layout.label(columns), check)
     source, gold = arguments["data_source"], check.known_gold
-    own_id, part_of = layout.id(row), layout.part_of(row, columns, completions)
+    own_id, part_of = layout.id(row), layout.part_of(row, columns, len(completions))
     about = ComparedRow(
         where=row.where + ("" if own_id is None else f" ({one_line(str(own_id))})"),
         source=check.kind if source is None else str(source),

@@ -2,44 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
-from functools import cached_property
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TypeVar
 
 from rewardq import blame
-from rewardq.results import Group, Result
+from rewardq.offline.grader import GradedRow
+from rewardq.offline.spool import Spool
+from rewardq.results import Result
 
 T = TypeVar("T")
 
 
-class RowGroup(Generic[T]):
-    """The rows whose results make one group. Most groups have a single row."""
+def regroup(rows: Iterable[GradedRow]) -> Iterator[list[GradedRow]]:
+    """The rows of each group, in the order of the groups' first rows. Most groups have a single row.
 
-    def __init__(self) -> None:
-        self.rows: list[T] = []
-        self.group = Group(id="", results=[])
-
-    @cached_property
-    def advantages(self) -> list[float]:
-        return self.group.advantages()
-
-
-def regroup(rows: Iterable[tuple[T, list[Result], Hashable]]) -> Iterator[tuple[T, RowGroup[T], slice]]:
-    """Each row in order, with its whole group and the place of its own results in that group.
-
-    A row comes with its results and a key. Rows with equal keys are one group, and a row whose key is None is its own.
-    Since a group's last row may be the last of all, everything from the first key on waits for the end.
+    Since a group's last row may be the last of all, everything from the first such row on waits on disk for the end.
     """
-    by_key: dict[Hashable, RowGroup[T]] = {}
-    waiting: list[tuple[T, RowGroup[T], slice]] = []
-    for row, results, key in rows:
-        whole = RowGroup[T]() if key is None else by_key.setdefault(key, RowGroup())
-        start = len(whole.group.results)
-        whole.rows.append(row)
-        whole.group.results.extend(results)
-        waiting.append((row, whole, slice(start, start + len(results))))
-        if not by_key:
-            yield waiting.pop()
-    for whole in by_key.values():
-        whole.group.results[:] = blame.in_group(whole.group.results)
-    yield from waiting
+    with Spool[GradedRow]() as waiting:
+        has_parts = False
+        for row in rows:
+            if has_parts := has_parts or row.group is not None:
+                waiting.add(row.group or row.number, row)
+            else:
+                yield [row]
+        for key in waiting.distinct_keys():
+            group = list(waiting.get(key))
+            if len(group) > 1:
+                settled = iter(blame.in_group(results_of(group)))
+                for row in group:
+                    row.results = list(islice(settled, len(row.results)))
+            yield group
+
+
+def results_of(group: Iterable[GradedRow]) -> list[Result]:
+    return [result for row in group for result in row.results]
+
+
+def in_order(numbered: Iterable[tuple[int, T]]) -> Iterator[T]:
+    """Values that are numbered from 1, in that order. Those that come too early wait on disk for the end."""
+    with Spool[T]() as waiting:
+        due = 1
+        for number, value in numbered:
+            if number == due:
+                due += 1
+                yield value
+            else:
+                waiting.add(number, value)
+        yield from waiting.values(by_key=True)

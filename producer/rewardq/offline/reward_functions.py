@@ -17,6 +17,13 @@ def locate(given: str) -> RewardFunction:
     return function
 
 
+def locate_either(function: str | None, fallback: str | None) -> tuple[RewardFunction | None, RewardFunction | None]:
+    """The function that grades every row, and the fallback. At most one may be given."""
+    if function and fallback:
+        raise InvalidInput("--reward-function grades every row, so it leaves none for --fallback; give one of them")
+    return locate(function) if function else None, locate(fallback) if fallback else None
+
+
 def require_on_workers(client: Client, timeout: float | None, *functions: RewardFunction | None) -> None:
     """Stop with one error, and not one for each row, if the workers cannot run these versions of the functions."""
     for function in filter(None, functions):

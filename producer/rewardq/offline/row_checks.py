@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
+
+from msgspec.structs import asdict
 
 from rewardq.checks import Check
 from rewardq.checks.custom import arguments_of
@@ -43,6 +46,8 @@ class RowChecks:
         """A function of the user's gets the row `without_completions`, as it would from a trainer."""
         if self.function:
             arguments = function_arguments(without_completions(row), label)
+            if arguments["ground_truth"] is None and "check" in row:
+                arguments["ground_truth"] = truth_in(row, own.read(row))
             if arguments["ground_truth"] is None:
                 raise InvalidInput(f"--reward-function needs a ground truth (the row has {listed(row)}); use --gold")
             check: Check = self.function.check(arguments)
@@ -81,6 +86,21 @@ def function_arguments(row: Row, label: Any) -> dict[str, Any]:
     if "reward_model" in row and label is None:  # also in a row that has a check of its own
         return arguments | {"ground_truth": verl.ground_truth(row), "extra_info": row.get("extra_info")}
     return arguments | {"extra_info": row.get("extra_info")} if experience.is_logged(row) else arguments
+
+
+def truth_in(row: Row, check: Check) -> Any:
+    """The ground truth of a row that has no label: its gold, or its tests as MBPP or APPS would have them."""
+    if check.known_gold is not None:
+        return check.known_gold
+    if own_tests := row.get("input_output") or row.get("test_list"):
+        return own_tests
+    fields = asdict(check)
+    if {"inputs", "outputs"} <= fields.keys():
+        return json.dumps(
+            {name: fields[name] for name in ("fn_name", "inputs", "outputs") if name in fields}, default=str
+        )
+    tests = fields.get("tests")
+    return list(tests) if tests and all(isinstance(test, str) for test in tests) else None
 
 
 def _field_settings(texts: Mapping[str, str]) -> FieldSettings:

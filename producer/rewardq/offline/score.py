@@ -2,169 +2,111 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack, closing
-from itertools import count
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from msgspec import UNSET, Struct
-from msgspec.structs import replace
+from msgspec import UNSET
 
-from rewardq.checks.custom import arguments_of
-from rewardq.client import Client
 from rewardq.datasets.formats import revid
-from rewardq.datasets.sources import source_of
 from rewardq.display.phrases import counted
 from rewardq.errors import InvalidInput
-from rewardq.offline.layout import Columns, Layout
-from rewardq.offline.pauses import with_pauses
-from rewardq.offline.pipeline import Job, Pipeline
-from rewardq.offline.progress import Progress, say
-from rewardq.offline.regrouping import RowGroup, regroup
-from rewardq.offline.resume import Journal
+from rewardq.offline.grader import GradedRow, Grader
+from rewardq.offline.layout import Layout
+from rewardq.offline.progress import say
+from rewardq.offline.regrouping import in_order, regroup, results_of
 from rewardq.offline.summary import Summary
-from rewardq.results import Group, Result
+from rewardq.results import Group
+from rewardq.tables import experience
 from rewardq.tables.groups import scores_json
 from rewardq.tables.reading import Inputs
 from rewardq.tables.replacing import beside
-from rewardq.tables.rows import InputRow
-from rewardq.tables.writing import format_of, writing
+from rewardq.tables.writing import Write, format_of, writing, writing_any
 
 _ITEM_ERROR = "rewardq_error"  # an item may have an `error` of its own
 
 
-class _Entry(Struct, frozen=True):
-    """An input row, with what its output needs besides the results."""
-
-    row: InputRow
-    id: Any
-    data_source: str | None = None
-    revid_item: Columns | None = None
-    error: str | None = None
-    skipped: str | None = None
-    part_of: Any = None
-    """The row makes a group with the other rows that have this value and its check."""
-
-
 def score(
-    client: Client, inputs: Inputs, layout: Layout, out: str | None, *, timeout: float | None, restart: bool
+    grader: Grader, inputs: Inputs, out: str | None, *, ks: Sequence[int], keep_columns: bool, restart: bool
 ) -> Summary:
-    as_items = out is not None and format_of(out) == "json"
+    is_json = out is not None and format_of(out) == "json"
     in_place = out is not None and inputs.include(out)
-    if in_place and not (as_items and len(inputs.paths) == 1):
+    if in_place and not (is_json and len(inputs.paths) == 1):
         raise InvalidInput(f"{out} is an input; only a .json file, scored alone, can be its own output")
-    summary, journal, whole = Summary(), None, False
-    try:
-        with ExitStack() as stack:
-            write: Callable[[Any], object] | None = None if out is None else stack.enter_context(writing(out))
-            if out is not None and (path := beside(out, "resume")):
-                journal = stack.enter_context(closing(Journal(path, restart=restart)))
-                if journal.of_other_versions:
-                    say(
-                        f"{path} holds {counted(journal.of_other_versions, 'row')} that another version of rewardq"
-                        " or of a plug-in scored. Such rows are scored again, and their old results stay there until"
-                        " --restart"
-                    )
-            progress = stack.enter_context(Progress(inputs, layout))
-            pipeline = stack.enter_context(Pipeline[_Entry](client, timeout, journal))
-            scored = (_finish(job, progress, keep_row=as_items) for job in pipeline.run(_jobs(inputs, layout)))
-            for entry, rows, place in regroup(scored):
-                if in_place and entry.row.value is UNSET:
-                    raise InvalidInput(f"{out} is left as it was, since {entry.row.place} would be lost")
-                if entry is rows.rows[0]:
-                    _count(rows, summary)
-                    if write and not as_items:
-                        write(_record(entry, rows.group))
-                if write and as_items:
-                    write(_item(entry, rows.group.results[place], rows.advantages[place]))
-            if pipeline.gave_up:
-                say(f"gave up: {pipeline.gave_up}")
-            if out and journal and summary.malformed and not summary.rows and _holds_data(out):
-                raise InvalidInput(f"no row could be scored, so {out} is left as it was")
-        whole = not summary.unscored
-    finally:
-        if journal:
-            summary.resumed = journal.reused
-            if whole or journal.empty:
-                journal.discard()
-            else:
-                say("what was scored is saved; the same command carries on from here")
+    as_items = is_json or keep_columns
+    with Summary(grader, ks) as summary, grader.running(out, _output(out, inputs, as_items), restart=restart) as run:
+        write, grade = run
+        rows = grade(inputs) if as_items else map(GradedRow.without_values, grade(inputs))
+        groups = summary.counting(regroup(_checked(rows, out, in_place, keep_columns)))
+        if write and as_items:
+            items = _items(groups, grader.layout, keep_columns)
+            for item in in_order(items):
+                write(item if is_json or isinstance(item, dict) else {_ITEM_ERROR: f"not an object: {item!r:.60}"})
+        else:
+            for group in groups:
+                if write:
+                    write(_record(group))
+        if out and beside(out, "draft") and grader.malformed and not grader.graded_rows and _holds_data(out):
+            raise InvalidInput(f"no row could be scored, so {out} is left as it was")
+        summary.finish()
+    if summary.ungrouped:
+        say(
+            f"{counted(summary.ungrouped, 'prompt')} came in several rows of one completion; to score those as one"
+            " group, name the column that they share with --id"
+        )
     return summary
 
 
-def _jobs(inputs: Inputs, layout: Layout) -> Iterator[Job[_Entry] | None]:
-    numbers = count(1)
-    for row in with_pauses(inputs):
-        yield _job(row, layout, next(numbers)) if row else None
+def _output(out: str | None, inputs: Inputs, as_items: bool) -> AbstractContextManager[Write | None]:
+    return nullcontext() if out is None else writing_any(out, inputs.paths) if as_items else writing(out)
 
 
-def _job(row: InputRow, layout: Layout, number: int) -> Job[_Entry]:
-    own_id = layout.id(row)
-    row_id = number if own_id is None else own_id
-    try:
-        columns = layout.columns(row)
-        item = columns if layout.is_revid(columns) else None
-        if item and revid.method_of(item) not in revid.METHODS:
-            return Job(_Entry(row, row_id, skipped=f"`test_method` is {revid.method_of(item)!r:.60}"), size=row.size)
-        check = layout.check(columns)
-        completions = layout.completions(columns, check)
-        entry = _Entry(row, row_id, source_of(columns), item, part_of=layout.part_of(row, columns, completions))
-        return Job(entry, check, completions, size=row.size)
-    except InvalidInput as error:
-        return Job(_Entry(row, row_id, error=str(error)), size=row.size)
+def _checked(rows: Iterable[GradedRow], out: str | None, in_place: bool, keep_columns: bool) -> Iterator[GradedRow]:
+    """The rows, once it is sure that the output loses nothing that they need."""
+    for graded in rows:
+        if in_place and graded.row.value is UNSET:
+            raise InvalidInput(f"{out} is left as it was, since {graded.row.place} would be lost")
+        if out and keep_columns and graded.is_logged:
+            experience.copy_stored(graded.row, out)
+        yield graded
 
 
-def _finish(job: Job[_Entry], progress: Progress, *, keep_row: bool) -> tuple[_Entry, list[Result], Hashable]:
-    """Report a scored row, and return it for `regroup`, without its values unless the output needs them."""
-    entry = job.about
-    if entry.error:
-        progress.complain(entry.row.where, entry.error)
-    elif ungraded := next((result for result in job.results if result.reward is None), None):
-        progress.complain(entry.row.where, f"{ungraded.verdict}: {ungraded.detail}")
-    progress.advance()
-    key = None if entry.part_of is None else (repr(entry.part_of), entry.data_source, _problem_of(job))
-    return entry if keep_row else replace(entry, row=replace(entry.row, value=None)), job.results, key
+def _record(group: Sequence[GradedRow]) -> dict[str, Any]:
+    """A line of an output that has only the scores."""
+    first = group[0]
+    record = {"id": first.id, **scores_json(Group(id="", results=results_of(group)))}
+    more = {
+        "data_source": first.source,
+        "error": first.error and f"{first.row.where}: {first.error}",
+        "skipped": first.skipped,
+    }
+    return record | {name: value for name, value in more.items() if value is not None}
 
 
-def _problem_of(job: Job[_Entry]) -> Hashable:
-    """What the samples of one group share. The user's scorer also gets the columns in which they differ."""
-    arguments = arguments_of(job.check)
-    return repr(arguments.get("ground_truth")) if arguments else job.check_hash
+def _items(groups: Iterable[list[GradedRow]], layout: Layout, keep_columns: bool) -> Iterator[tuple[int, Any]]:
+    for group in groups:
+        advantages = iter(Group(id="", results=results_of(group)).advantages())
+        for graded in group:
+            yield graded.number, _item(graded, list(islice(advantages, len(graded.results))), layout, keep_columns)
 
 
-def _count(rows: RowGroup[_Entry], summary: Summary) -> None:
-    first = rows.rows[0]
-    if first.error:
-        summary.malformed += 1
-    elif first.skipped:
-        summary.skipped += 1
-    else:
-        summary.add(rows.group, [entry.row.file for entry in rows.rows], first.data_source)
-
-
-def _record(entry: _Entry, group: Group) -> dict[str, Any]:
-    """A line of a JSONL or Parquet output."""
-    record = {"id": entry.id, **scores_json(group)}
-    if entry.error:
-        record["error"] = f"{entry.row.where}: {entry.error}"
-    if entry.skipped:
-        record["skipped"] = entry.skipped
-    return record
-
-
-def _item(entry: _Entry, results: list[Result], advantages: list[float]) -> Any:
-    """An item of a JSON output: all that was read, since it may replace the input, and then the scores."""
-    if entry.row.value is UNSET:
-        return {_ITEM_ERROR: f"{entry.row.where}: {entry.error}"}
-    if entry.skipped or not isinstance(entry.row.value, dict):
-        return entry.row.value
-    item = {name: value for name, value in entry.row.value.items() if name != _ITEM_ERROR}
-    if entry.error:
-        return item | {_ITEM_ERROR: entry.error}
-    if entry.revid_item:
-        return item | revid.outcome(entry.revid_item, results) | {"step_map": item.get("step_map", [])}
-    return item | scores_json(Group(id="", results=results)) | {"advantages": advantages}
+def _item(graded: GradedRow, advantages: list[float], layout: Layout, keep_columns: bool) -> Any:
+    """All that was read of a row, since it may replace the input, and then the scores."""
+    if graded.row.value is UNSET:
+        return {_ITEM_ERROR: f"{graded.row.where}: {graded.error}"}
+    if graded.skipped or not isinstance(graded.row.value, dict):
+        return graded.row.value
+    columns = layout.own_columns(graded.row) if keep_columns and not graded.error else graded.row.value
+    item = {name: value for name, value in columns.items() if name != _ITEM_ERROR}
+    if graded.error:
+        return item | {_ITEM_ERROR: graded.error}
+    if graded.revid_item:
+        item |= revid.outcome(graded.revid_item, graded.results) | {"step_map": item.get("step_map", [])}
+    if keep_columns or not graded.revid_item:
+        item |= scores_json(Group(id="", results=graded.results)) | {"advantages": advantages}
+    return item
 
 
 def _holds_data(out: str) -> bool:

@@ -2,125 +2,194 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import cycle
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from rewardq.display.escaping import plain
-from rewardq.results import Group, Result, Verdict
+from rewardq.offline.estimators import Outcome
+from rewardq.offline.evaluation import Evaluation, four_places, interval_text
+from rewardq.offline.grader import GradedRow, Grader
+from rewardq.offline.regrouping import results_of
+from rewardq.offline.sections import percent
+from rewardq.offline.spool import Spool
+from rewardq.results import Flag, Result
 from rewardq.tally import Tally
+
+_Scope = tuple[str, str]
+"""The rows of one file, of one source, or all."""
+_ALL: _Scope = "", "all"
+_FILES, _SOURCES = "files", "data_sources"
+_EVALUATION_HEAD = ("source", "cut off", "ungraded", "k", "prompts", "pass@k", "95% interval", "maj@k", "95% interval")
 
 
 class _RowTally(Tally):
-    """Adds the figures that go by row: the mean of the rows' means, and pass@k."""
+    """Adds the figures that go by row and by prompt."""
 
-    def __init__(self) -> None:
+    def __init__(self, ks: Sequence[int]) -> None:
         super().__init__()
         self.rows = 0
+        self.evaluation = Evaluation(ks)
         self._row_means = 0.0
-        self._outcomes: Counter[tuple[int, int]] = Counter()  # rows, by how many were graded and how many correct
-        self._sizes: set[int] = set()
 
-    def add_row(self, results: Sequence[Result]) -> None:
+    def add_row(self, results: Sequence[Result], outcome: Outcome) -> None:
         self.rows += 1
         self.add(results)
+        self.evaluation.metrics.see(len(results), outcome)
         if rewards := [result.reward for result in results if result.reward is not None]:
             self.add_group(rewards)
             self._row_means += sum(rewards) / len(rewards)
-            self._outcomes[len(rewards), sum(result.verdict is Verdict.CORRECT for result in results)] += 1
-            self._sizes.add(len(results))
 
     def figures(self) -> dict[str, Any]:
-        smallest = min(self._sizes, default=0)
-        ks = sorted({smallest, *(2**power for power in range(smallest.bit_length()))} - {0})
         return {
             "rows": self.rows,
             "completions": self.samples,
             "ungraded": self.samples - self.graded,
+            "ungraded_share": (self.samples - self.graded) / (self.samples or 1),
+            "cut_off_share": self.share(Flag.CUT_OFF.value),
             "flat_rows": self.flat_groups,
             "mean_reward": self.mean_reward,
             "test_score": self._row_means / self.groups if self.groups else None,
-            **{f"pass@{k}": self._pass_at(k) for k in ks},
+            **self.evaluation.figures(),
             "verdicts": self.verdicts,
         }
 
-    def _pass_at(self, k: int) -> float | None:
-        """The chance that k of a row's completions, drawn without replacement, include a correct one."""
-        enough = {(n, correct): rows for (n, correct), rows in self._outcomes.items() if n >= k}
-        passed = sum(rows * (1 - math.comb(n - c, k) / math.comb(n, k)) for (n, c), rows in enough.items())
-        return passed / sum(enough.values()) if enough else None
-
 
 class Summary:
-    def __init__(self) -> None:
-        self._all = _RowTally()
-        self._files: defaultdict[str, _RowTally] = defaultdict(_RowTally)
-        self._data_sources: defaultdict[str, _RowTally] = defaultdict(_RowTally)
-        self.malformed = self.skipped = self.resumed = 0
+    """Call `counting` and then `finish` inside its `with` block, during which each group's outcome is kept on disk."""
 
-    @property
-    def rows(self) -> int:
-        return self._all.rows
+    def __init__(self, grader: Grader, ks: Sequence[int]) -> None:
+        self._grader = grader
+        self._tallies: defaultdict[_Scope, _RowTally] = defaultdict(partial(_RowTally, ks))
+        self._by_prompt = Spool[tuple[bool, dict[_Scope, Outcome]]]()
+        self._spans_files = False
+        self.ungrouped = 0
+        """The prompts that came as several groups of one, which the user may have meant as one group."""
 
-    @property
-    def unscored(self) -> int:
-        return self._all.counts[Verdict.UNSCORED]
+    def __enter__(self) -> Summary:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._by_prompt.__exit__(*details)
 
     @property
     def exit_status(self) -> int:
-        return 2 if self.malformed else 1 if self._all.graded < self._all.samples else 0
+        whole = self._tallies[_ALL]
+        return 2 if self._grader.malformed else 1 if whole.graded < whole.samples else 0
 
-    def add(self, group: Group, files: Sequence[str], data_source: str | None) -> None:
-        """`files` has the file of each of the group's rows: one in all, or one for each result."""
-        self._all.add_row(group.results)
-        for file in dict.fromkeys(files):
-            part = [result for result, its in zip(group.results, cycle(files)) if its == file]
-            self._files[file].add_row(part)
-        if data_source is not None:
-            self._data_sources[data_source].add_row(group.results)
+    def counting(self, groups: Iterable[list[GradedRow]]) -> Iterator[list[GradedRow]]:
+        for group in groups:
+            if group[0].is_readable:
+                self._add(group, results_of(group))
+            yield group
+
+    def finish(self) -> None:
+        for prompt in self._by_prompt.distinct_keys():
+            by_scope: defaultdict[_Scope, list[Outcome]] = defaultdict(list)
+            lone = 0
+            for is_lone, outcomes in self._by_prompt.get(prompt):
+                lone += is_lone
+                for scope, outcome in outcomes.items():
+                    by_scope[scope].append(outcome)
+            self.ungrouped += lone > 1
+            for scope, groups in by_scope.items():
+                self._tallies[scope].evaluation.add_prompt(groups)
 
     def figures(self) -> dict[str, Any]:
         return {
-            **self._all.figures(),
-            "malformed_rows": self.malformed,
-            "skipped_rows": self.skipped,
-            "resumed_rows": self.resumed,
-            "files": {name: tally.figures() for name, tally in self._files.items()},
-            "data_sources": {name: tally.figures() for name, tally in self._data_sources.items()},
+            **self._tallies[_ALL].figures(),
+            **{f"{note}_rows": rows for note, rows in self._notes().items()},
+            **{
+                part: {name: tally.figures() for (its, name), tally in self._tallies.items() if its == part}
+                for part in (_FILES, _SOURCES)
+            },
         }
 
     def text(self) -> str:
         figures = self.figures()
-        files = [*figures["files"].items(), *([("all", figures)] if len(self._files) > 1 else [])]
         totals = [
-            (name, f"{its['rows']:,}", f"{its['completions']:,}", _number(its["mean_reward"]), f"{its['flat_rows']:,}")
-            for name, its in files
+            (
+                name,
+                f"{its['rows']:,}",
+                f"{its['completions']:,}",
+                four_places(its["mean_reward"]),
+                f"{its['flat_rows']:,}",
+            )
+            for name, its in _with_all(figures[_FILES], figures)
         ]
         verdicts = [(name, f"{n:,}", f"{n / figures['completions']:.1%}") for name, n in figures["verdicts"].items()]
-        metrics = [
-            f"{metric}/{plain(name, keep='')}: {_number(value)}"
-            for name, its in figures["data_sources"].items()
-            for metric, value in its.items()
-            if metric == "test_score" or metric.startswith("pass@")
+        named = [
+            f"{metric}/{plain(name, keep='')}: {four_places(its[metric])}"
+            for name, its in figures[_SOURCES].items()
+            for metric in ("test_score", *its["intervals"])
         ]
-        notes = {"malformed": self.malformed, "skipped": self.skipped, "resumed": self.resumed}
+        parts = figures[_SOURCES] or ({} if self._spans_files else figures[_FILES])
+        evaluation = [line for name, its in _with_all(parts, figures) for line in _evaluation_lines(name, its)]
+        has_votes = any(line[-2] for line in evaluation)
         blocks = [
             table(("file", "rows", "completions", "mean reward", "flat rows"), totals),
             table(("verdict", "count", "share"), verdicts),
-            "\n".join(metrics),
-            "\n".join(f"{note} rows: {rows:,}" for note, rows in notes.items() if rows),
+            "\n".join(named),
+            table(
+                _EVALUATION_HEAD[: None if has_votes else -2],
+                [line[: None if has_votes else -2] for line in evaluation],
+            ),
+            "\n".join(f"{note.replace('_', ' ')} rows: {rows:,}" for note, rows in self._notes().items() if rows),
         ]
         return "\n\n".join(block for block in blocks if block)
+
+    def _notes(self) -> dict[str, int]:
+        rows = self._grader
+        return {
+            "malformed": rows.malformed,
+            "skipped": rows.skipped,
+            "resumed": rows.resumed,
+            "already_scored": rows.reused,
+        }
+
+    def _add(self, group: Sequence[GradedRow], results: list[Result]) -> None:
+        first, whole = group[0], Outcome.of(results)
+        parts: dict[_Scope, list[Result]] = {_ALL: results}
+        if first.source is not None:
+            parts[_SOURCES, first.source] = results
+        for graded in group:
+            parts.setdefault((_FILES, graded.row.file), []).extend(graded.results)
+        outcomes = {scope: whole if len(its) == len(results) else Outcome.of(its) for scope, its in parts.items()}
+        self._spans_files |= len(parts[_FILES, first.row.file]) < len(results)
+        for scope, outcome in outcomes.items():
+            self._tallies[scope].add_row(parts[scope], outcome)
+        self._by_prompt.add(first.prompt or first.number, (len(results) == 1 and not first.is_logged, outcomes))
+
+
+def _with_all(parts: dict[str, Any], whole: dict[str, Any]) -> list[tuple[str, Any]]:
+    """The parts, and then the whole unless one part is all of it."""
+    is_one = not whole["completions"] or [its["completions"] for its in parts.values()] == [whole["completions"]]
+    return [*parts.items(), *([] if is_one else [("all", whole)])]
+
+
+def _evaluation_lines(name: str, figures: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+    """A line for each k. Only the first has the name and the shares."""
+    start = name, percent(figures["cut_off_share"]), percent(figures["ungraded_share"])
+    intervals = figures["intervals"]
+    for k in [metric.removeprefix("pass@") for metric in intervals if metric.startswith("pass@")]:
+        cells = [
+            text
+            for metric in (f"pass@{k}", f"maj@{k}")
+            for text in (
+                (four_places(figures[metric]), interval_text(intervals[metric])) if metric in intervals else ("", "")
+            )
+        ]
+        yield *start, k, f"{intervals[f'pass@{k}']['prompts']:,}", *cells
+        start = "", "", ""
+    if not intervals:
+        yield *start, "1", "0", "-", "-", "", ""
 
 
 def table(head: Sequence[str], body: Sequence[Sequence[str]]) -> str:
     """Plain columns, which a narrow terminal or a pipe does not cut. The first is text and the others are numbers."""
     lines = [[plain(cell, keep="") for cell in line] for line in (head, *body)] if body else []
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for name, *rest in lines)
-
-
-def _number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4f}"
+    return "\n".join(
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip() for name, *rest in lines
+    )

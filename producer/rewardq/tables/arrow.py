@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from rewardq import limits
 from rewardq.errors import InvalidInput
-from rewardq.tables.rows import InputRow
+from rewardq.tables.rows import Format, InputRow
 
 try:
     import pyarrow as pa
@@ -44,7 +44,9 @@ def batch_size(count: int, size: int) -> int:
     return min(max(_BATCH_BYTES * count // max(size, 1), 1), BATCH_ROWS)
 
 
-def rows(file: str, batches: Iterable[tuple[Any, float | None]]) -> Iterator[tuple[InputRow, float | None]]:
+def rows(
+    file: str, kind: Format, batches: Iterable[tuple[Any, float | None]]
+) -> Iterator[tuple[InputRow, float | None]]:
     """The rows of the batches, each with its batch's share of the file."""
     number = 0
     try:
@@ -56,7 +58,7 @@ def rows(file: str, batches: Iterable[tuple[Any, float | None]]) -> Iterator[tup
                 if isinstance(value, Exception):
                     yield InputRow(file, f"row {number}", error=f"a value cannot be read: {value}"), share
                 else:
-                    yield InputRow(file, f"row {number}", value, size=size), share
+                    yield InputRow(file, f"row {number}", value, size=size, format=kind), share
     except MemoryError:  # pyarrow's is also an ArrowException
         raise
     except (pa.ArrowException, OSError) as error:

@@ -5,16 +5,21 @@ This uses `csv` and not pyarrow, whose reader holds dozens of blocks ahead, each
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice, tee
 from typing import IO
+
+from msgspec.structs import replace
 
 from rewardq import limits
 from rewardq.errors import InvalidInput
-from rewardq.tables.rows import InputRow
+from rewardq.tables import decimal_marks
+from rewardq.tables.rows import CsvFile, InputRow
 
 CELL_LENGTH = 64 * limits.MIB
 """The most characters in a cell, and in a line."""
@@ -22,23 +27,43 @@ CELL_LENGTH = 64 * limits.MIB
 ROW_CELLS = 100_000
 """The most cells in a row. A line of short cells takes twenty times its size once it is split."""
 
+_LOOK_AHEAD_ROWS = 1000
+_LOOK_AHEAD_BYTES = 4 * limits.MIB
 _QUOTES = re.compile('"+')
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def read(file: str, stream: IO[bytes], encoding: str, header_line: str, delimiter: str) -> Iterator[InputRow]:
+    """A number that has two readings waits for some more rows, which may show the file's decimal mark."""
+    rows = _rows(file, stream, encoding, header_line, delimiter)
+    for row in rows:
+        if row.csv and any(map(decimal_marks.has_two_readings, row.value.values())):
+            held, size, latest = [row], 0, row.csv
+            for later in islice(rows, _LOOK_AHEAD_ROWS):
+                held.append(later)
+                latest = later.csv or latest
+                if (size := size + later.size) > _LOOK_AHEAD_BYTES:
+                    break
+            yield from (replace(one, csv=one.csv and latest) for one in held)
+        else:
+            yield row
+
+
+def _rows(file: str, stream: IO[bytes], encoding: str, header_line: str, delimiter: str) -> Iterator[InputRow]:
     records = _records(file, stream, encoding, delimiter, spaced=f"{delimiter} " in header_line)
     header: tuple[str, ...] = ()
-    for place, cells in records:
+    for place, cells, text in records:
         if not header:
             header = _header(f"{file}, {place}", cells)
+            about = CsvFile(delimiter, codecs.BOM_UTF8 * (encoding != "utf-8") + text, {})  # Excel needs the mark
         elif len(cells) != len(header):
             yield InputRow(file, place, error=f"the row has {len(cells)} cells, and the header {len(header)}")
         elif any(not cell.isascii() and _BAD_BYTE.search(cell) for cell in cells):
             yield InputRow(file, place, error="the text is not UTF-8; save the file as UTF-8")
         else:
             value = {name: cell for name, cell in zip(header, cells, strict=True) if cell}
-            yield InputRow(file, place, value, size=sum(map(len, cells)), header=header)
+            about = replace(about, marks=decimal_marks.with_marks_of(value, about.marks))
+            yield InputRow(file, place, value, size=len(text), header=header, csv=about, format="csv", text=text)
 
 
 def _header(where: str, cells: list[str]) -> tuple[str, ...]:
@@ -50,19 +75,20 @@ def _header(where: str, cells: list[str]) -> tuple[str, ...]:
 
 def _records(
     file: str, stream: IO[bytes], encoding: str, delimiter: str, *, spaced: bool
-) -> Iterator[tuple[str, list[str]]]:
-    """The cells of each row that is not blank, with the line on which it starts."""
+) -> Iterator[tuple[str, list[str], bytes]]:
+    """The cells of each row that is not blank, with the line on which it starts and its text."""
     csv.field_size_limit(max(csv.field_size_limit(), CELL_LENGTH))
     counter = _CellCounter(delimiter, spaced=spaced)
-    lines = map(counter.admit, _lines(file, stream, encoding))
+    lines, texts = tee(map(counter.admit, _lines(file, stream, encoding)))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
-    place = "line 1"
+    place, done = "line 1", 0
     try:
         for cells in reader:
             counter.start_row(len(cells))
+            text = "".join(islice(texts, reader.line_num - done))
             if any(map(str.strip, cells)):
-                yield place, cells
-            place = f"line {reader.line_num + 1}"
+                yield place, cells, text.encode(errors="surrogateescape")
+            place, done = f"line {reader.line_num + 1}", reader.line_num
     except csv.Error as error:  # after a stray or missing quote, no later row can be trusted
         raise InvalidInput(f"{file}, {place}: the row is not valid CSV: {error}") from None
 

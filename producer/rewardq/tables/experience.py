@@ -26,11 +26,14 @@ from rewardq.graded_text import graded_text
 from rewardq.results import Result
 from rewardq.shortening import clipped
 from rewardq.store.batching import StoredCheck
+from rewardq.tables.replacing import beside
+from rewardq.tables.rows import InputRow
 
 FORMAT_KEY = "experience_format"
 FORMAT = 1
 LINE_START = f'{{"{FORMAT_KEY}":'.encode()
 STORED_IN = "stored_in"
+STORED_FIELDS = ("check", "reward_model", "extra_info")
 INLINE_BYTES = 4096
 
 _FOLDER = "_checks"  # a reader of shards passes over a name that starts with an underscore
@@ -110,6 +113,13 @@ def stored_path(log: str, field: Any) -> Path | None:
     if not (isinstance(name, str) and _FILE_NAME.fullmatch(name)):
         raise InvalidInput(f"{name!r:.60} is not the name of a file of the log")
     return Path(log).parent / _FOLDER / name
+
+
+def copy_stored(line: InputRow, out: str) -> None:
+    """Put the files that a line refers to beside `out`, so that the line's copy there opens whole."""
+    for field in STORED_FIELDS:
+        if (path := stored_path(line.file, line.value.get(field))) and path.exists() and beside(out, "draft"):
+            store_once(Path(out), path.name, path.read_bytes)
 
 
 def read_stored(path: Path) -> Any:

@@ -101,7 +101,7 @@ def _line_row(file: str, number: int, line: bytes) -> InputRow:
         value = _DECODER.decode(_decoded(line))
     except (ValueError, RecursionError) as error:
         return InputRow(file, place, error=_fault(error))
-    return _row(file, place, value, len(line))
+    return _row(file, place, value, line)
 
 
 def _document(file: str, lines: Iterator[_Line]) -> Iterator[InputRow]:
@@ -136,10 +136,11 @@ def _decoded(text: bytes) -> str:
     return text.decode(errors="surrogatepass")
 
 
-def _row(file: str, place: str, value: Any, size: int = 0) -> InputRow:
+def _row(file: str, place: str, value: Any, line: bytes = b"") -> InputRow:
     if not isinstance(value, dict):
         return InputRow(file, place, value, f"a row must be a JSON object, not {json.dumps(value):.40}")
-    return InputRow(file, place, value, _TOO_DEEP if _too_deep(value) else None, size)
+    error = _TOO_DEEP if _too_deep(value) else None
+    return InputRow(file, place, value, error, len(line), format="jsonl" if line else "json", text=line)
 
 
 def _too_deep(value: Any) -> bool:

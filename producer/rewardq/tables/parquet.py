@@ -14,8 +14,10 @@ from rewardq.errors import InvalidInput
 from rewardq.results import Result
 from rewardq.tables.arrow import BATCH_ROWS, batch_size, pa, pq
 from rewardq.tables.groups import PRIVATE_FIELDS
+from rewardq.tables.rows import ARROW_FILE, ARROW_STREAM, Format
 
 _ROW_GROUP_BYTES = 2 * limits.MIB
+_WRITERS = {"parquet": pq.ParquetWriter, "arrow": pa.ipc.new_file, "arrow_stream": pa.ipc.new_stream}
 
 
 def _arrow_type(field: inspect.Type) -> Any:
@@ -40,12 +42,13 @@ _SCALARS = {
     inspect.IntType: pa.int64(),
     inspect.BoolType: pa.bool_(),
 }
-_SCORES = pa.schema(
+SCORES = pa.schema(
     {
         "id": pa.string(),
         "rewards": pa.list_(pa.float64()),
         "advantages": pa.list_(pa.float64()),
         "results": pa.list_(_arrow_type(inspect.type_info(Result))),
+        "data_source": pa.string(),
         "error": pa.string(),
         "skipped": pa.string(),
     }
@@ -72,7 +75,7 @@ def common_schema(paths: Sequence[str]) -> Any:
             if not Path(path).is_file():  # opening a pipe would use it up
                 raise OSError(f"{path} is not a file")
             with Path(path).open("rb") as stream:
-                schemas.append(pq.read_schema(stream))
+                schemas.append(_schema_of(stream))
         return pa.unify_schemas(schemas, promote_options="permissive")
     except (pa.ArrowException, OSError) as error:
         raise InvalidInput(
@@ -80,17 +83,25 @@ def common_schema(paths: Sequence[str]) -> Any:
         ) from None
 
 
-class Writer:
-    """Writes rows of one schema: by default, that of `rewardq score`'s records."""
+def _schema_of(stream: IO[bytes]) -> Any:
+    head = stream.read(len(ARROW_FILE))
+    stream.seek(0)
+    if head.startswith((ARROW_FILE, ARROW_STREAM)):
+        return (pa.ipc.open_file if head == ARROW_FILE else pa.ipc.open_stream)(stream).schema
+    return pq.read_schema(stream)
 
-    def __init__(self, stream: IO[bytes], schema: Any = None) -> None:
-        self._schema = _SCORES if schema is None else schema
-        self._parquet = pq.ParquetWriter(stream, self._schema)
+
+class Writer:
+    """Writes rows of one schema, as Parquet or Arrow: by default, that of `rewardq score`'s records."""
+
+    def __init__(self, stream: IO[bytes], schema: Any = None, kind: Format = "parquet") -> None:
+        self._schema = SCORES if schema is None else schema
+        self._file = _WRITERS[kind](stream, self._schema)
         self._rows: list[Any] = []
         self._batches: list[Any] = []
 
     def write(self, row: Any) -> None:
-        if self._schema is _SCORES and not isinstance(row["id"], str):
+        if self._schema is SCORES and not isinstance(row["id"], str):
             row = {**row, "id": json.dumps(row["id"], default=str)}
         self._rows.append(row)
         if len(self._rows) == BATCH_ROWS:
@@ -101,25 +112,25 @@ class Writer:
     def close(self) -> None:
         self._pack()
         self._flush()
-        self._parquet.close()
+        self._file.close()
 
     def _pack(self) -> None:
         try:
             batch = pa.RecordBatch.from_pylist(self._rows, self._schema)
         except UnicodeError:
-            batch = pa.RecordBatch.from_pylist(_without_surrogates(self._rows), self._schema)
+            batch = pa.RecordBatch.from_pylist(without_surrogates(self._rows), self._schema)
         self._batches.append(batch)
         self._rows = []
 
     def _flush(self) -> None:
-        self._parquet.write_table(pa.Table.from_batches(self._batches, self._schema))
+        self._file.write_table(pa.Table.from_batches(self._batches, self._schema))
         self._batches = []
 
 
-def _without_surrogates(value: Any) -> Any:
+def without_surrogates(value: Any) -> Any:
     """Parquet's text is strict UTF-8, so a lone surrogate is spelled out."""
     if isinstance(value, dict):
-        return {key: _without_surrogates(inner) for key, inner in value.items()}
+        return {key: without_surrogates(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_without_surrogates(inner) for inner in value]
+        return type(value)(map(without_surrogates, value))
     return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value

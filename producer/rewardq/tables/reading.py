@@ -17,16 +17,15 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, cast
 
+from msgspec.structs import replace
+
 from rewardq.errors import InvalidInput
 from rewardq.tables import csv_rows, json_rows
 from rewardq.tables.folders import shards_in
-from rewardq.tables.rows import InputRow
-
-PIPE = "-"
+from rewardq.tables.rows import ARROW_FILE, ARROW_STREAM, PARQUET, PIPE, InputRow
 
 _HEAD_BYTES = 8
 _HEADER_BYTES = 1 << 16
-_PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
 _DELIMITERS = "\t,;"
 
 
@@ -52,7 +51,8 @@ _FOREIGN = {
 class Inputs:
     """Several files and folders of shards, read as one. A file that is missing is refused before any is read."""
 
-    def __init__(self, paths: Sequence[str]) -> None:
+    def __init__(self, paths: Sequence[str], *, keep_text: bool = False) -> None:
+        self._keep_text = keep_text
         self.paths = [file for path in paths for file in _files(path)]
         self._stats = [_stat(path) for path in self.paths]
         self.piped = not all(stat.S_ISREG(found.st_mode) for found in self._stats)
@@ -66,7 +66,7 @@ class Inputs:
             for row, share in self._read(path, found):
                 self._count += 1
                 self._bytes_read = before + share * found.st_size
-                yield row
+                yield row if self._keep_text or not row.text else replace(row, text=b"")
             before += found.st_size
         self._finished = True
         if not self._count:
@@ -95,7 +95,7 @@ class Inputs:
                     head, stream = _peek(decompress(stream))
                 if advice := _starting(head, _FOREIGN):
                     raise InvalidInput(f"{name} is {advice}")
-                if head.startswith((_PARQUET, _ARROW_FILE)):  # these are read from their end
+                if head.startswith((PARQUET, ARROW_FILE)):  # these are read from their end
                     stream = _copy(stream, stack) if decompress or not regular else file
                 for row, share in _rows(name, head, stream):
                     if share is None:
@@ -111,11 +111,16 @@ class Inputs:
 
 def _rows(name: str, head: bytes, stream: IO[bytes]) -> Iterator[tuple[InputRow, float | None]]:
     """Each row, with the share of the file that has been read if the stream's position does not tell it."""
-    if head.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM)):
+    if head.startswith((PARQUET, ARROW_FILE, ARROW_STREAM)):
         from rewardq.tables import arrow, parquet
 
-        readers = {_PARQUET: parquet.batches, _ARROW_FILE: arrow.file_batches, _ARROW_STREAM: arrow.stream_batches}
-        return arrow.rows(name, _starting(head, readers)(stream))
+        readers = {
+            PARQUET: ("parquet", parquet.batches),
+            ARROW_FILE: ("arrow", arrow.file_batches),
+            ARROW_STREAM: ("arrow_stream", arrow.stream_batches),
+        }
+        kind, batches = _starting(head, readers)
+        return arrow.rows(name, kind, batches(stream))
     return ((row, None) for row in _text_rows(name, head, stream))
 
 
@@ -175,4 +180,7 @@ class _Rewound(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        return self._head.readinto(buffer) or self._rest.readinto1(buffer)
+        # `readinto1` would wait for more of a pipe even when it has some bytes to give.
+        data = self._head.read(len(buffer)) or self._rest.read1(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)

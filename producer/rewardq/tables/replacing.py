@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from rewardq.errors import InvalidInput
-from rewardq.tables.reading import PIPE
+from rewardq.tables.rows import PIPE
 
 
 def is_stdout(out: str) -> bool:

@@ -5,45 +5,86 @@ from __future__ import annotations
 import gzip
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import PurePath
-from typing import IO, Any, Literal, cast
+from typing import IO, Any, cast
 
 from rewardq.errors import InvalidInput
 from rewardq.tables.replacing import is_stdout, replacing
+from rewardq.tables.rows import Format
 
-Format = Literal["jsonl", "json", "parquet"]
+Write = Callable[[Any], object]
 
-_FORMATS: dict[str, Format] = {".json": "json", ".parquet": "parquet", ".pq": "parquet"}
-_MISLEADING = {".csv", ".tsv", ".xlsx", ".arrow", ".zst", ".zip", ".bz2", ".xz"}
+FORMATS: dict[str, Format] = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".arrow": "arrow_stream",
+    ".feather": "arrow",
+}
+NEVER_WRITTEN = {".xlsx", ".zst", ".zip", ".bz2", ".xz"}
 # JSON allows these raw, but a terminal obeys them, an editor breaks a line at them, or UTF-8 cannot encode them.
 _UNSAFE = re.compile(r"[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 
 
+def suffix_of(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
 def format_of(out: str) -> Format:
-    suffix = PurePath(out.lower().removesuffix(".gz")).suffix
-    if suffix in _MISLEADING:
+    found = FORMATS.get(suffix_of(out), "jsonl")
+    if suffix_of(out) in NEVER_WRITTEN or found not in ("jsonl", "json", "parquet"):
         raise InvalidInput(f"cannot write {out}: name it .jsonl, .json or .parquet, with .gz or without")
-    return _FORMATS.get(suffix, "jsonl")
+    return found
 
 
 @contextmanager
-def writing(out: str, schema: Any = None) -> Iterator[Callable[[Any], object]]:
+def writing(out: str, schema: Any = None) -> Iterator[Write]:
     """A function that writes one row. `schema` is for Parquet rows other than `rewardq score`'s records."""
+    if format_of(out) != "parquet":
+        with writing_any(out) as write:
+            yield write
+        return
+    from rewardq.tables import parquet
+
+    with output(out) as stream, closing(parquet.Writer(stream, schema)) as writer:
+        yield writer.write
+
+
+@contextmanager
+def writing_any(out: str, like: Sequence[str] = ()) -> Iterator[Write]:
+    """The same for rows with any columns. In Parquet they keep the types that they have in the files `like`."""
     kind = format_of(out)
+    with output(out) as stream, row_writer(stream, kind, like, flush=is_stdout(out)) as write:
+        yield write
+
+
+@contextmanager
+def output(out: str) -> Iterator[IO[bytes]]:
     with replacing(out) as stream, ExitStack() as stack:
         if out.lower().endswith(".gz"):
             stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0)))
-        if kind == "parquet":
-            from rewardq.tables import parquet
+        yield stream
 
-            yield stack.enter_context(closing(parquet.Writer(stream, schema))).write
-        elif kind == "json":
-            yield stack.enter_context(closing(_Array(stream))).write
-        else:
-            yield partial(_write_line, stream, flush=is_stdout(out))
+
+@contextmanager
+def row_writer(stream: IO[bytes], kind: Format, like: Sequence[str], *, flush: bool) -> Iterator[Write]:
+    if kind == "jsonl":
+        yield partial(_write_line, stream, flush=flush)
+    elif kind == "json":
+        with closing(_Array(stream)) as array:
+            yield array.write
+    else:
+        from rewardq.tables.any_columns import any_columns
+
+        with any_columns(stream, kind, like) as write:
+            yield write
 
 
 def _write_line(stream: IO[bytes], row: Any, *, flush: bool) -> None:

@@ -9,13 +9,15 @@ import typer
 
 from rewardq.cli import file_options
 from rewardq.cli.options import JsonOption, UrlOption
+from rewardq.errors import InvalidInput
 
 
 def command(
     files: file_options.Files,
     reward_function: Annotated[
-        str, typer.Option(metavar="PATH[:NAME]", help="The other scorer: a function with verl's signature.")
-    ],
+        str | None, typer.Option(metavar="PATH[:NAME]", help="The other scorer: a function with verl's signature.")
+    ] = None,
+    ks: file_options.Ks = None,
     pass_score: Annotated[float, typer.Option(help="The function's lowest score for a right answer.")] = 1.0,
     function_time_limit: Annotated[
         float, typer.Option(metavar="SECONDS", min=0.1, max=86_400, help="CPU time for one call of the function.")
@@ -37,7 +39,11 @@ def command(
     timeout: file_options.Timeout = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score a log or a dump with rewardq and with your own function, and show where they differ.
+    """Compare two files of the same prompts, or rewardq with your own scorer.
+
+    With two files, show how pass@k and maj@k change from the first to the second, with paired intervals.
+
+    With --reward-function, score a log or a dump with both scorers, and show where they differ.
 
     Exit status: 0 all compared, 1 a scorer could not grade some sample, 2 the input or the call is wrong.
     """
@@ -46,11 +52,17 @@ def command(
     from rewardq.offline import reward_functions
     from rewardq.offline.compare import OtherFunction, compare
     from rewardq.offline.differences import Differences
+    from rewardq.offline.grader import Grader
     from rewardq.offline.layout import Layout
+    from rewardq.offline.paired import compare_files
     from rewardq.tables.reading import Inputs
 
+    if not reward_function and len(files) != 2:
+        raise InvalidInput("give two files to compare, or your own scorer with --reward-function")
+    if reward_function and ks:
+        raise InvalidInput("-k is for two files, and does not go with --reward-function")
     inputs = Inputs(files)
-    other = OtherFunction(reward_functions.locate(reward_function), function_time_limit, data_source)
+    function = reward_functions.locate(reward_function) if reward_function else None
     own = reward_functions.locate(fallback) if fallback else None
     names = {"completions": completions, "gold": gold, "id": id_column}
     layout = Layout(
@@ -61,11 +73,17 @@ def command(
         routes=route or (),
         tests=tests or (),
         fallback=own,
-        with_labels=True,
+        with_labels=bool(function),
     )
-    differences = Differences(pass_score, examples)
     with command_client(url) as client:
-        reward_functions.require_on_workers(client, timeout, other.function, own)
+        reward_functions.require_on_workers(client, timeout, function, own)
+        if function is None:
+            grader = Grader(client, layout, timeout, reuse=True)
+            comparison = compare_files(grader, Inputs(files[:1]), Inputs(files[1:]), ks or ())
+            print(json.dumps(comparison.figures(), indent=2) if as_json else comparison.text())
+            raise typer.Exit(grader.exit_status)
+        other = OtherFunction(function, function_time_limit, data_source)
+        differences = Differences(pass_score, examples)
         compare(client, inputs, layout, other, differences, timeout=timeout)
     if as_json:
         print(json.dumps(differences.figures(), indent=2))

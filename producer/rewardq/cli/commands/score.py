@@ -21,6 +21,10 @@ def command(
             "-o", "--out", metavar="OUT", help="Where the results go: .jsonl, .json, .parquet, or - (stdout)."
         ),
     ] = None,
+    keep_columns: Annotated[
+        bool, typer.Option("--keep-columns", help="Write each row's own columns beside its results.")
+    ] = False,
+    ks: file_options.Ks = None,
     url: UrlOption = None,
     completions: file_options.Completions = None,
     gold: file_options.Gold = None,
@@ -30,29 +34,28 @@ def command(
     stop: file_options.Stop = None,
     route: file_options.Route = None,
     tests: file_options.Tests = None,
-    reward_function: Annotated[
-        str | None, typer.Option(metavar="PATH[:NAME]", help="Grade every row with this function of verl's signature.")
-    ] = None,
+    reward_function: file_options.RewardFunction = None,
     fallback: file_options.Fallback = None,
     timeout: file_options.Timeout = None,
-    restart: Annotated[bool, typer.Option("--restart", help="Drop what an unfinished run saved.")] = False,
+    restart: file_options.Restart = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Score the completions in files, and print the mean reward and the verdict counts.
+    """Score the completions in files, and print the mean reward, the verdicts, pass@k and maj@k.
 
     Exit status: 0 all graded, 1 some reward is null, 2 the input or the call is wrong.
     """
     from rewardq.cli.process import command_client
     from rewardq.offline import reward_functions
+    from rewardq.offline.grader import Grader
     from rewardq.offline.layout import Layout
     from rewardq.offline.score import score
     from rewardq.tables.reading import Inputs
     from rewardq.tables.replacing import is_stdout
 
     inputs = Inputs(files)
-    if reward_function and fallback:
-        raise InvalidInput("--reward-function grades every row, so it leaves none for --fallback; give one of them")
-    function = reward_functions.locate(given) if (given := reward_function or fallback) else None
+    if keep_columns and out is None:
+        raise InvalidInput("--keep-columns goes with -o")
+    function, own = reward_functions.locate_either(reward_function, fallback)
     names = {"completions": completions, "gold": gold, "id": id_column}
     layout = Layout(
         names,
@@ -61,13 +64,15 @@ def command(
         stop=stop or (),
         routes=route or (),
         tests=tests or (),
-        function=function if reward_function else None,
-        fallback=function if fallback else None,
-        with_labels=bool(reward_function),
+        function=function,
+        fallback=own,
     )
     with command_client(url) as client:
-        reward_functions.require_on_workers(client, timeout, function)
-        summary = score(client, inputs, layout, out, timeout=timeout, restart=restart)
+        reward_functions.require_on_workers(client, timeout, function, own)
+        # A program that pipes rows in may be waiting for each result, which a group would hold back.
+        is_filter = inputs.piped and out is not None and is_stdout(out)
+        grader = Grader(client, layout, timeout, reuse=False, by_own_id=not is_filter)
+        summary = score(grader, inputs, out, ks=ks or (), keep_columns=keep_columns, restart=restart)
     report = json.dumps(summary.figures(), indent=2) if as_json else summary.text()
     print(report, file=sys.stderr if out and is_stdout(out) else sys.stdout)
     raise typer.Exit(summary.exit_status)

@@ -7,8 +7,10 @@ import re
 from collections import Counter, defaultdict
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rewardq.offline.report.lines import Line
+from rewardq.offline.report.problems import Problems
 from rewardq.offline.sections import both_ends, one_line
 from rewardq.results import Verdict
 
@@ -64,13 +66,16 @@ class Failures:
                 )
             examples[wording].alike += 1
 
-    def reasons(self) -> list[Reason]:
+    def reasons(self, problems: Problems) -> list[Reason]:
         return [
             Reason(
                 verdict=key[0],
                 flags=key[1],
                 samples=count,
-                examples=[example for _, example in _commonest(self._examples[key], _WORDINGS_SHOWN)],
+                examples=[
+                    replace(example, question=problems.problem_in(example.question))
+                    for _, example in _commonest(self._examples[key], _WORDINGS_SHOWN)
+                ],
             )
             for key, count in self._counts.most_common()
         ]

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import re
-
 from msgspec import Struct
 
 from rewardq.offline.report.lines import Line
 from rewardq.offline.sections import one_line
-from rewardq.results import Flag, Verdict
+from rewardq.offline.votes import vote_of
+from rewardq.results import Verdict
 
 _FEWEST_SAMPLES = 4
 """With fewer, "always" and "most" say nothing."""
 _MOST_RIGHT = 0.1
 """A wrong gold is still hit now and then, by mistake."""
 _ANSWERS_KEPT = 8
-_STYLE = re.compile(r"[\s$]|\\left|\\right|\\[,!;]|(?<=\\)[dt](?=frac)|(?<=\d)\.0*$")
 
 
 class PromptHistory(Struct, kw_only=True):
     id: str
     source: str
-    question: str
+    question: str = ""
+    """The problem. It is filled in at the end, for the prompts that are shown."""
     gold: str | None
     samples: int = 0
     graded: int = 0
@@ -30,7 +29,7 @@ class PromptHistory(Struct, kw_only=True):
     answered: int = 0
     """The samples that gave one answer, without hedging or copying the question."""
     wrong_answers: dict[str, tuple[str, int]] = {}
-    """A few of the commonest, by their spelling without style: each as it was written, and a count that may be low."""
+    """A few of the commonest, by value: each as it was written, and a count that may be low."""
 
     def add(self, line: Line) -> None:
         for result in line.results:
@@ -38,10 +37,10 @@ class PromptHistory(Struct, kw_only=True):
             self.graded += result.reward is not None
             self.correct += result.verdict is Verdict.CORRECT
             self.cpu_seconds += result.cpu_seconds
-            if result.found_in and result.answer and {Flag.HEDGED, Flag.COPIED_QUESTION}.isdisjoint(result.flags):
+            if (vote := vote_of(result)) is not None:
                 self.answered += 1
                 if result.verdict is Verdict.WRONG:
-                    self._count(one_line(result.answer))
+                    self._count(vote, result.answer or "")
 
     @property
     def always_wrong(self) -> bool:
@@ -62,9 +61,9 @@ class PromptHistory(Struct, kw_only=True):
         enough = self.graded >= _FEWEST_SAMPLES and agreeing >= _FEWEST_SAMPLES - 1
         return enough and 2 * agreeing > self.answered and self.correct <= _MOST_RIGHT * self.answered
 
-    def _count(self, answer: str) -> None:
-        answers, key = self.wrong_answers, _STYLE.sub("", answer)
+    def _count(self, vote: str, answer: str) -> None:
+        answers, key = self.wrong_answers, one_line(vote)
         if key not in answers and len(answers) == _ANSWERS_KEPT:
             del answers[min(answers, key=lambda other: answers[other][1])]  # the oldest of the rarest
-        written, count = answers.get(key, (answer, 0))
+        written, count = answers.get(key) or (one_line(answer), 0)
         answers[key] = written, count + 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -13,9 +13,11 @@ from rewardq.errors import InvalidInput
 from rewardq.offline.progress import Progress
 from rewardq.offline.report.failures import Failures, Reason
 from rewardq.offline.report.lines import Axis, Line, read_line
+from rewardq.offline.report.problems import Problems
 from rewardq.offline.report.prompts import PromptHistory
 from rewardq.offline.report.tallies import Figures, Span, Timeline, figures_of, merged, tally_of
 from rewardq.offline.report.trends import Trend, trends
+from rewardq.offline.spool import Spool
 from rewardq.tables.reading import Inputs
 from rewardq.tally import Tally
 
@@ -63,20 +65,24 @@ class _Group(NamedTuple):
 
 def read_report(inputs: Inputs, *, top: int) -> Report:
     """`top` is how many prompts each list has."""
-    reader, malformed = _Reader(), 0
-    with Progress(inputs) as progress:
-        for number, row in enumerate(inputs, 1):
-            try:
-                reader.add(read_line(row, number))
-            except InvalidInput as error:
-                malformed += 1
-                progress.complain(row.where, str(error))
-            progress.advance()
-    return reader.report(top, malformed)
+    with Spool[str]() as questions:
+        reader, malformed = _Reader(questions), 0
+        with Progress(inputs) as progress:
+            for number, row in enumerate(inputs, 1):
+                try:
+                    line = read_line(row, number)
+                except InvalidInput as error:
+                    malformed += 1
+                    progress.complain(row.where, str(error))
+                else:
+                    reader.add(line)
+                progress.advance()
+        return reader.report(top, malformed)
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, questions: Spool[str]) -> None:
+        self._questions, self._problems = questions, Problems()
         self._sources: defaultdict[str, Tally] = defaultdict(Tally)
         self._timelines: defaultdict[Axis, Timeline] = defaultdict(Timeline)
         self._prompts: dict[int, PromptHistory] = {}
@@ -90,9 +96,9 @@ class _Reader:
         self._add_to_group(line, source)
         self._failures.add(line)
         if line.prompt_key not in self._prompts:
-            self._prompts[line.prompt_key] = PromptHistory(
-                id=line.prompt_id, source=line.source, question=line.question, gold=line.gold
-            )
+            self._prompts[line.prompt_key] = PromptHistory(id=line.prompt_id, source=line.source, gold=line.gold)
+            self._questions.add(line.prompt_key, line.question)
+            self._problems.add(source, line.question)
         self._prompts[line.prompt_key].add(line)
 
     def report(self, top: int, malformed: int) -> Report:
@@ -102,11 +108,15 @@ class _Reader:
             self._close(self._parted_groups.popitem()[1])
         axis, timeline = max(self._timelines.items(), key=lambda item: item[1].samples)
         sources = sorted(self._sources.items(), key=lambda item: (-item[1].samples, item[0]))
-        prompts, whole = self._prompts.values(), merged(self._sources.values())
+        prompts, whole = self._prompts, merged(self._sources.values())
 
-        def first(some: Iterable[PromptHistory], key: Callable[[PromptHistory], float]) -> Prompts:
-            some = list(some)
-            return Prompts(len(some), heapq.nlargest(top, some, key=key))
+        def first(is_wanted: Callable[[PromptHistory], object], rank: Callable[[PromptHistory], float]) -> Prompts:
+            some = [key for key, one in prompts.items() if is_wanted(one)]
+            shown = heapq.nlargest(top, some, key=lambda key: rank(prompts[key]))
+            for key in shown:
+                (question,) = self._questions.get(key)
+                prompts[key].question = self._problems.problem_in(question)
+            return Prompts(len(some), [prompts[key] for key in shown])
 
         return Report(
             all=figures_of(whole),
@@ -119,13 +129,11 @@ class _Reader:
             course=timeline.spans(_POINTS[axis]),
             course_in_brief=timeline.spans(_TABLE_ROWS),
             trends=trends(timeline.spans(5)),
-            doubtful_golds=first(
-                (one for one in prompts if one.gold_is_doubtful), lambda one: one.commonest_wrong_answer[1]
-            ),
-            always_wrong=first((one for one in prompts if one.always_wrong), lambda one: one.graded),
-            always_right=first((one for one in prompts if one.always_right), lambda one: one.graded),
-            costliest=first((one for one in prompts if one.cpu_seconds), lambda one: one.cpu_seconds),
-            failures=self._failures.reasons(),
+            doubtful_golds=first(lambda one: one.gold_is_doubtful, lambda one: one.commonest_wrong_answer[1]),
+            always_wrong=first(lambda one: one.always_wrong, lambda one: one.graded),
+            always_right=first(lambda one: one.always_right, lambda one: one.graded),
+            costliest=first(lambda one: one.cpu_seconds, lambda one: one.cpu_seconds),
+            failures=self._failures.reasons(self._problems),
         )
 
     def _tally(self, axis: Axis, position: int, source: str, tally: Tally) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 
 from rewardq.display.phrases import counted, duration
@@ -20,6 +21,7 @@ SIGN_NAMES = {
 AXIS_NAMES = {"step": "step", "time": "time", "line": "line of the log"}
 
 _GOLDS_NAMED = 3
+_NO_NAME = re.compile(r"[0-9a-f]{10}|\d+")  # a hash or a row's number stands in for a missing id
 _MANY_WITHOUT_ANSWER = 0.25
 _MANY_FLAT = 0.5
 _MANY_ILL_ENDED = 0.1
@@ -78,6 +80,8 @@ def _findings(report: Report) -> Iterator[str]:
         answer, agreeing = prompt.commonest_wrong_answer
         gold = "" if prompt.gold is None else f", and the gold is {prompt.gold}"
         yield f"Likely wrong gold in {prompt.id}: {agreeing:,} of {prompt.answered:,} answers are {answer}{gold}."
+        if prompt.question and _NO_NAME.fullmatch(prompt.id):
+            yield f"The problem of {prompt.id}: {prompt.question}"
     if (more := golds.count - len(golds.top[:_GOLDS_NAMED])) > 0:
         yield f"Likely wrong gold in {counted(more, 'more prompt')}."
     for trend in report.trends:
