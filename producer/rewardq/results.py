@@ -8,6 +8,7 @@ from enum import Enum
 from typing import ClassVar
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 
 class Verdict(str, Enum):
@@ -151,6 +152,13 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     def bad_check(cls, detail: str) -> Result:
         """The check cannot grade anything."""
         return cls(verdict=Verdict.BAD_CHECK, reward=None, detail=detail)
+
+
+def with_cut_off(result: Result, is_cut_off: bool) -> Result:
+    """The result, flagged if its completion hit the token limit. The workers do that only if they read its answer."""
+    if is_cut_off and Flag.CUT_OFF not in result.flags:
+        return replace(result, flags=(*result.flags, Flag.CUT_OFF.value))
+    return result
 
 
 def is_flat(rewards: Iterable[float | None]) -> bool:

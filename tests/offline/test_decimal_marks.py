@@ -60,3 +60,8 @@ def test_other_columns_show_the_mark_but_the_models_text_does_not(tmp_path):
 
 def test_a_gold_that_is_text_stays_text(tmp_path):
     assert golds(tmp_path / "in.csv", ";", "1.500 | 0,5", kind="text") == "1.500 | 0,5"
+
+
+def test_excels_line_that_names_the_delimiter_is_no_header(tmp_path):
+    (tmp_path / "in.csv").write_text("sep=;\nid;gold\na;1\n")
+    assert [row.value for row in Inputs([str(tmp_path / "in.csv")])] == [{"id": "a", "gold": "1"}]

@@ -153,3 +153,9 @@ def test_rows_are_paired_by_question_and_never_across_golds_or_with_nothing_grad
     assert (found["other_gold"], found["pass@1"]["prompts"], found["pass@1"]["difference"]) == (1, 2, 0.5)
     assert "no prompt in common" in rewardq("compare", "a", rewardq.save("c", [row("z", 1, 1)]), status=2).stderr
     assert "give two files" in rewardq("compare", "a", status=2).stderr
+
+
+def test_pairing_by_place_alone_is_pointed_out(rewardq):
+    rewardq("score", rewardq.save("in", [row(None, 1, 1), row(None, 2, 1)]), "-o", "bare")
+    assert "its order is trusted" in rewardq("compare", "bare", "in").stderr
+    assert not rewardq("compare", "in", "in").stderr

@@ -80,6 +80,14 @@ def test_the_check_says_how_to_read_a_percentage_and_a_list():
     assert vote_of(judged("1, 2", "3, 4", ordered=True)) != vote_of(judged("2, 1", "3, 4", ordered=True))
 
 
+def test_a_short_answer_goes_by_its_text_in_any_case():
+    one, same, other = (
+        vote_of(Result(verdict=Verdict.WRONG, reward=0, answer=text, found_in="tags"))
+        for text in ("Rome", "rome.", "Oslo")
+    )
+    assert one == same != other
+
+
 def test_a_hedge_a_program_and_an_ungraded_answer_have_no_vote():
     assert vote_of(judge_slowly(Math(gold="4"), r"\boxed{4} or \boxed{5}")) is None
     assert vote_of(Result(verdict=Verdict.CORRECT, reward=1, answer="print(4)")) is None

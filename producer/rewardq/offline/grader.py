@@ -24,13 +24,15 @@ from rewardq.offline.resume import Journal
 from rewardq.offline.row_facts import cut_off, stated_gold
 from rewardq.offline.spool import key_of
 from rewardq.offline.stored_scores import has_scores, scores_in
-from rewardq.results import Flag, Result, Verdict
+from rewardq.results import Result, Verdict, with_cut_off
 from rewardq.tables import experience
 from rewardq.tables.reading import Inputs
 from rewardq.tables.replacing import beside
 from rewardq.tables.rows import InputRow
 
 T = TypeVar("T")
+
+_GOLD_READ = 10_000  # a label may hold megabytes of tests
 
 
 class GradedRow(Struct, kw_only=True):
@@ -115,7 +117,7 @@ class Grader:
                 graded = job.about
                 graded.results = graded.results or job.results
                 if any(graded.cut_off):
-                    graded.results = list(map(_flagged, graded.results, graded.cut_off))
+                    graded.results = list(map(with_cut_off, graded.results, graded.cut_off))
                 self._count(graded, progress)
                 yield graded
 
@@ -172,19 +174,12 @@ class Grader:
         graded.source, graded.is_logged = source_of(columns), experience.is_logged(columns)
         graded.cut_off = cut_off(columns, samples)
         if (gold := stated_gold(columns)) is not None:
-            graded.gold = key_of(str(gold))
+            graded.gold = key_of(str(gold)[:_GOLD_READ])
         if (name := self.layout.prompt_name(graded.row, columns)) is not None:
             graded.name = key_of(str(name))
             graded.prompt = key_of(graded.name, graded.source, problem)
         if (part_of := self.layout.part_of(graded.row, columns, samples, by_own_id=self._by_own_id)) is not None:
             graded.group = key_of(part_of, graded.source, problem)
-
-
-def _flagged(result: Result, is_cut_off: bool) -> Result:
-    """The workers flag a cut-off completion only if they read its answer."""
-    if is_cut_off and Flag.CUT_OFF not in result.flags:
-        return replace(result, flags=(*result.flags, Flag.CUT_OFF.value))
-    return result
 
 
 def _mention_other_versions(journal: Journal) -> None:

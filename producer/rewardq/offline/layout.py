@@ -132,7 +132,7 @@ class Layout:
     def prompt_name(self, row: InputRow, columns: Columns) -> Any:
         """What names the row's prompt, if anything does. The id of a log's line may be new at every step."""
         if "id" not in self._names and experience.is_logged(columns):
-            return columns.get("prompt_id") or stated_question(columns) or columns.get("id")
+            return columns["prompt_id"] if "prompt_id" in columns else stated_question(columns) or columns.get("id")
         return own_id if (own_id := self.id(row)) is not None else stated_question(columns)
 
     def label(self, columns: Columns) -> Any:

@@ -14,6 +14,7 @@ from rewardq.offline.estimators import Outcome
 from rewardq.offline.evaluation import Metrics, four_places, interval_json, interval_text
 from rewardq.offline.grader import GradedRow, Grader
 from rewardq.offline.intervals import Mean
+from rewardq.offline.progress import say
 from rewardq.offline.regrouping import regroup, results_of
 from rewardq.offline.spool import Spool, key_of
 from rewardq.offline.summary import table
@@ -133,15 +134,22 @@ class Comparison:
 
 
 def compare_files(grader: Grader, before: Inputs, after: Inputs, ks: Sequence[int]) -> Comparison:
+    is_blind = False
     with Spool[_Group]() as groups:
         with grader.running(None, nullcontext()) as (_, grade):
             for inputs in (before, after):
+                has_names = False
                 for place, group in enumerate(regroup(map(GradedRow.without_values, grade(inputs))), 1):
                     if results := results_of(group):
                         first = group[0]
                         found = _Group(inputs is after, first.source, first.gold, len(results), Outcome.of(results))
                         groups.add(first.name or key_of(str(place)), found)
-        return Comparison(grader, ks, groups)
+                        has_names = has_names or first.gold is not None or first.id != first.number
+                is_blind = is_blind or not has_names
+        comparison = Comparison(grader, ks, groups)
+    if is_blind:
+        say("a file has neither ids nor golds, so its order is trusted; score with --keep-columns to pair by question")
+    return comparison
 
 
 def _pairs(groups: Spool[_Group], counts: Counter[str]) -> Iterator[_Pair]:

@@ -27,7 +27,7 @@ def vote_of(result: Result) -> str | None:
         return None
     if result.verdict is Verdict.CORRECT:
         return f" right {result.value}"  # no other vote has a space
-    text = _STYLE.sub("", result.value or result.answer)
+    text = _STYLE.sub("", result.value or result.answer.casefold().removesuffix("."))
     return _number(text) or text
 
 

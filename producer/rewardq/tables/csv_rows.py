@@ -53,6 +53,8 @@ def _rows(file: str, stream: IO[bytes], encoding: str, header_line: str, delimit
     records = _records(file, stream, encoding, delimiter, spaced=f"{delimiter} " in header_line)
     header: tuple[str, ...] = ()
     for place, cells, text in records:
+        if not header and cells == ["sep=", ""]:  # a hint for Excel
+            continue
         if not header:
             header = _header(f"{file}, {place}", cells)
             about = CsvFile(delimiter, codecs.BOM_UTF8 * (encoding != "utf-8") + text, {})  # Excel needs the mark
