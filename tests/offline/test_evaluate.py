@@ -122,6 +122,12 @@ def test_a_file_of_results_is_evaluated_without_redis(rewardq, out):
     assert (again["data_sources"], again["already_scored_rows"]) == (first["data_sources"], 4)
 
 
+def test_lines_of_results_whose_ids_clash_stay_apart(rewardq):
+    rewardq("score", rewardq.save("in", [row(0, 1, 1), row(0, 2, 1)]), "-o", "out")
+    assert figures(rewardq, "out")["prompts"] == 2
+    assert figures(rewardq, "out", "--id", "id")["pass@2"] == 1
+
+
 def test_two_files_are_compared_prompt_by_prompt(rewardq):
     def rows(gain):
         right = {number: number % 4 + gain for number in range(40)}

@@ -136,6 +136,11 @@ def test_a_prompts_samples_may_be_on_any_lines(rewardq, shared):
     assert rewardq.load("out") == [sample for sample in samples if sample[shared] != "b"]
 
 
+def test_samples_with_ids_of_their_own_get_a_question(rewardq):
+    rewardq.save("in", [row(number, answer, task="t") for number, answer in enumerate("12")])
+    assert "name their column with --id" in rewardq("select", "in", "-o", "out").stdout
+
+
 def test_a_log_is_judged_over_all_its_steps_and_its_selection_opens_whole(rewardq, cluster_url):
     options = {"log": rewardq.folder / "log", "url": cluster_url}
     for answers in ("2211", "1111"):

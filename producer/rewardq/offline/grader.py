@@ -32,6 +32,7 @@ from rewardq.tables.rows import InputRow
 
 T = TypeVar("T")
 
+_BARE = {"id", "data_source", "rewards", "advantages", "results"}
 _GOLD_READ = 10_000  # a label may hold megabytes of tests
 
 
@@ -152,7 +153,11 @@ class Grader:
         graded.results = scores_in(columns).results
         self.reused += 1
         problem = columns.get("reward_model") or columns.get("check") or stated_gold(columns)
-        self._place(graded, columns, len(graded.results), problem)
+        # A line of bare results is a whole group, and the ids of several datasets' rows may clash in it.
+        is_bare = columns.keys() <= _BARE
+        self._place(graded, columns, len(graded.results), problem, by_own_id=self._by_own_id and not is_bare)
+        if is_bare:
+            graded.prompt = graded.group
         return Job(graded, size=graded.row.size)
 
     def _to_score(self, graded: GradedRow) -> Job[GradedRow]:
@@ -166,10 +171,10 @@ class Grader:
         job = Job(graded, check, layout.completions(columns, check), size=graded.row.size)
         # The user's scorer also gets the columns in which the samples of one group differ.
         problem = arguments.get("ground_truth") if (arguments := arguments_of(check)) else job.check_hash
-        self._place(graded, columns, len(job.completions), problem)
+        self._place(graded, columns, len(job.completions), problem, by_own_id=self._by_own_id)
         return job
 
-    def _place(self, graded: GradedRow, columns: Columns, samples: int, problem: Any) -> None:
+    def _place(self, graded: GradedRow, columns: Columns, samples: int, problem: Any, *, by_own_id: bool) -> None:
         """Note the row's source, prompt and group. Rows share the last two only if they share their `problem`."""
         graded.source, graded.is_logged = source_of(columns), experience.is_logged(columns)
         graded.cut_off = cut_off(columns, samples)
@@ -178,7 +183,7 @@ class Grader:
         if (name := self.layout.prompt_name(graded.row, columns)) is not None:
             graded.name = key_of(str(name))
             graded.prompt = key_of(graded.name, graded.source, problem)
-        if (part_of := self.layout.part_of(graded.row, columns, samples, by_own_id=self._by_own_id)) is not None:
+        if (part_of := self.layout.part_of(graded.row, columns, samples, by_own_id=by_own_id)) is not None:
             graded.group = key_of(part_of, graded.source, problem)
 
 

@@ -43,6 +43,10 @@ class PassRates(Struct, frozen=True):
         if not 0 <= (self.lowest or 0) <= (1 if self.highest is None else self.highest) <= 1:
             raise InvalidInput("--min-pass-rate and --max-pass-rate must be from 0 to 1, and in that order")
 
+    def closed(self) -> PassRates:
+        """The same, with 0 and 1 inside unless a bound says otherwise."""
+        return PassRates(self.lowest or 0, 1 if self.highest is None else self.highest)
+
     def outcome(self, correct: int, graded: int) -> str:
         """`kept`, or why the prompt is not."""
         if not graded:
@@ -64,7 +68,7 @@ class Selection:
         self._grader, self._inputs, self._out, self._restart = grader, inputs, out, restart
         self._prompts: Counter[str] = Counter()
         self._completions: Counter[str] | None = None
-        self._rows = 0
+        self._rows = self._most_samples = 0
 
     def write_prompts(self, rates: PassRates) -> None:
         output = copying(self._out, self._inputs.paths, self._grader.layout.own_columns)
@@ -77,17 +81,13 @@ class Selection:
 
     def write_right(self, rates: PassRates, most: int | None) -> None:
         """Write at most `most` right completions of each prompt, whose pass rate must be within the bounds given."""
-        is_bounded, rates = (
-            rates != PassRates(),
-            PassRates(rates.lowest or 0, 1 if rates.highest is None else rates.highest),
-        )
         self._completions = counts = Counter[str]()
         with (
             self._grader.running(self._out, writing_any(self._out), restart=self._restart) as (write, grade),
             Spool[None]() as written,
         ):
             rows = self._readable(grade(self._inputs), lambda _: None)
-            for graded in self._within(rates, rows) if is_bounded else rows:
+            for graded in rows if rates == PassRates() else self._within(rates.closed(), rows):
                 for prompt, reply in self._right_ones(graded, counts):
                     of_prompt = key_of(prompt)
                     its = key_of(of_prompt, [message | {"content": _trimmed(message["content"])} for message in reply])
@@ -121,6 +121,8 @@ class Selection:
         for what, reasons in (("prompts", _PROMPTS_LEFT_OUT), ("right completions", _COMPLETIONS_LEFT_OUT)):
             if counts := [f"{figures[name]:,} {why}" for name, why in reasons.items() if figures.get(name)]:
                 lines.append(f"{what} left out: {', '.join(counts)}")
+        if self._most_samples == 1:
+            lines.append("no prompt has two graded samples; if a prompt has several rows, name their column with --id")
         if figures["ungraded"]:
             lines.append(f"ungraded samples, which count as neither right nor wrong: {figures['ungraded']:,}")
         if figures["malformed_rows"]:
@@ -157,7 +159,8 @@ class Selection:
             yield from (graded for graded in waiting.values() if _prompt_of(graded) in kept)
 
     def _keeps(self, rates: PassRates, tallies: Iterable[tuple[int, int]]) -> bool:
-        outcome = rates.outcome(*map(sum, zip(*tallies, strict=True)))
+        correct, graded = map(sum, zip(*tallies, strict=True))
+        outcome, self._most_samples = rates.outcome(correct, graded), max(self._most_samples, graded)
         self._prompts[outcome] += 1
         return outcome == "kept"
 
