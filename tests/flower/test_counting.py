@@ -81,6 +81,7 @@ def test_every_view_counts_a_missed_deadline(stage, missed, visit, run):
     expect(page.locator("#namespaces tbody")).to_contain_text(
         re.compile(r"140\s+0.6\s.*43% correct, 29% ungraded", re.S)
     )
+    assert page.locator("#namespaces").evaluate("card => card.scrollWidth <= card.clientWidth")
     page.locator("#namespaces").get_by_role("link", name="default").click()
     expect(page.locator("#figures")).to_contain_text(re.compile(r"140 completions.*Ungraded\s+29%", re.S))
 
@@ -137,6 +138,17 @@ def test_a_score_that_is_tried_again_under_its_id_counts_once(stage):
     work(stage, "math")
     gather(stage, ["q"])
     assert verdicts(stage.store) == {"correct": 1, "wrong": 1}
+
+
+def test_tasks_that_a_deadline_cancelled_leave_the_queue_and_others_stay(stage):
+    with rewardq.connect(stage.server.url) as client:
+        client.submit(EVALUATE, ["1"], group_id="wanted")
+        for _ in range(2):
+            client.score(EVALUATE, ["1"] * 900, timeout=0.5)
+        wait_for(lambda: figures(stage.store).waiting == {"code": 1}, "the tasks to go")
+        assert stage.server.redis.llen("code") == 1
+        work(stage, "code")
+        assert client.gather(["wanted"])[0].rewards == [1]
 
 
 def test_a_callers_own_deadline_leaves_all_of_its_call_ungraded(stage):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rewardq.display import phrases, plots
 from rewardq.results import Verdict
-from rewardq.store.inspection_records import Interval, NamespaceState, Rewards, Step
+from rewardq.store.inspection_records import Interval, NamespaceState, Rewards
 
 
 class Bar(NamedTuple):
@@ -43,24 +44,24 @@ def bars(rewards: Rewards) -> Iterator[Bar]:
 
 def _course(state: NamespaceState) -> tuple[plots.XAxis, list[Rewards]]:
     """The steps or intervals that have results. Nothing is missing between them: the trainer was generating."""
-    course: Sequence[Step | Interval] = state.course
-    found = {
-        each.step if isinstance(each, Step) else place + 0.5: each
-        for place, each in enumerate(course)
-        if each.rewards.completions
-    }
-    captions = [f"{_name(each)}: {phrases.counted(each.rewards.completions, 'completion')}" for each in found.values()]
-    if found and isinstance(course[0], Step):
-        first, last = min(found), max(found)
+    if state.goes_by_step:
+        found = [(float(each.step), f"step {each.step}", each.rewards) for each in state.steps]
+    else:
+        found = [(at + 0.5, _ago(state.history, at), each.rewards) for at, each in enumerate(state.history)]
+    found = [each for each in found if each[2].completions]
+    places = [place for place, _, _ in found]
+    first, last = min(places, default=0), max(places, default=0)
+    if state.goes_by_step:
         ticks = [(tick, f"step {tick:.0f}") for tick in plots.whole_numbers(first, last)]
     else:
-        first, last = 0, len(course)
-        ticks = [(first, _name(course[0])), (last, "now")] if course else []
-    return plots.XAxis(first, last, list(found), captions, ticks), [each.rewards for each in found.values()]
+        first, last = math.floor(first), math.ceil(last)
+        ticks = [(edge, _ago(state.history, edge)) for edge in (first, last)]
+    captions = [f"{name}: {phrases.counted(rewards.completions, 'completion')}" for _, name, rewards in found]
+    return plots.XAxis(first, last, places, captions, ticks), [rewards for _, _, rewards in found]
 
 
-def _name(span: Step | Interval) -> str:
-    return f"step {span.step}" if isinstance(span, Step) else f"{phrases.duration(span.seconds_ago)} ago"
+def _ago(history: Sequence[Interval], place: int) -> str:
+    return f"{phrases.duration(history[place].seconds_ago)} ago" if place < len(history) else "now"
 
 
 def _in_order(verdicts: Iterable[str]) -> list[str]:

@@ -147,7 +147,8 @@ def namespaces(states: Sequence[NamespaceState]) -> RenderableType:
 
 def _trend(state: NamespaceState) -> str:
     """The latest mean rewards, as bars."""
-    means = [each.rewards.mean for each in state.course if each.rewards.mean is not None][-_TREND_POINTS:]
+    course = [each.rewards for each in (state.steps if state.goes_by_step else state.history)]
+    means = [each.mean for each in course if each.mean is not None][-_TREND_POINTS:]
     lowest, highest = min([0.0, *means]), max([1.0, *means])
     return "".join(_LEVELS[round((mean - lowest) / (highest - lowest) * (len(_LEVELS) - 1))] for mean in means)
 

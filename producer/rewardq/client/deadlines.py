@@ -28,6 +28,7 @@ class Expiry(NamedTuple):
 
 def conclude(store: ClientStore, expired: deque[Expiry]) -> Iterator[None]:
     """Yields after each round trip. Callers leave `expired` as they are answered, so this can be started again."""
+    cancels = any(each.cancel for each in expired)
     while expired:
         some = [expired[place] for place in range(min(len(expired), _CALLERS_AT_ONCE))]
         statuses: dict[str, Status | None] = {}
@@ -58,6 +59,8 @@ def conclude(store: ClientStore, expired: deque[Expiry]) -> Iterator[None]:
             each.caller.notify(Arrived([_as_it_is(status, each.reason) for status in own]))
             each.caller.notify(Done())
             expired.popleft()
+    if cancels:
+        yield from store.drop_cancelled()
 
 
 def _as_it_is(status: Status, reason: Result) -> Group:

@@ -158,10 +158,9 @@ class NamespaceState(Struct, frozen=True, kw_only=True):
     """Those of them that have a training step, by step."""
 
     @property
-    def course(self) -> list[Step] | list[Interval]:
-        """The steps if most results have one, and else the intervals."""
-        has_steps = 2 * sum(each.rewards.completions for each in self.steps) > self.rewards.completions
-        return self.steps if has_steps else self.history
+    def goes_by_step(self) -> bool:
+        """Whether most results have a step, so that `steps` shows the run better than `history`."""
+        return 2 * sum(each.rewards.completions for each in self.steps) > self.rewards.completions
 
 
 class GroupSummary(Struct, frozen=True, kw_only=True):

@@ -14,6 +14,15 @@ local function drop_if_unwanted(id)
   return true
 end
 
+-- With no worker to take them, they would pile up.
+local function remove_messages(queue, tasks)
+  local messages = call('LRANGE', queue, 0, -1)
+  call('DEL', queue)
+  for _, message in ipairs(messages) do
+    if not tasks[string.match(message, '"delivery_tag":"(%x+)%-') or ''] then call('RPUSH', shared(queue), message) end
+  end
+end
+
 for _, queue in ipairs(all_queues()) do
   for _, interactive in ipairs({ false, true }) do
     local name = backlog_name(request.namespace, interactive)
@@ -25,11 +34,14 @@ for _, queue in ipairs(all_queues()) do
     if call('LLEN', backlog) == 0 then call('ZREM', backlogs_key(queue), name) end
   end
 end
-if may_look <= 0 then return 1 end
 
-for _, queue in ipairs(QUEUES) do
-  for _, id in ipairs(call('ZRANGE', sent_key(queue), 0, -1)) do drop_if_unwanted(id) end
+-- The windows come last, or they would be filled again from what is about to be dropped.
+local has_more = may_look <= 0
+for _, queue in ipairs(has_more and {} or QUEUES) do
+  local dropped = {}
+  for _, id in ipairs(call('ZRANGE', sent_key(queue), 0, -1)) do dropped[id] = drop_if_unwanted(id) or nil end
+  if next(dropped) then remove_messages(queue, dropped) end
   release(queue)
 end
 commit()
-return 0
+return has_more and 1 or 0

@@ -138,10 +138,11 @@ end
 
 -- Whether a group exists with this generation. One that a `score` call made is deleted once its client has died, unless
 -- another client watches it. A client that was only silent finds its key gone, and submits the group again.
+-- The second value is how many results it has.
 local function is_current(key, generation)
-  local current, owner, watchers = unpack(call('HMGET', key, 'generation', 'owner', 'watchers'))
+  local current, owner, watchers, done = unpack(call('HMGET', key, 'generation', 'owner', 'watchers', 'done'))
   if current ~= generation then return false end
-  if not owner or watchers ~= owner or call('EXISTS', alive_key(owner)) == 1 or after_outage() then return true end
+  if not owner or watchers ~= owner or call('EXISTS', alive_key(owner)) == 1 or after_outage() then return true, done end
   delete_group(key)
   call('DEL', client_key(owner))
   return false

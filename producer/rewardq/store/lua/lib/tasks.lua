@@ -69,8 +69,9 @@ end
 -- The indexes of a slice that still need a result.
 local function unscored_indexes(task, slice)
   local key, indexes = group_key(task.namespace, slice.group), {}
-  if is_current(key, slice.generation) then
-    local results = on_entries('HMGET', key, 'r', slice.indexes)
+  local exists, done = is_current(key, slice.generation)
+  if exists then
+    local results = done == '0' and {} or on_entries('HMGET', key, 'r', slice.indexes)
     for i, index in ipairs(slice.indexes) do
       if not results[i] then indexes[#indexes + 1] = index end
     end
