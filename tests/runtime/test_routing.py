@@ -50,7 +50,7 @@ class Fleet:
         self.beat()
         try:
             router.require_kind(claim.task)
-            router.require_packages(claim.task, jobs_of(claim, CheckCache(None))[0])
+            router.require_for_job(claim.task, jobs_of(claim, CheckCache(None))[0])
         except PassedOn:
             return next((name for name in self.workers if self.bench.redis.llen(keys.direct_queue_of(name))), "parked")
         return "here"

@@ -28,7 +28,7 @@ class Router:
         if task.kind not in self._kinds and persist(self._work, partial(self._work.pass_on, task)):
             raise PassedOn(f"the kind {task.kind}")
 
-    def require_packages(self, task: Task, job: ScoringJob, isolate: Callable[[], None] = lambda: None) -> None:
+    def require_for_job(self, task: Task, job: ScoringJob, isolate: Callable[[], None] = lambda: None) -> None:
         """`isolate` leaves the task with this job alone. An import that no worker has is the program's own fault."""
         if job.check and (lacking := judges.lacks(job.check)):
             isolate()

@@ -74,12 +74,12 @@ def _run(work: WorkerStore, checks: CheckCache, router: Router, claim: Claim, ha
     if task.in_turn:
         with cpu_budget.backstop(hard_limit), ProgramBatch(work, claim, checks) as batch:
             for completion, job in batch:
-                router.require_packages(task, job, batch.keep_only_running)
+                router.require_for_job(task, job, batch.keep_only_running)
                 _score([job], completion.piece, task)
         jobs, finished = batch.scored, batch.finished()
     else:
         jobs = jobs_of(claim, checks)
-        router.require_packages(task, jobs[0])
+        router.require_for_job(task, jobs[0])
         with cpu_budget.backstop(hard_limit):
             deferred = _score(jobs, task.slices[0], task)
         finished = telemetry.finished(task, jobs)._replace(deferred=deferred)
