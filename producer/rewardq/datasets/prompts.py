@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from rewardq.checks import Check
@@ -28,8 +29,8 @@ def fill(check: Check, row: Row, prompt: Any = None) -> Check:
 
 def question_of(row: Row, prompt: Any = None) -> str | None:
     """The problem's own text if the row has it, and otherwise what the prompt asks."""
-    problems = [columns.look_up(row, place) for place in PROBLEMS]
-    return next(filter(None, map(question_in, problems + _prompts(row, prompt))), None)
+    values = chain((columns.look_up(row, place) for place in (*PROBLEMS, *PROMPTS)), [prompt])
+    return next((question for value in values if value is not None and (question := question_in(value))), None)
 
 
 def question_in(value: Any) -> str:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
 from rewardq.offline.estimators import Outcome, majority_at, pass_at
 from rewardq.offline.intervals import Mean
 
 Interval = tuple[float, float]
+_Measure = tuple[str, float, int]
 
 
 class Metrics:
@@ -25,23 +27,32 @@ class Metrics:
             self._smallest = min(self._smallest or samples, samples)
             self._has_votes = self._has_votes or outcome.voters > 0
 
-    @property
-    def ks(self) -> list[int]:
+    @cached_property
+    def ks(self) -> tuple[int, ...]:
         """Those that were chosen, or else the smallest group's size and the powers of two below it."""
         powers = (2**power for power in range(self._smallest.bit_length()))
-        return self._chosen or sorted({self._smallest, *powers} - {0})
+        return tuple(self._chosen or sorted({self._smallest, *powers} - {0}))
 
     @property
     def names(self) -> list[str]:
         return [*(f"pass@{k}" for k in self.ks), *(f"maj@{k}" for k in self.ks if k > 1 and self._has_votes)]
 
-    def measure(self, groups: Sequence[Outcome]) -> Iterator[tuple[str, float, int]]:
+    def measure(self, groups: Sequence[Outcome]) -> Sequence[_Measure]:
         """Each metric of one prompt: its sum over the groups that have k graded samples, and their number."""
-        for k in self.ks:
-            if enough := [outcome for outcome in groups if outcome.graded >= k]:
-                yield f"pass@{k}", sum(pass_at(outcome, k) for outcome in enough), len(enough)
-                if k > 1 and self._has_votes:
-                    yield f"maj@{k}", sum(majority_at(outcome, k) for outcome in enough), len(enough)
+        return (_remembered if len(groups) == 1 else _measures)(tuple(groups), self.ks, self._has_votes)
+
+
+def _measures(groups: tuple[Outcome, ...], ks: tuple[int, ...], has_votes: bool) -> Sequence[_Measure]:
+    found = []
+    for k in ks:
+        if enough := [outcome for outcome in groups if outcome.graded >= k]:
+            found.append((f"pass@{k}", sum(pass_at(outcome, k) for outcome in enough), len(enough)))
+            if k > 1 and has_votes:
+                found.append((f"maj@{k}", sum(majority_at(outcome, k) for outcome in enough), len(enough)))
+    return found
+
+
+_remembered = lru_cache(maxsize=1024)(_measures)
 
 
 class Evaluation:

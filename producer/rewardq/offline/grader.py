@@ -50,7 +50,7 @@ class GradedRow(Struct, kw_only=True):
     prompt: bytes | None = None
     """Equal for the rows of one prompt, whatever their step. None if nothing names the prompt."""
     gold: bytes | None = None
-    """Equal for equal golds, in any file. None if the row states none."""
+    """Equal for equal golds, in any file. None if the row states none, and without `reuse`."""
     group: bytes | None = None
     """Equal for the rows that make one group, and None if it is a whole group."""
     is_logged: bool = False
@@ -178,7 +178,7 @@ class Grader:
         """Note the row's source, prompt and group. Rows share the last two only if they share their `problem`."""
         graded.source, graded.is_logged = source_of(columns), experience.is_logged(columns)
         graded.cut_off = cut_off(columns, samples)
-        if (gold := stated_gold(columns)) is not None:
+        if self._reuse and (gold := stated_gold(columns)) is not None:
             graded.gold = key_of(str(gold)[:_GOLD_READ])
         if (name := self.layout.prompt_name(graded.row, columns)) is not None:
             graded.name = key_of(str(name))

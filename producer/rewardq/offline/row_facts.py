@@ -16,7 +16,7 @@ _CUT_OFF = (True, "length", "true", "True", "TRUE")
 
 
 def stated_question(row: Row) -> str | None:
-    return question_in(look_up(row, "check.question")) or question_of(row)
+    return ("check" in row and question_in(look_up(row, "check.question"))) or question_of(row)
 
 
 def stated_gold(row: Row) -> Any:

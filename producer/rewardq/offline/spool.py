@@ -6,7 +6,6 @@ import hashlib
 import pickle
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 from rewardq.errors import InvalidInput
@@ -25,11 +24,10 @@ class Spool(Generic[T]):
 
     def __init__(self) -> None:
         self._database = sqlite3.connect("")
-        with _reporting():
-            self._database.executescript(
-                "PRAGMA temp_store = FILE; PRAGMA journal_mode = OFF;"
-                "CREATE TABLE items (key, value BLOB); CREATE INDEX by_key ON items (key)"
-            )
+        self._database.executescript(  # no file is made until the cache is full
+            "PRAGMA temp_store = FILE; PRAGMA journal_mode = OFF;"
+            "CREATE TABLE items (key, value BLOB); CREATE INDEX by_key ON items (key)"
+        )
 
     def __enter__(self) -> Spool[T]:
         return self
@@ -41,8 +39,12 @@ class Spool(Generic[T]):
         return any(self._column("SELECT 1 FROM items WHERE key = ? LIMIT 1", key))
 
     def add(self, key: Key, value: T) -> None:
-        with _reporting():
+        try:
             self._database.execute("INSERT INTO items VALUES (?, ?)", (key, pickle.dumps(value)))
+        except sqlite3.Error as error:
+            raise _no_room(error) from None
+        except RecursionError:
+            raise InvalidInput("a row is nested too deeply to be kept") from None
 
     def count(self, key: Key) -> int:
         return sum(self._column("SELECT count(*) FROM items WHERE key = ?", key))
@@ -59,16 +61,12 @@ class Spool(Generic[T]):
         return map(pickle.loads, self._column(f"SELECT value FROM items ORDER BY {'key' if by_key else 'rowid'}"))
 
     def _column(self, query: str, *arguments: Key) -> Iterator[Any]:
-        with _reporting():
+        try:
             for (cell,) in self._database.execute(query, arguments):
                 yield cell
+        except sqlite3.Error as error:
+            raise _no_room(error) from None
 
 
-@contextmanager
-def _reporting() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise InvalidInput(f"cannot keep rows in a temporary file: {error}; set TMPDIR to a folder with room") from None
-    except RecursionError:
-        raise InvalidInput("a row is nested too deeply to be kept") from None
+def _no_room(error: sqlite3.Error) -> InvalidInput:
+    return InvalidInput(f"cannot keep rows in a temporary file: {error}; set TMPDIR to a folder with room")

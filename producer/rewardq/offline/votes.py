@@ -14,6 +14,7 @@ from rewardq.results import Flag, Result, Verdict
 _NOT_ONE_ANSWER = frozenset({Flag.HEDGED.value, Flag.COPIED_QUESTION.value})
 _LONGEST_NUMBER = 200
 _STYLE = re.compile(r"\s|\\?\$|\\left|\\right|\\[,!; ]|(?<=\\)[dt](?=frac)|\{(?=,\})|(?<=\{,)\}")
+_INTEGER = re.compile(r"-?[1-9][0-9]*")
 _DECIMAL = r"(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+"
 _NUMBER = re.compile(rf"([-+]?)(?:({_DECIMAL})(?:/(\d+))?|\\frac(\d|\{{-?\d+\}})(\d|\{{\d+\}}))", re.ASCII)
 
@@ -27,6 +28,8 @@ def vote_of(result: Result) -> str | None:
         return None
     if result.verdict is Verdict.CORRECT:
         return f" right {result.value}"  # no other vote has a space
+    if result.value is None and _INTEGER.fullmatch(result.answer):
+        return result.answer
     text = _STYLE.sub("", result.value or result.answer.casefold().removesuffix("."))
     return _number(text) or text
 
