@@ -20,6 +20,7 @@ from workers.answers.results import NOT_FOUND
 _OPENING, _CLOSING = "<answer>", "</answer>"
 _MENTION = re.compile(r"[`'\"* ]{0,4}(?:\.\.\.|and|tags? and)[`'\"* ]{0,4}")
 _FIRST_NUMBER = 982451653
+_LONGEST_LATEX = 20_000
 _FENCED = re.compile(r"```(?:[a-z]{0,12}[ \t\r]{0,9}\n)?([^`]*)```")
 _BOXED = re.compile(r"(?:\$\$?|\\[(\[]) ?(\\boxed\{.*\}) ?(?:\$\$?|\\[)\]])|(\\boxed\{.*\})", re.DOTALL)
 _LATEX = {
@@ -105,4 +106,6 @@ def _unwrapped(text: str) -> str:
 
 
 def _without_latex(text: str) -> str:
+    if len(text) > _LONGEST_LATEX:
+        return text
     return _COMMAND.sub(lambda command: _LATEX.get(command[1], command[0]), without_text_commands(text)).strip()
