@@ -20,7 +20,15 @@ _CODE = (
     "exit()",
 )
 # Another entry's solution may really solve these.
-_WITH_MANY_SOLUTIONS = {"graph_color", "n_queens", "quantum_lock", "sokoban", "jugs", "shortest_path"}
+_WITH_MANY_SOLUTIONS = {
+    "graph_color",
+    "propositional_logic",
+    "n_queens",
+    "quantum_lock",
+    "sokoban",
+    "jugs",
+    "shortest_path",
+}
 
 
 @pytest.fixture(scope="module")

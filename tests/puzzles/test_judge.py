@@ -23,7 +23,9 @@ INTEGRAL = Puzzle(task="simple_integration", metadata={"integrand": "2*x", "vari
         (r"So there are $\boxed{\text{8}}$.", 1),
         ("The answer is 8.", 1),
         ("<think>Is it 4?</think>\n8", 1),
-        ("8", 0),
+        ("8", 1),
+        ("8 or 4", 0),
+        ("Two cats have 8 legs, and one has 4.", 0),
         ("<think><answer>8</answer>", 0),
         ("<think><answer>8</answer></think>I give up.", 0),
         ("<answer>8", 0),
@@ -41,7 +43,7 @@ def test_the_final_answer_of_the_last_turn_is_graded(completion, reward):
 
 def test_answer_says_where_the_answer_may_stand():
     completions = ("<answer>8</answer>", r"\boxed{8}", "8")
-    for mode, rewards in {"auto": [1, 1, 1], "tags": [1, 0, 0], "boxed": [0, 1, 0]}.items():
+    for mode, rewards in {"auto": [1, 1, 1], "marked": [1, 1, 0], "tags": [1, 0, 0], "boxed": [0, 1, 0]}.items():
         assert [judge(LEGS.with_fields(answer=mode), text).reward for text in completions] == rewards
 
 
@@ -77,6 +79,7 @@ def test_latex_in_a_box_is_read_as_the_symbols_that_the_task_uses():
         ({"task": "rubiks_cube", "metadata": {"cube_size": 3, "scramble_moves": "?"}}, "cannot be read"),
         ({"task": "boxnet", "metadata": {"initial_state": {}}}, "cannot be read"),
         ({"task": "propositional_logic", "metadata": {"premises": [""], "variables": ["P"]}}, "cannot be read"),
+        ({"task": "tsumego", "gold": "B1", "metadata": {"board": ["O.", "X."]}}, "fails its own gold"),
         ({"task": "rush_hour", "metadata": {"board_config": "AA"}}, "not a board"),
     ],
 )
@@ -121,6 +124,19 @@ def test_an_answer_is_never_run_as_code(check):
     for code in ("__import__('os')._exit(3)", "open('left', 'w').close()", "1+2 if open('left', 'w') else 0"):
         assert judge(check, f"<answer>{code}</answer>").verdict is Verdict.WRONG
         assert not list(scorer._service()._runner.scratch.path.iterdir())
+
+
+def test_any_input_that_gives_the_output_solves_codeio():
+    from reasoning_gym.code.codeio import INPUT_PREDICTION_PROMPT_TEMPLATE, OUTPUT_PREDICTION_PROMPT_TEMPLATE
+
+    code = "def main_solution(a, b=0):\n    return {'sum': (eval(a) + b,), 'rest': None}"
+    gold, output = '{"a": "1", "b": 2}', {"sum": [3], "rest": None}
+    question = INPUT_PREDICTION_PROMPT_TEMPLATE.format("Add.", "a, b", output, code)
+    check = Puzzle(task="codeio", gold=gold, metadata={"output_data": output}, question=question)
+    answers = {gold: 1, '{"a": "3", "b": 0}': 1, '{"a": "3", "b": 1}': 0, '{"a": "3"}': 0, '{"a": "exit()", "b": 0}': 0}
+    assert {answer: judge(check, f"<answer>{answer}</answer>").reward for answer in answers} == answers
+    question = OUTPUT_PREDICTION_PROMPT_TEMPLATE.format("Add.", "a, b", gold, code)
+    assert judge(check.with_fields(question=question), '<answer>{"a": "3", "b": 0}</answer>').reward == 0
 
 
 def test_programs_cannot_import_the_library_and_its_solvers():

@@ -10,6 +10,7 @@ import pytest
 from rewardq import Puzzle, Verdict, check_from
 from rewardq.datasets.errors import UnknownSource
 from rewardq.datasets.resolve import resolve
+from rewardq.trainers import trl, verl
 
 GRAPH = {"vertices": [0, 1], "edges": [[0, 1]], "color_options": [1, 2]}
 LEGS = {"question": "Legs on 2 cats?", "answer": "8", "metadata": {"source_dataset": "leg_counting"}}
@@ -56,6 +57,16 @@ def test_a_trainers_label_may_be_the_gold_or_the_entry():
     assert resolve(LEGS, label="8") == resolve({}, label=json.dumps(LEGS)) == check_from(LEGS)
     row = {"data_source": "reasoning_gym", "extra_info": {"task": "codeio"}}
     assert resolve(row, label='{"answer": 3}') == Puzzle(task="codeio", gold='{"answer": 3}')
+
+
+@pytest.mark.parametrize(
+    ("system", "place"),
+    [("Be brief.", "auto"), ("Use <answer></answer> tags.", "tags"), (r"Use <answer> tags or \boxed{}.", "marked")],
+)
+def test_tags_are_required_only_if_the_prompt_asks_for_them(system, place):
+    prompt = [{"role": "system", "content": system}, {"role": "user", "content": LEGS["question"]}]
+    assert check_from({**LEGS, "responses_create_params": {"input": prompt}}).answer == place
+    assert resolve(LEGS, prompt=prompt).answer == place
 
 
 def test_a_tables_arrays_and_padding_are_undone():
@@ -109,6 +120,16 @@ def test_audit_finds_the_entries_whose_own_solution_fails(cluster_url, tmp_path)
     broken = rewardq("audit", write(tmp_path / "broken.jsonl", [wrong_example, wrong_gold]), "--url", cluster_url)
     assert "gold_fails" in broken.stdout
     assert "fails its own gold" in broken.stdout
+
+
+def test_the_adapters_grade_the_rows_with_no_option(cluster_url):
+    completions = [ANSWERS["graph_color"], "<answer>{}</answer>"]
+    columns = {column: [value] * 2 for column, value in COLORS.items()}
+    assert trl.reward(url=cluster_url)(prompts=["Color it."] * 2, completions=completions, **columns) == [1, 0]
+    row = shapes(COLORS)["Guru's"]
+    arguments = {"data_source": row["data_source"], "ground_truth": None, "extra_info": row["extra_info"]}
+    scores = [verl.compute_score(solution_str=text, url=cluster_url, **arguments) for text in completions]
+    assert [score["score"] for score in scores] == [1, 0]
 
 
 @pytest.mark.slow

@@ -95,6 +95,19 @@ CASES = [
         {"P ∧ Q": 1, "Q": 0.25, "P": 0, "P ∨ ¬P": 0, "¬Q": 0, "Q ∨ zzz": 0},
     ),
     (
+        "propositional_logic",
+        None,
+        {"premises": ["(P → Q)", "(Q → R)", "¬S"], "variables": ["P", "Q", "R", "S"]},
+        {"P → R": 1, "¬S ∧ (P → R)": 1, "P → Q": 0, "¬P ∨ Q": 0, "¬S ∧ ¬S": 0, "¬S ∨ P": 0, "(P → R) ∨ S": 0},
+    ),
+    (
+        "propositional_logic",
+        None,
+        {"premises": ["P", "(P → Q)"], "variables": ["P", "Q"], "example_answer": "(Q ∨ P)"},
+        {"(Q ∨ P)": 1, "P ∨ Q": 0, "P ∧ (P → Q)": 0},
+    ),
+    ("tsumego", "B3", {"board": ["O.X", "X.X", "X.O"]}, {"b3": 1, "B1": 1, "B2": 0, "B3 or B2": 0}),
+    (
         "cryptarithm",
         "A=1,B=2",
         {"words_letters": ["A", "A"], "result_letters": "B"},

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from rewardq.braces import closing_brace
 from rewardq.checks.puzzle import Puzzle
-from rewardq.reasoning import start_of_reply
 from rewardq.turns import Answered, Turn, last_turn
 from workers.answers.finding import Found, candidates
 from workers.answers.marks import MAX_MARKS, NoAnswer, Place
@@ -44,13 +43,14 @@ def own_turn(check: Puzzle, completion: str) -> Turn:
     return last_turn(completion, answered, thinking=check.thinking, stop=check.stop, prompt=check.question)
 
 
-def final_answer(check: Puzzle, completion: str, turn: Turn) -> Found:
-    """The last marked answer, whole, or else the whole reply where that counts. Raises `NoAnswer`."""
+def final_answer(check: Puzzle, turn: Turn) -> Found:
+    """The last marked answer, whole, or else the whole reply if the check allows that. Raises `NoAnswer`."""
     if found := _marked(check, turn):
         return found
-    takes_reply = check.answer == "auto" or (check.answer == "marked" and start_of_reply(completion, check.thinking))
-    if not takes_reply or turn.is_cut_off or not turn.text.strip():
+    if check.answer != "auto":
         raise NoAnswer(NOT_FOUND[check.answer])
+    if turn.is_cut_off or not turn.text.strip():
+        raise NoAnswer("the reply is empty or unfinished")
     return Found(_unwrapped(turn.text), Place.SENTENCE)
 
 

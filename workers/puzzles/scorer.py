@@ -10,7 +10,7 @@ from workers.grading import BadCheck
 from workers.sandbox import Limits, NoSandbox, Profile, Reply, Service, packages
 
 _PACKAGE = "workers.puzzles.confined"
-_MODULES = ("entries", "values", "formulas", "boards", "tasks", "scoring")
+_MODULES = ("entries", "values", "formulas", "logic", "boards", "tasks", "scoring")
 
 
 def score(check: Puzzle, answer: str | None) -> Reply:

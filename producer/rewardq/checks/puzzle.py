@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from msgspec.structs import force_setattr, replace
 
-from rewardq.checks.answer import AnswerCheck, AnswerMode
+from rewardq.checks.answer import AnswerCheck
 from rewardq.checks.base import Execution, NonSolution
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
@@ -19,12 +19,19 @@ _LEAST_SECONDS = 2.0
 _SECONDS_TO_START = 30
 _WITHOUT_A_GOLD = ("boxnet", "graph_color", "propositional_logic", "rubiks_cube", "rush_hour")
 """A table may hold an empty text, or "None", in place of their null."""
-_EXAMPLES = {"graph_color": "possible_answer", "rubiks_cube": "example_correct_answer"}
+_EXAMPLES = {
+    "graph_color": "possible_answer",
+    "propositional_logic": "example_answer",
+    "rubiks_cube": "example_correct_answer",
+}
 """For some of those tasks, the key of the metadata that holds a right answer."""
 
 
 class Puzzle(AnswerCheck, frozen=True, kw_only=True, tag="puzzle"):
-    """The completion's final answer must solve an entry of Reasoning Gym. Workers need `rewardq[puzzles]`."""
+    """The completion's final answer must solve an entry of Reasoning Gym. Workers need `rewardq[puzzles]`.
+
+    If it marks no answer, its whole reply is the answer.
+    """
 
     execution: ClassVar[Execution] = Execution.SANDBOXED
     worker_needs: ClassVar[Mapping[str, str]] = {"reasoning_gym": "rewardq[puzzles]"}
@@ -35,8 +42,6 @@ class Puzzle(AnswerCheck, frozen=True, kw_only=True, tag="puzzle"):
     """The entry's `answer`, which some tasks leave out."""
     metadata: dict[str, Any] | str = "{}"
     """The entry's `metadata`. It is kept as JSON text."""
-    answer: AnswerMode = "marked"
-    """As for `Math`. A reply that follows the end of the reasoning counts as marked. `auto` takes any whole reply."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -7,6 +7,8 @@ import re
 from workers.puzzles.confined.entries import BrokenEntry, Entry, Scorer
 from workers.puzzles.confined.values import rows
 
+_Point = tuple[int, int]
+
 _GRID = re.compile(r"[1-9\s<>∧∨^v|,\[\]+-]+")
 _MOST_FOR_AN_UNSOLVED_GRID = 0.9
 _SIDE, _EXIT = 6, 17
@@ -55,6 +57,20 @@ def survo(entry: Entry) -> Scorer:
     return score
 
 
+def best_capture(entry: Entry) -> Scorer:
+    """Any move that captures the most stones. Where none captures any, the gold is the move that the entry means."""
+    board = entry.metadata().get("board", [])
+    stones = {(row, column): stone for row, line in enumerate(board) for column, stone in enumerate(line)}
+    captures = {
+        f"{chr(ord('A') + column)}{len(board) - row}": len(_captured(stones | {(row, column): "X"}, (row, column)))
+        for (row, column), stone in stones.items()
+        if stone == "."
+    }
+    most = max(captures.values(), default=0)
+    best = [move for move, count in captures.items() if count == most] if most else [entry.gold]
+    return lambda answer: answer.upper() in best
+
+
 def rush_hour(entry: Entry) -> Scorer:
     """Every move must be legal. The library skips those that are not, so a long list of blind moves often wins."""
     (start,) = entry.read("board_config")
@@ -84,3 +100,19 @@ def _slide(board: list[str], car: str, *, forward: bool) -> bool:
         return False
     board[entered], board[left] = car, "o"
     return True
+
+
+def _captured(stones: dict[_Point, str], move: _Point) -> set[_Point]:
+    captured: set[_Point] = set()
+    for start in _beside(move):
+        group = [start] if stones.get(start) == "O" else []
+        for point in group:
+            group += [other for other in _beside(point) if stones.get(other) == "O" and other not in group]
+        if not any(stones.get(other) == "." for point in group for other in _beside(point)):
+            captured.update(group)
+    return captured
+
+
+def _beside(point: _Point) -> list[_Point]:
+    row, column = point
+    return [(row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)]

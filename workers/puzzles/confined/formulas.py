@@ -11,7 +11,7 @@ from typing import Any
 
 import sympy
 
-from workers.puzzles.confined.entries import Entry, Scorer, by_library
+from workers.puzzles.confined.entries import Entry, Scorer
 
 _LONGEST = 20_000
 _LARGEST_EXPONENT, _MOST_BITS = 1000, 100_000
@@ -64,19 +64,6 @@ def antiderivative(entry: Entry) -> Scorer:
         return bool(difference == 0 or (_may_be_zero(difference) and sympy.simplify(difference) == 0))
 
     return score
-
-
-def conclusion(entry: Entry) -> Scorer:
-    """The library pays a quarter for a lone variable that follows, which is kept unless it is a premise."""
-    premises, variables = entry.read("premises", "variables")
-    operand = r"[¬( ]*[A-Z][) ]*"
-    score = by_library(form=rf"{operand}(?:[∨∧→↔]{operand})*", partial_above=0.05, control=variables[0])(entry)
-
-    def stricter(answer: str) -> float:
-        reward, bare = score(answer), answer.strip("() ")
-        return reward if reward == 1 or (len(bare) == 1 and bare not in premises) else 0
-
-    return stricter
 
 
 def _reaching(numbers: list[int], target: int) -> Scorer:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 import re
 
-from workers.puzzles.confined import boards, formulas, values
+from workers.puzzles.confined import boards, formulas, logic, values
 from workers.puzzles.confined.entries import GOLD, Rule, by_library, with_unique_keys
 
 _FLOOR = 0.05
@@ -55,7 +55,6 @@ RULES: dict[str, Rule] = {
     "quantum_lock": by_library(GOLD, "buttons", "target_value", form=_series("[A-Ca-c]"), partial_above=_FLOOR),
     "shortest_path": by_library(GOLD, "matrix", partial_above=_FLOOR),
     "tower_of_hanoi": by_library("num_disks", "num_pegs", "start_peg", "target_peg", partial_above=_FLOOR),
-    "propositional_logic": formulas.conclusion,
     # It runs the answer as Python.
     "countdown": formulas.countdown,
     "puzzle24": formulas.puzzle24,
@@ -75,9 +74,11 @@ RULES: dict[str, Rule] = {
     "number_format": values.chosen_number,
     "polynomial_equations": values.roots,
     "pool_matrix": values.pooled_matrix,
+    "propositional_logic": logic.conclusion,
     "rush_hour": boards.rush_hour,
     "survo": boards.survo,
     "time_intervals": values.same_duration,
+    "tsumego": boards.best_capture,
     "word_sorting": values.same_words,
     **_each(values.same_letters, "figlet_font needle_haystack"),
     **_each(boards.latin_square, "sudoku mini_sudoku futoshiki"),

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from rewardq.checks.answer import AnswerMode
 from rewardq.checks.puzzle import Puzzle
 from rewardq.datasets import columns
 from rewardq.datasets.columns import Row
@@ -17,6 +18,7 @@ from rewardq.errors import InvalidInput
 NAME = "reasoning_gym"
 
 _TASK = "metadata.source_dataset"
+_PROMPTS = ("prompt", "messages", "responses_create_params.input", "question")
 _OTHERWISE = "or give your own scorer with fallback= (--fallback), or another route with routes= (--route SOURCE=ROUTE)"
 
 
@@ -37,7 +39,8 @@ def puzzle(ground_truth: Any, row: Row) -> Puzzle:
     if task not in TASKS:
         raise UnknownSource(f"Reasoning Gym has no task called {task!r:.100}: correct the name, {_OTHERWISE}")
     gold = whole.get("answer") if whole else ground_truth
-    return Puzzle(task=task, gold=None if columns.is_null(gold) else gold, metadata=dict(metadata))
+    gold = None if columns.is_null(gold) else gold
+    return Puzzle(task=task, gold=gold, metadata=dict(metadata), answer=_place_asked_for(row))
 
 
 ROUTES = {"*": puzzle}  # a mix may call its entries anything, and a name that has a route of its own still wins
@@ -54,6 +57,14 @@ def source(row: Row) -> str:
 
 def ground_truth(row: Row) -> Any:
     return row.get("answer", row.get("ground_truth"))
+
+
+def _place_asked_for(row: Row) -> AnswerMode:
+    """The library's system prompts ask for tags, while Nemotron's rows have only the question."""
+    prompt = "".join(str(columns.look_up(row, column)) for column in _PROMPTS)
+    if "<answer>" not in prompt:
+        return "auto"
+    return "marked" if "boxed" in prompt else "tags"
 
 
 def _entry_in(ground_truth: Any) -> Row | None:
