@@ -115,6 +115,14 @@ def test_a_table_keeps_its_format_and_schema(rewardq, name, opener):
         assert (found, found.schema.metadata) == (expected, table.schema.metadata)
 
 
+def test_a_feather_files_categories_keep_their_values(rewardq):
+    table = pa.Table.from_pylist([scored("+-")] * 3).append_column("level", pa.array("abc").dictionary_encode())
+    with pa.ipc.new_file(str(rewardq.folder / "in.feather"), table.schema) as writer:
+        writer.write_table(table)
+    rewardq("select", "in.feather", "-o", "out.feather")
+    assert pa.ipc.open_file(str(rewardq.folder / "out.feather")).read_all().to_pylist() == table.to_pylist()
+
+
 def test_the_outputs_name_may_ask_for_another_format(rewardq):
     (rewardq.folder / "in.json").write_text(json.dumps(ROWS))
     for out in ("out.json", "out.parquet", "out.jsonl.gz"):

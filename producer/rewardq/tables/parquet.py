@@ -12,7 +12,7 @@ from msgspec import inspect
 from rewardq import limits
 from rewardq.errors import InvalidInput
 from rewardq.results import Result
-from rewardq.tables.arrow import BATCH_ROWS, batch_size, pa, pq
+from rewardq.tables.arrow import batch_size, pa, pq
 from rewardq.tables.groups import PRIVATE_FIELDS
 from rewardq.tables.rows import ARROW_FILE, ARROW_STREAM, Format
 
@@ -96,23 +96,28 @@ class Writer:
 
     def __init__(self, stream: IO[bytes], schema: Any = None, kind: Format = "parquet") -> None:
         self._schema = SCORES if schema is None else schema
+        if kind == "arrow":  # such a file takes one dictionary for a column, and each batch would bring its own
+            for place, field in enumerate(self._schema):
+                if pa.types.is_dictionary(field.type):
+                    self._schema = self._schema.set(place, field.with_type(field.type.value_type))
         self._file = _WRITERS[kind](stream, self._schema)
         self._rows: list[Any] = []
         self._batches: list[Any] = []
+        self._batch_rows = 1  # then as many as suit the size of the rows
 
     def write(self, row: Any) -> None:
         if self._schema is SCORES and not isinstance(row["id"], str):
             row = {**row, "id": json.dumps(row["id"], default=str)}
         self._rows.append(row)
-        if len(self._rows) == BATCH_ROWS:
+        if len(self._rows) == self._batch_rows:
             self._pack()
             if sum(batch.nbytes for batch in self._batches) > _ROW_GROUP_BYTES:
                 self._flush()
 
     def close(self) -> None:
-        self._pack()
-        self._flush()
-        self._file.close()
+        with self._file:
+            self._pack()
+            self._flush()
 
     def _pack(self) -> None:
         try:
@@ -120,11 +125,14 @@ class Writer:
         except UnicodeError:
             batch = pa.RecordBatch.from_pylist(without_surrogates(self._rows), self._schema)
         self._batches.append(batch)
-        self._rows = []
+        self._rows, self._batch_rows = [], batch_size(batch.num_rows, batch.nbytes)
 
     def _flush(self) -> None:
-        self._file.write_table(pa.Table.from_batches(self._batches, self._schema))
-        self._batches = []
+        table, self._batches = pa.Table.from_batches(self._batches, self._schema), []
+        try:
+            self._file.write_table(table)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise InvalidInput(f"the rows do not fit the output's format; write .jsonl ({error})") from None
 
 
 def without_surrogates(value: Any) -> Any:
