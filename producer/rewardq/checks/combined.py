@@ -129,6 +129,7 @@ class Outline(Check, frozen=True, kw_only=True, tag="outline"):
             reward=reward,
             answer=answered.answer,
             found_in=answered.found_in,
+            value=answered.value,
             detail="; ".join(f"{name}: {result.detail or result.verdict}" for name, result in explained.items()),
             cpu_seconds=sum(result.cpu_seconds for result in results),
             subtasks=tuple(
