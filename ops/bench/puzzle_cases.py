@@ -43,7 +43,8 @@ def puzzles(options: Options) -> Iterator[Comparison]:
             return Run(time.perf_counter() - start, passed)
 
     title = f"{len(groups) * _SAMPLES:,} answers to {len(tasks)} kinds of puzzle, against the library in a process pool"
-    yield compare(title, ours, theirs, options, 2, at_most=True, must_agree=0.98)
+    # The library fails the golds of two tasks and pays any answer to a third.
+    yield compare(title, ours, theirs, options, 2, at_most=True, must_agree=0.97)
 
 
 def _group(entry: dict[str, Any], others: list[dict[str, Any]], random: Random) -> Group:

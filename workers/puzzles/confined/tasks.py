@@ -15,6 +15,7 @@ from workers.puzzles.confined.entries import GOLD, Rule, by_library, with_unique
 
 _FLOOR = 0.05
 """What the library pays for any answer in the right form, in the tasks whose higher scores measure progress."""
+_LOCK = ("buttons", "initial_state", "initial_value", "target_value")
 _JSON_LIST = r"(?s)\[.*\]"
 
 
@@ -52,7 +53,7 @@ RULES: dict[str, Rule] = {
     # It also pays for progress: the share of the boxes that are delivered, or a solution that is not the shortest.
     "boxnet": by_library("initial_state", form=_JSON_LIST, partial_above=_FLOOR, control="[]"),
     "knight_swap": by_library("is_possible", "board", "pieces", "start_turn", partial_above=_FLOOR),
-    "quantum_lock": by_library(GOLD, "buttons", "target_value", form=_series("[A-Ca-c]"), partial_above=_FLOOR),
+    "quantum_lock": by_library(GOLD, *_LOCK, form=_series("[A-Ca-c]"), partial_above=_FLOOR),
     "shortest_path": by_library(GOLD, "matrix", partial_above=_FLOOR),
     "tower_of_hanoi": by_library("num_disks", "num_pegs", "start_peg", "target_peg", partial_above=_FLOOR),
     # It runs the answer as Python.
