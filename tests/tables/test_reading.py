@@ -145,7 +145,6 @@ def test_surrogates_are_read_raw_or_escaped(read):
         (b'id,text\n1,a\n2,"cut\nshort', "line 3: the row is not valid CSV"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
-    ids=lambda value: str(value)[:24],
 )
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(read, content, message):
     with pytest.raises(InvalidInput, match=message):
