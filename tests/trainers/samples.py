@@ -2,6 +2,7 @@
 
 import json
 from importlib.resources import files
+from types import SimpleNamespace
 
 from rewardq import Group, Result, Verdict
 
@@ -15,6 +16,7 @@ DOUBLING_JSON = json.dumps(DOUBLING)
 DOUBLES = "```python\nprint(2 * int(input()))\n```"
 FAILS_LAST_THREE = "```python\nprint(2 * min(int(input()), 8))\n```"
 
+CHAT = [{"role": "user", "content": "What is 2 + 2?"}]
 QUESTION = r"What is $6 \cdot 7$?"
 REASONED = {r"Maybe \boxed{42}. But": 0, r"Hm.</think>\boxed{6 \cdot 7}": 0, r"Hm.</think>\boxed{42}": 1}
 """A draft, a copied question and an answer, with their rewards, after a template that opens the reasoning."""
@@ -32,6 +34,27 @@ def thinking_tokenizer():
 
 def thinking_prompt(messages=({"role": "user", "content": QUESTION},)):
     return thinking_tokenizer().apply_chat_template(list(messages), tokenize=False, add_generation_prompt=True)
+
+
+def said(text):
+    return {"role": "assistant", "content": text}
+
+
+def like_swift(function, replies, truncated=(), **row):
+    """Call a function as ms-swift does. Each reply is the messages that follow the prompt."""
+    places = range(len(replies))
+    return function(
+        [messages[-1]["content"] for messages in replies],
+        trainer_state=SimpleNamespace(global_step=3),
+        messages=[[*CHAT, *messages] for messages in replies],
+        prompt_id=["prompt_0"] * len(replies),
+        request_id=[f"request-{at}" for at in places],
+        finish_reason=["length" if at in truncated else "stop" for at in places],
+        is_truncated=[at in truncated for at in places],
+        rollout_infos=[{} for _ in places],
+        response_token_ids=[[[at] for one in replies[at] if one["role"] == "assistant"] for at in places],
+        **{name: [value] * len(replies) for name, value in row.items()},
+    )
 
 
 def group_of(rewards, **fields):

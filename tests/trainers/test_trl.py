@@ -86,17 +86,6 @@ def test_a_rank_that_cannot_see_the_group_still_gives_none_for_a_null_gold(url, 
     assert call(reward(gold="solution", url=url), ["4", "5"], solution=None) == [None, None]
 
 
-def test_ms_swifts_trainer_is_found_on_the_stack(url):
-    class SwiftTrainer:
-        num_generations = 2
-        reward_funcs = (reward(url=url, retries=0),)
-
-        def score(self, completions):
-            return self.reward_funcs[0](completions, check=[NUMBER] * 4)
-
-    assert SwiftTrainer().score([UNGRADED, "1", UNGRADED, "0"]) == [1, 1, 0, 0]
-
-
 def test_the_raise_policy_holds_in_a_whole_group(url):
     with pytest.raises(Ungraded):
         call(reward(url=url, retries=0, on_ungraded="raise"), [UNGRADED, "1"], check=NUMBER)

@@ -13,38 +13,16 @@ from rewardq.graded_text import MASKED_ROLE, graded_text
 from rewardq.offline.report import wording
 from rewardq.offline.report.run import read_report
 from rewardq.tables.reading import Inputs
-from rewardq.trainers import Ungraded, slime
-from rewardq.trainers.trl import format_reward, reward
-from tests.trainers.samples import DOUBLES, DOUBLING_JSON, NUMBER, UNGRADED
+from rewardq.trainers import slime, swift
+from rewardq.trainers.trl import reward
+from tests.trainers.samples import CHAT, DOUBLES, DOUBLING_JSON, NUMBER, like_swift, said
 
-CHAT = [{"role": "user", "content": "What is 2 + 2?"}]
 RAN_ON = "The answer is 4.\n\nQuestion: What is 3 + 3?\nThe answer is 6."
 UNFINISHED = "Adding them up, we first get 4"
 
 
-def said(text):
-    return {"role": "assistant", "content": text}
-
-
 def with_tool(first, output, *later):
     return [said(first), {"role": "tool", "content": output}, *map(said, later)]
-
-
-def like_swift(function, replies, truncated=(), **row):
-    """Call a function as ms-swift does. Each reply is the messages that follow the prompt."""
-    places = range(len(replies))
-    return function(
-        [messages[-1]["content"] for messages in replies],
-        trainer_state=SimpleNamespace(global_step=3),
-        messages=[[*CHAT, *messages] for messages in replies],
-        prompt_id=["prompt_0"] * len(replies),
-        request_id=[f"request-{at}" for at in places],
-        finish_reason=["length" if at in truncated else "stop" for at in places],
-        is_truncated=[at in truncated for at in places],
-        rollout_infos=[{} for _ in places],
-        response_token_ids=[[[at] for one in replies[at] if one["role"] == "assistant"] for at in places],
-        **{name: [value] * len(replies) for name, value in row.items()},
-    )
 
 
 def test_tool_output_is_not_the_models_answer(url):
@@ -77,7 +55,9 @@ def test_the_option_stop_ends_a_completion(url):
 
 def test_shape_sees_every_turn_and_none_of_our_marks(url):
     seen = []
-    function = reward("gold", url=url, thinking=True, shape=lambda result, sample: seen.append(sample) or result.reward)
+    function = swift.reward(
+        "gold", url=url, thinking=True, shape=lambda result, sample: seen.append(sample) or result.reward
+    )
     turns = with_tool("a</think>Let me see.", "4", r"b</think>\boxed{4}")
     assert like_swift(function, [turns], truncated=[0], gold=4) == [1]
     assert [(one.completion, one.turns, one.cut_off, one.prompt) for one in seen] == [
@@ -118,7 +98,7 @@ def test_a_completion_that_hit_the_limit_is_flagged_whatever_its_check(url, labe
 def test_the_log_has_every_turn_and_gives_the_same_rewards_and_shares_again(url, tmp_path):
     turns = with_tool(r"\boxed{4}", "Noted.", "Done.")
     replies = [[said("The answer is 4")], [said(UNFINISHED)], [said(RAN_ON)], turns]
-    rewards = like_swift(reward("gold", url=url, log=tmp_path / "log"), replies, truncated=[1], gold=4)
+    rewards = like_swift(swift.reward("gold", url=url, log=tmp_path / "log"), replies, truncated=[1], gold=4)
     assert rewards == [1, 0, 1, 1]
     ((line,),) = [map(json.loads, path.read_text().splitlines()) for path in (tmp_path / "log").iterdir()]
     assert line["completions"] == ["The answer is 4", UNFINISHED, RAN_ON, "Done."]
@@ -132,17 +112,3 @@ def test_the_log_has_every_turn_and_gives_the_same_rewards_and_shares_again(url,
     command = [*rewardq, "score", "log", "--url", url, "-o", "again.jsonl"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     assert json.loads((tmp_path / "again.jsonl").read_text())["rewards"] == rewards
-
-
-def test_ms_swift_gets_a_reward_for_each_completion(url):
-    texts = [r"<think>Yes.</think>\boxed{4}", r"<think>Maybe \boxed{4}", r"<think>Yes.</think>\boxed{2 + 2}"]
-    replies = [[said(text)] for text in texts]
-    assert like_swift(reward("solution", url=url), replies, solution="4") == [1, 0, 0]
-    assert like_swift(lambda *args, **kw: format_reward(*args, ends_with="boxed", **kw), replies) == [1, 0, 1]
-
-
-def test_under_ms_swift_an_ungraded_completion_gets_its_groups_mean(url):
-    replies = [[said(text)] for text in (UNGRADED, "1", "0")]
-    assert like_swift(reward(url=url, retries=0), replies, check=NUMBER) == [0.5, 1, 0]
-    with pytest.raises(Ungraded):
-        like_swift(reward(url=url, retries=0, on_ungraded="raise"), replies, check=NUMBER)

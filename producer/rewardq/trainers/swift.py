@@ -149,9 +149,9 @@ def _groups(
     step: int | None,
 ) -> Sequence[Hashable]:
     """ms-swift groups samples by their places, or by their prompts if a rollout may give several samples."""
-    if not (size := trainer.group_size):
-        has_all = not ranks() and os.environ.get("WORLD_SIZE", "1") == "1"
-        return prompts if has_all else [None] * len(prompts)
+    is_alone = os.environ.get("WORLD_SIZE", "1") == "1" and not ranks()
+    if not (size := trainer.group_size) or not (is_alone or ranks()):
+        return prompts if is_alone else [None] * len(prompts)
     members = requests if trainer.has_uneven_groups else places(len(prompts))
     numbers = prompts if trainer.has_uneven_groups else [place // size for place in members]
 
