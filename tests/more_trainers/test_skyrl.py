@@ -162,6 +162,14 @@ def test_an_environment_with_tools_runs_and_is_graded_only_if_it_is_named(genera
     assert totals(generate(group, settings=[setting, "max_turns=2"])) == kept
 
 
+@pytest.mark.usefixtures("_oracle")
+def test_the_filter_of_overlong_replies_does_not_hide_what_a_tool_said(generate):
+    group = row("4", "oracle"), [["Tell me.", UNFINISHED], ["Tell me.", "4"]]
+    settings = ["apply_overlong_filtering=true", "use_conversation_multi_turn=false", "max_turns=2"]
+    output = generate(group, settings=settings, envs=["oracle"])
+    assert (totals(output), list(map(any, output["loss_masks"]))) == ([0, 1], [False, True])
+
+
 def test_mistakes_are_errors(generate):
     with pytest.raises(Ungraded):
         generate((row(NUMBER), ["1", UNGRADED]), on_ungraded="raise")

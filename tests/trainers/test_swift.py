@@ -11,7 +11,7 @@ from tests.trainers.samples import CHAT, NUMBER, UNGRADED, like_swift, said
 
 
 class Trainer:
-    num_generations, num_generations_eval, reward_funcs = 2, 4, ()
+    num_generations, num_generations_eval = 2, 4
 
     def __init__(self, **settings):
         self._metrics = {"train": defaultdict(list), "eval": defaultdict(list)}

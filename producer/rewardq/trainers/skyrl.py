@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import copy
 import importlib
 import inspect
 from collections.abc import Mapping, Sequence
@@ -46,6 +47,10 @@ class Generator:
             raise InvalidInput(f"`envs` names an environment that SkyRL does not have: {unknown.pop()!r:.60}")
         if generator.generator_cfg.zero_reward_on_non_stop:
             options = _with_zero_if_cut_off(options)
+        # This filter clears the masks that tell the model's tokens from a tool's, so it must come after the grading.
+        self._masks_overlong = generator.generator_cfg.apply_overlong_filtering
+        generator.generator_cfg = copy.copy(generator.generator_cfg)
+        generator.generator_cfg.apply_overlong_filtering = False
         self._generator = generator
         self._decoder = Decoder(generator.tokenizer)
         self._reader = RowReader(None, None, tests, options)
@@ -64,6 +69,9 @@ class Generator:
             samples = await asyncio.to_thread(self._samples, input_batch, rows, output, steps)
             scored = await self._reader.scorer.score_async(samples, can_drop=True)
             _write(scored, output, [steps[at] for at in graded])
+        if self._masks_overlong:
+            endings = zip(output["loss_masks"], output["stop_reasons"], strict=True)
+            output["loss_masks"] = [mask if reason == "stop" else [0] * len(mask) for mask, reason in endings]
         return output
 
     def _rows(self, batch: Mapping[str, Any], graded: Sequence[int]) -> dict[int, dict[str, Any]]:
@@ -85,7 +93,7 @@ class Generator:
         output: Mapping[str, Any],
         steps: list[range],
     ) -> list[PreparedSample]:
-        ids, reasons = batch.get("trajectory_ids"), output.get("stop_reasons")
+        ids = batch.get("trajectory_ids")
         step = getattr(batch.get("batch_metadata"), "global_step", None)
         problems: dict[int, Problem] = {}
         samples = []
@@ -99,7 +107,7 @@ class Generator:
             sample = problem.sample(
                 self._decoder.completion(response, problem.check),
                 turns=self._decoder.turns(response, output["loss_masks"][last]),
-                cut_off=bool(reasons) and output["stop_reasons"][last] != "stop",
+                cut_off=output["stop_reasons"][last] != "stop",
                 tokens=sum(len(output["response_ids"][each]) for each in steps[at]),
                 group=ids[at].instance_id if ids else first,
                 step=step,

@@ -70,7 +70,7 @@ class _Trainer:
 
     def __init__(self) -> None:
         owners = (variables.get("self") for variables in callers())
-        self._own: Any = next((one for one in owners if hasattr(one, "reward_funcs")), None)
+        self._own: Any = next((one for one in owners if hasattr(one, "num_generations")), None)
         model = getattr(self._own, "unwrapped_models", [getattr(self._own, "model", None)])[0]  # Megatron has a list
         self._mode = "train" if getattr(model, "training", True) else "eval"
         size = getattr(self._own, "num_generations_eval", None) if self._mode == "eval" else None
