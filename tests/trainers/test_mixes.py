@@ -18,8 +18,8 @@ ROWS = [case.row for case in CASES for _ in range(2)]
 
 
 @pytest.fixture(autouse=True)
-def _cluster(url, monkeypatch):
-    monkeypatch.setenv("REWARDQ_URL", url)
+def _cluster(url_for_mixes, monkeypatch):
+    monkeypatch.setenv("REWARDQ_URL", url_for_mixes)
 
 
 def through_trl():

@@ -93,7 +93,8 @@ def test_the_workflow_logs_the_step_and_returns_the_detail(explore, tmp_path):
 
 
 @pytest.mark.parametrize("mix", MIXES)
-def test_the_workflow_grades_each_mix_with_no_option(explore, mix):
+def test_the_workflow_grades_each_mix_with_no_option(explore, mix, url_for_mixes, monkeypatch):
+    monkeypatch.setenv("REWARDQ_URL", url_for_mixes)
     config = WORKFLOW.replace("response_key: answer", "response_key: none")
     for row, *responses in MIXES[mix]:
         assert [one.reward for one in explore(config, row, responses)] == [1, 0], row
