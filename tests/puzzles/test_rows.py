@@ -10,6 +10,7 @@ import pytest
 from rewardq import Puzzle, Verdict, check_from
 from rewardq.datasets.errors import UnknownSource
 from rewardq.datasets.resolve import resolve
+from rewardq.store.batching import Part, StoredCheck, plan_tasks
 from rewardq.trainers import trl, verl
 
 GRAPH = {"vertices": [0, 1], "edges": [[0, 1]], "color_options": [1, 2]}
@@ -130,6 +131,15 @@ def test_the_adapters_grade_the_rows_with_no_option(cluster_url):
     arguments = {"data_source": row["data_source"], "ground_truth": None, "extra_info": row["extra_info"]}
     scores = [verl.compute_score(solution_str=text, url=cluster_url, **arguments) for text in completions]
     assert [score["score"] for score in scores] == [1, 0]
+
+
+def test_many_answers_share_a_task_and_one_that_stalls_holds_up_no_other(client):
+    check = Puzzle(task="simple_integration", metadata={"integrand": "2*x", "variable": "x"}, time_limit=0.1)
+    stalling = "x**2 + (x - 0.3719)**900 * sin(x + 1)**90 * cos(3*x + 2)**90"
+    completions = [stalling, *(f"x**2 + {constant}" for constant in range(199))]
+    assert len(plan_tasks([Part("g", StoredCheck.of(check), completions, len(completions))])) == 1
+    verdicts = [result.verdict for result in client.score(check, completions).results]
+    assert verdicts == [Verdict.TIME_LIMIT] + [Verdict.CORRECT] * 199
 
 
 @pytest.mark.slow

@@ -73,6 +73,8 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     """It has the field `question`, which is filled in from the row or the prompt."""
     has_gold: ClassVar[bool] = False
     """It has the field `gold`, so its tag is a route for labels, and reports show the gold."""
+    is_quick: ClassVar[bool] = False
+    """Its sandboxed judge usually takes under a millisecond, so many more of its completions share a task."""
     judge_module: ClassVar[str | None] = None
     """For a package's kind, the module with its `judge`, if that is not the module of the record."""
     worker_needs: ClassVar[Mapping[str, str]] = {}

@@ -34,6 +34,7 @@ class Puzzle(AnswerCheck, frozen=True, kw_only=True, tag="puzzle"):
     """
 
     execution: ClassVar[Execution] = Execution.SANDBOXED
+    is_quick: ClassVar[bool] = True
     worker_needs: ClassVar[Mapping[str, str]] = {"reasoning_gym": "rewardq[puzzles]"}
 
     task: str

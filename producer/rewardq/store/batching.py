@@ -33,6 +33,7 @@ class StoredCheck(Struct, frozen=True, weakref=True):
     execution: Execution
     deterministic: bool
     interactive: bool
+    is_quick: bool
     is_reward: bool
     workload: str
     time_limit: float
@@ -53,6 +54,7 @@ class StoredCheck(Struct, frozen=True, weakref=True):
                 check.execution,
                 check.deterministic,
                 check.interactive,
+                check.is_quick,
                 check.is_reward,
                 check.workload,
             )
@@ -129,7 +131,7 @@ class Part(Struct, gc=False):
 class _Batch:
     def __init__(self, first: StoredCheck) -> None:
         self._first = first
-        self._most = BATCH_PROGRAMS if first.in_turn else BATCH_COMPLETIONS
+        self._most = BATCH_PROGRAMS if first.in_turn and not first.is_quick else BATCH_COMPLETIONS
         self.checks: dict[str, StoredCheck] = {}
         self.indexes: dict[int, list[int]] = {}
         self.distinct = 0
