@@ -6,11 +6,9 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from rewardq import blame
 from rewardq.errors import Overloaded, Unavailable
-from rewardq.results import Flag, Result, Verdict
+from rewardq.results import Result, Verdict, with_cut_off
 from rewardq.scoring.connections import SampleClient
 from rewardq.scoring.options import Options
 from rewardq.scoring.samples import PreparedSample
@@ -43,14 +41,7 @@ async def grade(
         raise outage
     if any(result.verdict == Verdict.UNSCORED for result in results.values()):
         client.require_redis()
-    return [_flagged(sample, results[at]) for at, sample in enumerate(samples)]
-
-
-def _flagged(sample: PreparedSample, result: Result) -> Result:
-    """The workers flag a cut-off completion only if they read its answer."""
-    if sample.cut_off and Flag.CUT_OFF not in result.flags:
-        return replace(result, flags=(*result.flags, Flag.CUT_OFF.value))
-    return result
+    return [with_cut_off(results[at], sample.cut_off) for at, sample in enumerate(samples)]
 
 
 def _is_worth_retrying(sample: PreparedSample, result: Result | None) -> bool:
