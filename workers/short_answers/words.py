@@ -18,6 +18,7 @@ _TOKEN = re.compile(
 )
 """A number, a word with the signs of "C++" or "O-", or a relation or an operator before a number."""
 _UNIT_SIGN = re.compile(r"[%‰°£¥₹₩₽€¢]|\$(?![^$]*\$)(?=\s?\d)")
+_PERCENT_IN_WORDS = re.compile(r"(?<=\d) ?per ?cent\b", re.IGNORECASE)
 _SPACE_IN_WORDS = re.compile(r"(?<!\d) | (?![-.\d])")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "−": "-"})
 _FRACTION = re.compile(r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}")
@@ -49,6 +50,7 @@ def normalized(text: str) -> str:
 
 
 def is_among(answer: str, golds: Sequence[str]) -> bool:
+    answer, *golds = (_PERCENT_IN_WORDS.sub("%", text) for text in (answer, *golds))
     said = normalized(answer)
     return any(said == _normalized_gold(gold) and not _units_clash(answer, gold) for gold in golds)
 
