@@ -115,3 +115,12 @@ def test_a_question_must_be_text():
 def test_the_audit_finds_a_gold_that_repeats_its_question(question, gold, paid):
     non_solutions = Math(gold=gold, question=question).non_solutions()
     assert any(judge_now(wrong.check, wrong.completion).reward for wrong in non_solutions) == paid
+
+
+@pytest.mark.parametrize(
+    ("question", "is_ratio"),
+    [("What time is it?", False), ("When does the train arrive?", False), ("What is the ratio of their times?", True)],
+)
+def test_the_question_tells_a_time_from_a_ratio(question, is_ratio):
+    rewards = [boxed(question, "10:30", answer).reward for answer in ("10:30", "1:3", r"\frac13")]
+    assert rewards == [1, is_ratio, is_ratio]

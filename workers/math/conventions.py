@@ -19,6 +19,8 @@ _ASKS_FOR_PERCENT = re.compile(r"(?<!\d )(?<!\d-)\bper ?cent|(?<![\d\\$}] )(?<![
 _ALLOWS_PERCENT = re.compile(
     r"%|％|per ?cent|\b(?:rate|probab|chance|share|proportion|yield|efficien|concentrat|margin|discount|error)|率|百分"
 )
+_OF_TIME = re.compile(r"\b(?:time|when|clock|hours?|minutes?)\b|\d ?[ap]\.?m\b|几点|时间")
+_OF_A_RATIO = re.compile(r"\b(?:ratio|odds|proportion|scale)|比")
 _COUNTS = re.compile(r"\d|how many")
 _LOG_BASE = re.compile(
     r"(?P<natural>natural log|\\?log\W{0,9}(?:is|means|denotes) (?:the )?natural|base[ -]\W{0,2}e\b|自然对数)"
@@ -48,6 +50,12 @@ def drops_percent_sign(question: str | None, size: Fraction, *, gold_has_it: boo
     if asked == "possible" or (asked == "absent" and gold_has_it):
         return size >= 1
     return asked == "asked"
+
+
+def asks_for_time(question: str | None) -> bool:
+    """Whether a gold such as 10:30 is a time, and not a ratio."""
+    asked = _asked(question or "")
+    return bool(_OF_TIME.search(asked)) and not _OF_A_RATIO.search(asked)
 
 
 def is_in_radians(angle: Node) -> bool:
