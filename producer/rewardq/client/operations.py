@@ -213,8 +213,3 @@ def _seconds(timeout: float) -> float:
     if not isinstance(timeout, Real) or not float(timeout) >= 0:
         raise InvalidInput(f"`timeout` must be a number of seconds from 0, not {timeout!r}: every wait has a deadline")
     return min(float(timeout), _LONGEST_TIMEOUT)
-
-
-def in_time_for(client_timeout: float) -> float:
-    """The deadline that gets our reply to a client that waits this many seconds, before it gives up."""
-    return client_timeout - GRACE_SECONDS - 1

@@ -4,7 +4,6 @@ import re
 
 PROMPT_READ = 8000
 QUESTION_READ = 400
-DIGITS = re.compile(r"\d+")
 LEAD = r" ?(?:#{2,6} )?[*_]{0,3}"  # one # would start a comment
 NUMBER = r" ?#?\d{0,4}"
 ANY_LABEL = re.compile(rf"^{LEAD}([^\W\d_]{{1,20}}(?: [^\W\d_]{{1,20}}){{0,2}}){NUMBER}[*_ ]{{0,3}}[:：]", re.M)

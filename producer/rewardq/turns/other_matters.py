@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from rewardq.turns.labels import ANY_LABEL, DIGITS, PART_OF_A_REPLY, PROMPT_READ, QUESTION_READ, REPLY_LABEL
+from rewardq.turns.labels import ANY_LABEL, PART_OF_A_REPLY, PROMPT_READ, QUESTION_READ, REPLY_LABEL
 
 _MOST_ENDS = 16
 _FEWEST_WORDS = 3
 _ASKS = re.compile(r"[?？]|(?:^|[.,] )(?i:find|compute|calculate|solve|evaluate|simplify|determine|write)\b")
 _WORD = re.compile(r"[^\W\d_]{4,}")
+_DIGITS = re.compile(r"\d+")
 _END_OF_LINE = re.compile(r"\?[*_ \r]{0,4}\n")
 
 
@@ -57,10 +58,10 @@ def _is_unrelated(asked: str, known: str, *, is_framed: bool) -> bool:
 
     For a question between two labels the numbers decide, or the words if it has no numbers.
     """
-    numbers, words, known = set(DIGITS.findall(asked)), _WORD.findall(asked.lower()), known.lower()
+    numbers, words, known = set(_DIGITS.findall(asked)), _WORD.findall(asked.lower()), known.lower()
     new_words = sum(word not in known for word in words)
     has_new_words = new_words >= _FEWEST_WORDS and 2 * new_words > len(words)
-    has_new_numbers = 2 * len(numbers - set(DIGITS.findall(known))) > len(numbers)
+    has_new_numbers = 2 * len(numbers - set(_DIGITS.findall(known))) > len(numbers)
     if is_framed:
         return has_new_numbers if numbers else has_new_words
     return has_new_numbers and has_new_words

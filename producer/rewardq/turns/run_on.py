@@ -12,16 +12,7 @@ from itertools import islice
 
 from rewardq.code_spans import CodeBlocks
 from rewardq.reasoning import start_of_reply
-from rewardq.turns.labels import (
-    ANY_LABEL,
-    DIGITS,
-    LEAD,
-    NUMBER,
-    PART_OF_A_REPLY,
-    PROMPT_READ,
-    QUESTION_READ,
-    REPLY_LABEL,
-)
+from rewardq.turns.labels import ANY_LABEL, LEAD, NUMBER, PART_OF_A_REPLY, PROMPT_READ, QUESTION_READ, REPLY_LABEL
 from rewardq.turns.other_matters import may_ask, other_questions
 
 _MOST_LABELS = 2000
@@ -46,6 +37,7 @@ _LOOKS_BACK = re.compile(
 """After "Problem:", it finds fault with the answer so far."""
 _END_OF_QUESTION = re.compile(r"\n\n|(?<=\?)\n")
 _WORD = re.compile(r"[^\W\d_]{3,}")
+_DIGITS = re.compile(r"\d+")
 
 
 class Answered(IntEnum):
@@ -104,17 +96,17 @@ def last_question(prompt: str) -> tuple[str, str]:
 
 def _goes_on_an_outline(label: str, before: str) -> bool:
     """Whether it is the "Problem 2" of a reply that has a "Problem 1" among its own headings."""
-    number = DIGITS.search(label)
+    number = _DIGITS.search(label)
     return bool(number and f"{label[: number.start()]}1" in before.lstrip())
 
 
 def _restates(asked: str, before: str, prompt: str | None, *, is_answered: bool) -> bool:
     """Whether the model only repeats the question that it was asked, as it may before it solves it."""
     if not prompt:
-        return not is_answered and set(DIGITS.findall(asked)) <= set(DIGITS.findall(before[-PROMPT_READ:]))
+        return not is_answered and set(_DIGITS.findall(asked)) <= set(_DIGITS.findall(before[-PROMPT_READ:]))
     question = last_question(prompt[-PROMPT_READ:])[1].lower()
     words = _WORD.findall(asked.lower())
-    has_its_numbers = set(DIGITS.findall(asked)) <= set(DIGITS.findall(question))
+    has_its_numbers = set(_DIGITS.findall(asked)) <= set(_DIGITS.findall(question))
     return has_its_numbers and 2 * sum(word in question for word in words) >= len(words)
 
 
