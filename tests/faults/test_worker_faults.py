@@ -13,6 +13,9 @@ from rewardq import Custom, Math, Stdio
 from rewardq.store.for_worker import RETRIES
 from tests.processes import wait_for
 from tests.store import layout
+from workers.runtime.cpu_budget import Clocks, CpuBudget
+from workers.runtime.rescuer import at_hard_limit
+from workers.runtime.slot_board import HeldLease
 
 pytestmark = pytest.mark.slow
 
@@ -152,18 +155,35 @@ def test_four_busy_processes_for_each_core_change_no_verdict(start_worker, own_c
     start_worker("-c", "2")
     spin = "any(time.process_time() > start + {} for start in [time.process_time()] for _ in iter(int, 1)) and 1"
     program = "import time\nwhile time.process_time() < {}: pass\nprint(1)"
-    checks = [Custom(name="evaluate", time_limit=1)] * 3 + [Stdio(inputs=[""], outputs=["1"], time_limit=1)] * 2
-    completions = [spin.format(0.8), spin.format(1.2), "sum(range(10**12))", program.format(0.7), program.format(1.3)]
-    hogs = [
-        subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(4 * len(os.sched_getaffinity(0)))
+    starts = f"__import__('subprocess').run([{sys.executable!r}, '-c', {program!r}]).returncode + 1"
+    function, stdio = Custom(name="evaluate", time_limit=1), Stdio(inputs=[""], outputs=["1"], time_limit=1)
+    cases = [
+        (function, spin.format(0.8), "correct"),
+        (function, spin.format(1.2), "time_limit"),
+        (function, "sum(range(10**12))", "time_limit"),
+        (function, starts.format(0.8), "correct"),
+        (stdio, program.format(0.7), "correct"),
+        (stdio, program.format(1.3), "time_limit"),
     ]
+    checks, completions, verdicts = zip(*cases, strict=True)
+    # Many kernels share the cores among sessions first, so hogs in one session would count as one.
+    command = [sys.executable, "-c", "while True: pass"]
+    hogs = [subprocess.Popen(command, start_new_session=True) for _ in range(4 * len(os.sched_getaffinity(0)))]
     try:
         results = own_client.score_each(checks, completions, timeout=250)
     finally:
         for hog in hogs:
             hog.kill()
             hog.wait()
-    assert [result.verdict for result in results] == ["correct", "time_limit", "time_limit", "correct", "time_limit"]
+    assert [result.verdict for result in results] == list(verdicts)
+
+
+def test_a_kill_for_want_of_cpu_uses_no_attempt():
+    budget = CpuBudget(cpu=60, wall=60, start=Clocks.of(os.getpid()))
+    running = HeldLease(os.getpid(), "task", "token", checking=True, budget=budget)
+    why = at_hard_limit(running, 4.5)
+    assert (why.attempt, why.longer, why.result) == (False, True, None)
+    assert at_hard_limit(running._replace(budget=None), 4.5).attempt
 
 
 def test_a_flood_of_slow_code_holds_up_neither_math_nor_another_run(start_worker, own_client, redis_server):

@@ -2,7 +2,8 @@
 
 A check is stopped when it has spent its CPU budget, or when its wall time, less its waits for a CPU, has passed the
 wall limit. A signal interrupts Python code; Celery's hard limit kills a child that is stuck in C, and the parent then
-applies the same rule. Only the check's own thread is charged, with the threads and processes that it starts.
+applies the same rule. Only the check's own thread is charged, with the threads and processes that it starts. While one
+of those is computing, the check is not waiting, and may go on.
 """
 
 from __future__ import annotations
@@ -22,6 +23,10 @@ from rewardq.results import Result
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 # The backstop fires this long after Celery's hard limit should have.
 _BACKSTOP_SECONDS = 3.0
+
+_Stat = list[bytes]
+"""The fields of /proc/PID/stat after the command's name. `_ALL_TIMES` includes those of children that have ended."""
+_STATE, _PARENT, _OWN_TIMES, _ALL_TIMES, _STARTED = 0, 1, slice(11, 13), slice(11, 15), 19
 
 
 class OutOfTime(BaseException):
@@ -43,8 +48,7 @@ class Clocks(NamedTuple):
             waited = 0.0
         if pid == os.getpid():
             return cls(time.thread_time(), time.monotonic(), waited)
-        user, system = _stat(f"{pid}/task/{pid}")[11:13]
-        return cls((int(user) + int(system)) / _TICKS_PER_SECOND, time.monotonic(), waited)
+        return cls(_seconds(_stat(f"{pid}/task/{pid}")[_OWN_TIMES]), time.monotonic(), waited)
 
 
 class CpuBudget(NamedTuple):
@@ -62,7 +66,11 @@ class CpuBudget(NamedTuple):
         if (cpu := self.cpu_if_passed(pid)) is None:
             return None
         if cpu < self.cpu:
-            cpu += _cpu_of_those_started(pid, within=time.monotonic() - self.start.wall)
+            threads, processes = _started(pid, within=time.monotonic() - self.start.wall)
+            times = [each[_OWN_TIMES] for each in threads] + [each[_ALL_TIMES] for each in processes]
+            cpu += sum(map(_seconds, times))
+            if cpu < self.cpu and any(each[_STATE] == b"R" for each in threads + processes):
+                return None
         waited = (
             f"The check was still waiting after {self.wall:g} s, the wall limit for {self.cpu:g} s of CPU time."
             " A function that waits on a service should be an `async def`, which may wait longer and takes no slot."
@@ -83,10 +91,9 @@ def enforcing(budget: CpuBudget, note: Callable[[Result], object] = lambda _: No
         ignore_soft_limit()
 
     def interrupt(*_: object) -> None:
-        if budget.cpu_if_passed(os.getpid()) is not None:
+        if result := budget.overspent(os.getpid()):
             disarm()  # here too, as this may be interrupting the `finally` below
-            if result := budget.overspent(os.getpid()):
-                note(result)
+            note(result)
             raise OutOfTime
 
     signal.signal(signal.SIGPROF, interrupt)
@@ -116,27 +123,29 @@ def backstop(hard_limit: float) -> Iterator[None]:
 
 def is_alive(pid: int) -> bool:
     try:
-        return _stat(pid)[0] not in b"ZX"
+        return _stat(pid)[_STATE] not in b"ZX"
     except OSError:
         return False
 
 
-def _cpu_of_those_started(pid: int, within: float) -> float:
-    """The CPU seconds of the threads and descendants that a process has started in the last `within` seconds."""
-    ticks = 0
-    if sys.platform == "linux":
-        since = int((time.clock_gettime(time.CLOCK_BOOTTIME) - within) * _TICKS_PER_SECOND)
-        threads = _stats(f"{pid}/task")
-        threads.pop(pid, None)
-        ticks += sum(sum(map(int, each[11:13])) for each in threads.values() if int(each[19]) >= since)
-        processes, parents = _stats(""), {pid}
-        while parents:
-            parents = {other for other, each in processes.items() if int(each[1]) in parents and int(each[19]) >= since}
-            ticks += sum(sum(map(int, processes[other][11:15])) for other in parents)
-    return ticks / _TICKS_PER_SECOND
+def _started(pid: int, within: float) -> tuple[list[_Stat], list[_Stat]]:
+    """The threads and the descendants that a process has started in the last `within` seconds."""
+    if sys.platform != "linux":
+        return [], []
+    since = int((time.clock_gettime(time.CLOCK_BOOTTIME) - within) * _TICKS_PER_SECOND)
+    threads = [each for other, each in _stats(f"{pid}/task").items() if other != pid and int(each[_STARTED]) >= since]
+    recent = {other: each for other, each in _stats("").items() if int(each[_STARTED]) >= since}
+    descendants, parents = [], {pid}
+    while parents := {other for other, each in recent.items() if int(each[_PARENT]) in parents}:
+        descendants += [recent[other] for other in parents]
+    return threads, descendants
 
 
-def _stats(folder: str) -> dict[int, list[bytes]]:
+def _seconds(ticks: list[bytes]) -> float:
+    return sum(map(int, ticks)) / _TICKS_PER_SECOND
+
+
+def _stats(folder: str) -> dict[int, _Stat]:
     """For each process or thread in this folder of /proc."""
     found = {}
     for name in filter(str.isdigit, os.listdir(f"/proc/{folder}")):  # noqa: PTH208
@@ -145,6 +154,6 @@ def _stats(folder: str) -> dict[int, list[bytes]]:
     return found
 
 
-def _stat(pid: int | str) -> list[bytes]:
-    """The fields of /proc/PID/stat after the command's name, which may itself hold spaces and brackets."""
+def _stat(pid: int | str) -> _Stat:
+    """The command's name may itself hold spaces and brackets."""
     return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()

@@ -90,4 +90,5 @@ def _within(budget: CpuBudget, judge: Callable[[], T]) -> T | Result:
     if isinstance(outcome, Result):
         outcome = replace(outcome, cpu_seconds=time.thread_time() - budget.start.cpu)
     # Also for a check that returned late, so that the verdict does not depend on when a signal was handled.
-    return budget.overspent(os.getpid()) or outcome
+    late = budget.overspent(os.getpid())
+    return late if late and late.verdict is Verdict.TIME_LIMIT else outcome

@@ -47,12 +47,15 @@ _QUIET_CAUSES = {
 
 
 def at_hard_limit(running: HeldLease, limit: float) -> Interruption:
-    """Give `time_limit` if the budget was spent. After a kill for another reason, such as load, allow more time."""
+    """Give `time_limit` if the budget was spent. After a kill for another reason, allow more time.
+
+    A check that is within its budget was only short of CPU, which uses no attempt.
+    """
     budget = running.budget
     if budget and not board.froze_since(budget.start.wall) and (result := budget.overspent(running.pid)):
         return Interruption(cause="hard_limit", detail=result.detail, result=result)
     detail = f"It was killed at the hard limit of {limit:g} s, without having spent its budget."
-    return Interruption(cause="hard_limit", detail=detail, attempt=running.checking, longer=True)
+    return Interruption(cause="hard_limit", detail=detail, attempt=running.checking and not budget, longer=True)
 
 
 class Rescuer:
