@@ -27,10 +27,14 @@ class Expiry(NamedTuple):
 
 
 def conclude(store: ClientStore, expired: deque[Expiry]) -> Iterator[None]:
-    """Yields after each round trip. Callers leave `expired` as they are answered, so this can be started again."""
-    cancels = any(each.cancel for each in expired)
+    """Yields after each round trip. Callers leave `expired` as they are answered, so this can be started again.
+
+    More may join `expired` for as long as it is not empty.
+    """
+    cancels = False
     while expired:
         some = [expired[place] for place in range(min(len(expired), _CALLERS_AT_ONCE))]
+        cancels |= any(each.cancel for each in some)
         statuses: dict[str, Status | None] = {}
         # Half of the time that is left goes to reading. The cancellation must come before a caller can submit again.
         read_until = (time.monotonic() + max(each.waits_until for each in some)) / 2

@@ -51,6 +51,8 @@ class _Job:
     deadline: float
     caller: Caller | None = None
     steps: Iterator[object] | None = None
+    expired: deque[Expiry] | None = None
+    """The callers that it has yet to answer, if it handles deadlines."""
 
 
 class Session:
@@ -68,7 +70,6 @@ class Session:
         self._counting = Counting(self._store)
         self._requests: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._jobs: deque[_Job] = deque()
-        self._expired: list[Expiry] = []
         self._reading: Iterator[object] | None = None
         self._unserved: set[str] = set()
         self._outage: Unavailable | None = None
@@ -197,7 +198,7 @@ class Session:
         due += [self._sender.resume_at] if groups.outbox else []
         due += [self._acknowledge_at] if groups.to_acknowledge else []
         due += [self._counting.resume_at] if self._counting else []
-        due += [0.0] if groups.to_watch or groups.to_read or self._reading or self._jobs or self._expired else []
+        due += [0.0] if groups.to_watch or groups.to_read or self._reading or self._jobs else []
         wait = max(0.0, max(min(due), self._resume_at) - time.monotonic()) if due else None
         with suppress(queue.Empty):
             self._requests.get(timeout=wait)()
@@ -207,10 +208,6 @@ class Session:
                 groups.deliver()
                 in_burst = groups.expects_more() and time.monotonic() < burst_end
                 self._requests.get(in_burst, _BURST_GAP_SECONDS)()
-        if self._expired:
-            expired, self._expired = self._expired, []
-            steps = partial(conclude, self._store, deque(expired))
-            self._jobs.append(_Job(steps, time.monotonic() + _CANCEL_RETRY_SECONDS))
 
     def _take_turn(self) -> None:
         groups, now = self._groups, time.monotonic()
@@ -299,7 +296,16 @@ class Session:
         if self._outage or not groups:
             caller.notify(Done())
         if groups:
-            self._expired.append(Expiry(caller, groups, reason, cancel, time.monotonic() + wait))
+            self._conclude(Expiry(caller, groups, reason, cancel, time.monotonic() + wait))
+
+    def _conclude(self, expiry: Expiry) -> None:
+        """Deadlines that pass while others are being handled share their round trips."""
+        now, latest = time.monotonic(), self._jobs[-1] if self._jobs else None
+        if latest and latest.expired and latest.deadline - now > _CANCEL_RETRY_SECONDS / 2:
+            latest.expired.append(expiry)
+        else:
+            expired, deadline = deque([expiry]), now + _CANCEL_RETRY_SECONDS
+            self._jobs.append(_Job(partial(conclude, self._store, expired), deadline, expired=expired))
 
     def _news_was_lost(self, error: RewardqError) -> None:
         self._in_doubt = True
