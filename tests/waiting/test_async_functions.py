@@ -1,5 +1,7 @@
 """Custom functions that are `async def`, or that return a dict."""
 
+from pathlib import Path
+
 import pytest
 
 from rewardq import Custom
@@ -45,6 +47,31 @@ def test_a_completion_that_makes_a_function_exit_gets_zero(shared):
     assert [each.reward for each in outcomes(shared, "raise SystemExit", in_a_task, "return 1")] == [0, 0, 1]
 
 
+@pytest.mark.parametrize(
+    ("crash", "cause"),
+    [
+        ("os._exit(0)", "exit status 0"),
+        ("await asyncio.sleep(0)\nos.abort()", "signal 6"),
+        ("await asyncio.sleep(0.2)\nawait asyncio.to_thread(os.abort)", "signal 6"),
+    ],
+)
+def test_a_completion_that_crashes_the_event_loop_gets_zero_and_those_beside_it_their_own(shared, crash, cause):
+    assert outcomes(shared, "return 1")[0].reward == 1
+    crashed, *others = outcomes(shared, crash, *(f"await asyncio.sleep(0.5)\nreturn {n}" for n in (1, 2)))
+    assert (crashed.verdict, crashed.reward, [each.reward for each in others]) == ("runtime_error", 0, [1, 2])
+    assert cause in crashed.detail
+
+
+def test_a_function_that_begins_to_crash_on_everything_gives_no_zero(start_worker, own_client, tmp_path):
+    start_worker("-c", 1, REWARDQ_CUSTOM=f"run={Path(__file__).with_name('functions.py')}:run")
+    broken, check = tmp_path / "broken", Custom(name="run")
+    body = f"if os.path.exists({str(broken)!r}): os._exit(1)\nreturn %d"
+    assert own_client.score(check, [body % 1]).rewards == [1]
+    broken.touch()
+    (result,) = own_client.score(check, [body % 2]).results
+    assert (result.verdict, result.flags) == ("bad_check", ())
+
+
 def test_a_wait_that_never_ends_is_unscored_even_if_it_ignores_being_cancelled(shared):
     stubborn = "while True:\n try: await asyncio.sleep(999)\n except BaseException: pass"
     for result in outcomes(shared, "await asyncio.sleep(999)", stubborn, time_limit=0.1):
@@ -65,7 +92,7 @@ def test_a_plain_function_that_waits_is_told_of_the_async_form(shared):
         ("async def inner(): sum(range(10**12))\nawait asyncio.create_task(inner())", "time_limit", "CPU time"),
         ("async def inner(): sum(range(10**12))\nawait asyncio.gather(inner())", "time_limit", "CPU time"),
         ("time.sleep(999)", "unscored", "blocked the event loop"),
-        ("os.kill(os.getpid(), 9)", "unscored", "Gave up after 4 attempts"),
+        ("os.kill(os.getpid(), 9)", "bad_check", "was killed"),
     ],
 )
 def test_a_call_that_stops_the_loop_costs_the_others_nothing(shared, tmp_path, body, verdict, words):

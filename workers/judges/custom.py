@@ -32,7 +32,8 @@ from rewardq.reward_function import (
 from rewardq.settings import Settings
 from workers.code.slot import NO_SLOT, Slot
 from workers.grading import BadCheck, Waiting
-from workers.judges.custom_errors import describe, graded_later, graded_now, unless_it_crashes
+from workers.judges import judge_now
+from workers.judges.custom_errors import describe, graded_later, graded_now, in_a_fork
 
 ENTRY_POINTS = "rewardq.custom"
 _MOST_EXTRAS = 64
@@ -83,9 +84,9 @@ def judge(check: Custom, completion: str, slot: Slot = NO_SLOT) -> Result | Wait
         except (TypeError, ValueError) as error:
             raise BadCheck(f"{check.name} raised {describe(error)}") from None
         return Result(verdict=Verdict.CORRECT, reward=1.0, detail=f"{check.name} is loaded.")
-    if _is_async(function):
-        return Waiting(Custom(name=name).workload)
-    return graded_now(partial(unless_it_crashes, _grade) if slot.is_last_attempt else _grade, check, completion)
+    if slot.is_last_attempt:
+        return graded_now(_grade_in_a_fork, check, completion)
+    return Waiting(Custom(name=name).workload) if _is_async(function) else graded_now(_grade, check, completion)
 
 
 async def wait(check: Custom, completion: str, so_far: None) -> Result:
@@ -98,6 +99,14 @@ def _grade(check: Custom, completion: str) -> Result:
 
 async def _grade_async(check: Custom, completion: str) -> Result:
     return _result(check, await _call(check, completion, start_scorer))
+
+
+def _grade_in_a_fork(check: Custom, completion: str) -> Result:
+    """A crash becomes an error. A plain function that survives runs again, as a fork lacks its threads and devices."""
+    if _is_async(functions[_name_here(check)]):
+        return in_a_fork(partial(judge_now, check, completion)) or Result.unscored(f"{check.name} was interrupted.")
+    in_a_fork(partial(_grade, check, completion))
+    return _grade(check, completion)
 
 
 def _name_here(check: Custom) -> str:

@@ -30,6 +30,7 @@ _ERRORS = (Exception, SystemExit, KeyboardInterrupt)
 _SHARE = 0.3
 _RENEWAL_SECONDS = 1.0
 _POLL_SECONDS = 0.05
+_REPORT_BYTES = 16 << 20
 
 _controls = SharedTable(cells=256, cell_bytes=256 << 10)
 _renewed: dict[str, float] = {}
@@ -78,22 +79,26 @@ async def graded_later(grade: Callable[[Custom, str], Awaitable[Result]], check:
             return result
 
 
-def unless_it_crashes(grade: Callable[[Custom, str], Result], check: Custom, completion: str) -> Result:
-    """Try the call in a fork first. Only its survival counts, as a fork lacks the function's threads and devices."""
-    with mmap.mmap(-1, 1) as survived:
+def in_a_fork(grade: Callable[[], Result]) -> Result | None:
+    """The result, or None if the call raises. Raises `Crash` if the call ends its process."""
+    with mmap.mmap(-1, _REPORT_BYTES) as report:
         if not (pid := os.fork()):
-            with suppress(BaseException):
-                die_with_parent()
-                grade(check, completion)
-            survived[0] = 1
-            os._exit(0)
+            try:
+                result = None
+                with suppress(BaseException):
+                    die_with_parent()
+                    result = grade()
+                report.write(pickle.dumps(result))
+            finally:
+                os._exit(0)
         try:
             os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
         finally:
             os.kill(pid, signal.SIGKILL)
             status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        if survived[0]:
-            return grade(check, completion)
+        if report[0]:
+            reported: Result | None = pickle.loads(report)
+            return reported
     if -status in (signal.SIGKILL, signal.SIGTERM):
         raise ChildProcessError("its process was killed, as happens when the host runs out of memory")
     raise Crash(f"its process ended with {f'signal {-status}' if status < 0 else f'exit status {status}'}")

@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Literal
 
 from rewardq.checks.base import Check
 
+WORKLOAD_PREFIX = "custom:"
+
 
 class Custom(Check, frozen=True, kw_only=True, tag="custom"):
     """The reward is `function(completion, **params)`, for a function that the workers were started with."""
@@ -26,7 +28,7 @@ class Custom(Check, frozen=True, kw_only=True, tag="custom"):
 
     @property
     def workload(self) -> str:
-        return f"custom:{self.versioned_name}"
+        return WORKLOAD_PREFIX + self.versioned_name
 
 
 def name_called_by(check: Check) -> str | None:

@@ -116,6 +116,8 @@ class Interruption(Struct, frozen=True, kw_only=True):
     """The next run gets twice the wall limit."""
     worker_fault: bool = False
     """The worker may be the cause. Another worker gets the task if one can take it, even if there is a `result`."""
+    isolate: bool = False
+    """A waiting task's last attempt goes to a pool child, where no other call can end it."""
 
 
 class HeartbeatReply(Struct, frozen=True):
@@ -173,6 +175,7 @@ class WorkerStore:
             "attempt": why.attempt,
             "longer": why.longer,
             "worker_fault": why.worker_fault,
+            "isolate": why.isolate,
             "retries": RETRIES,
             "verdict": result.verdict,
             **({"detail": why.detail} if why.detail else {}),

@@ -17,6 +17,7 @@ from billiard.process import current_process
 from msgspec.structs import replace
 
 from rewardq import blame
+from rewardq.checks import custom
 from rewardq.local.programs import die_with_parent
 from rewardq.store.for_waiter import WaitingTasks
 from rewardq.store.for_worker import Interruption, Lease, WorkerStore
@@ -97,7 +98,9 @@ class WaiterSupervisor:
         """For a lease that it owns. None while a live waiter holds it."""
         if self._pid and str(lease.token).startswith(self._prefix):
             return None
-        return self._end.why if self._end.culprit in ("", lease.token) else HANDED_BACK
+        if self._end.culprit not in ("", lease.token):
+            return HANDED_BACK
+        return replace(self._end.why, isolate=self.workload.startswith(custom.WORKLOAD_PREFIX))
 
     def _past_a_limit(self) -> _End | None:
         activity = Activity.from_buffer_copy(self._activity)

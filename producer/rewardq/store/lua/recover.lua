@@ -20,6 +20,7 @@ if task.lease then end_lease(task) end
 leave_window(task)
 if request.attempt or (request.longer and task.wall_factor == LONGEST_FACTOR) then task.attempts = task.attempts + 1 end
 if request.longer then task.wall_factor = math.min(task.wall_factor * 2, LONGEST_FACTOR) end
+if request.isolate and task.attempts == request.retries then task.waits = nil end
 
 local target
 if request.worker_fault and worker then
