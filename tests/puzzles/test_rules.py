@@ -106,6 +106,12 @@ CASES = [
         {"premises": ["P", "(P → Q)"], "variables": ["P", "Q"], "example_answer": "(Q ∨ P)"},
         {"(Q ∨ P)": 1, "P ∨ Q": 0, "P ∧ (P → Q)": 0},
     ),
+    (
+        "propositional_logic",
+        None,
+        {"premises": ["(P → Q)", "(Q → P)", "(R ∨ S)", "¬S"], "variables": ["P", "Q", "R", "S"]},
+        {"P ↔ Q": 1, "R ∧ ¬S": 1, "¬(¬((P → Q) ∧ (Q → P)))": 0, "¬(S ∨ (P ∧ ¬Q))": 0},
+    ),
     ("tsumego", "B3", {"board": ["O.X", "X.X", "X.O"]}, {"b3": 1, "B1": 1, "B2": 0, "B3 or B2": 0}),
     (
         "cryptarithm",

@@ -25,11 +25,19 @@ def conclusion(entry: Entry) -> Scorer:
 
     texts, names = entry.read("premises", "variables")
     tables = _Tables(names)
-    premises = [tables.of(Expression.from_string(text)) for text in texts]
+    given = list(map(Expression.from_string, texts))
+    premises = list(map(tables.of, given))
     known = reduce(and_, premises)
     literals = [table for variable in tables.variables.values() for table in (variable, tables.true ^ variable)]
     is_more_to_find = known and any(not known & ~literal and literal not in premises for literal in literals)
     example = entry.metadata().get("example_answer")
+
+    def restates(part: Any) -> bool:
+        """Whether it says what one premise does, or what several do together and no more briefly than they."""
+        table = tables.of(part)
+        joined = {its: _length(premise) for premise, its in zip(given, premises, strict=True) if not table & ~its}
+        is_their_sum = table == reduce(and_, joined, tables.true)
+        return table in premises or (is_their_sum and _length(part) >= sum(joined.values()))
 
     def score(answer: str) -> float:
         if len(answer) > _LONGEST or not _FORMULA.fullmatch(answer):
@@ -39,8 +47,9 @@ def conclusion(entry: Entry) -> Scorer:
             return 0
         if answer == example:
             return 1
-        said = [tables.of(part) for part in _conjuncts(formula)] if is_more_to_find else [tables.of(formula)]
-        if all(table in (tables.true, *premises) for table in said):
+        if tables.of(formula) in (tables.true, *premises):
+            return 0
+        if is_more_to_find and all(map(restates, _conjuncts(formula))):
             return 0
         # It is padded if it still follows whatever stands in the place of one of its variables.
         for leaf in _leaves(formula) if known else ():
@@ -70,6 +79,10 @@ class _Tables:
 def _conjuncts(formula: Any) -> list[Any]:
     is_conjunction = formula.operator and formula.operator.value == "∧"
     return _conjuncts(formula.left) + _conjuncts(formula.right) if is_conjunction else [formula]
+
+
+def _length(formula: Any) -> int:
+    return len(list(_leaves(formula)))
 
 
 def _leaves(formula: Any) -> Iterator[Any]:
