@@ -124,3 +124,9 @@ def test_the_audit_finds_a_gold_that_repeats_its_question(question, gold, paid):
 def test_the_question_tells_a_time_from_a_ratio(question, is_ratio):
     rewards = [boxed(question, "10:30", answer).reward for answer in ("10:30", "1:3", r"\frac13")]
     assert rewards == [1, is_ratio, is_ratio]
+
+
+@pytest.mark.parametrize("question", [None, "The train leaves at noon. Find its arrival."])
+@pytest.mark.parametrize(("gold", "ratio", "earns"), [("10:30", "1:3", 0), ("4:05", "4/5", 0), ("4:15", "4/15", 1)])
+def test_where_the_question_is_silent_only_a_gold_in_lowest_terms_is_a_ratio(question, gold, ratio, earns):
+    assert [boxed(question, gold, answer).reward for answer in (gold, ratio)] == [1, earns]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from fractions import Fraction
 from functools import lru_cache
+from math import gcd
 from typing import Literal
 
 from rewardq.turns.run_on import last_question
@@ -52,10 +53,10 @@ def drops_percent_sign(question: str | None, size: Fraction, *, gold_has_it: boo
     return asked == "asked"
 
 
-def asks_for_time(question: str | None) -> bool:
-    """Whether a gold such as 10:30 is a time, and not a ratio."""
-    asked = _asked(question or "")
-    return bool(_OF_TIME.search(asked)) and not _OF_A_RATIO.search(asked)
+def is_a_time(question: str | None, clock: Node) -> bool:
+    """Whether a gold such as 10:30 is a time. A gold that is a ratio has its lowest terms and no leading zero."""
+    asked, (hour, minute) = _asked(question or ""), divmod(int(clock.value), 60)
+    return not _OF_A_RATIO.search(asked) and bool(_OF_TIME.search(asked) or minute < 10 or gcd(hour, minute) > 1)
 
 
 def is_in_radians(angle: Node) -> bool:

@@ -14,7 +14,7 @@ from workers.math.compare.shapes import stated_result
 from workers.math.compare.simplified import undone_work
 from workers.math.compare.sympy_gate import is_safe_for_sympy
 from workers.math.compare.trees import TreeComparison
-from workers.math.conventions import asked_scale, asks_for_time
+from workers.math.conventions import asked_scale, is_a_time
 from workers.math.evaluate.arithmetic import OverBudget
 from workers.math.evaluate.evaluator import NeedsAlgebra
 from workers.math.parse.readings import Reading
@@ -54,7 +54,7 @@ class Matcher:
             return Match(False, flag=Flag.UNSURE)  # as products, "ACB" and "ABC" would be equal
         # As ratios, 4:30 and 2:15 would be equal.
         count = 1 if gold.trees[0].op == answer.trees[0].op == "clock" else None
-        is_time = gold.trees[0].op == "clock" and asks_for_time(self._comparison.question)
+        is_time = gold.trees[0].op == "clock" and is_a_time(self._comparison.question, gold.trees[0])
         misses = []
         for gold_tree in gold.trees[: 1 if is_time else count]:
             for tree in answer.trees[:count]:
