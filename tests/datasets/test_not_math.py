@@ -47,3 +47,20 @@ def test_a_route_of_ones_own_says_that_it_is_math():
 
 def test_latex_around_a_date_does_not_make_it_math_under_an_unknown_source():
     assert judge_now(check_from({"data_source": "mine", "answer": "$2020-03-04$"}), r"\boxed{2013}").reward == 0
+
+
+@pytest.mark.parametrize("gold", ["2020-03-04", "03/04/2020", "555-1234", "0011"])
+@pytest.mark.parametrize(
+    ("sentence", "earns"),
+    [
+        ("Count two more.\nSo the one we want is %s.", 1),
+        ("We start from 1999-01-02. That gives **%s**.", 1),
+        ("So it is not %s.", 0),
+        ("So it is %s or 1999-01-02.", 0),
+        ("So it is 1999-01-02 or %s.", 0),
+        ("Is it %s?", 0),
+        ("We start from %s. So it is 1999-01-02.", 0),
+    ],
+)
+def test_a_closing_sentence_may_state_it(gold, sentence, earns):
+    assert judge_now(check_from({"data_source": "gsm8k", "answer": gold}), sentence % gold).reward == earns

@@ -17,6 +17,7 @@ from workers.answers.results import ANSWER_SHOWN, GOLD_SHOWN, NOT_FOUND, STILL_R
 from workers.grading import BadCheck, Waiting
 from workers.llm import prompts
 from workers.llm.opinions import LONGEST_FOR_A_SECOND_OPINION, opinion_on, to_judge_model, waits_for
+from workers.math.selection import final_answer
 from workers.short_answers import data, words
 
 __all__ = ["judge", "wait", "waits_for"]
@@ -101,7 +102,7 @@ def _final_words(check: Text, turn: Turn) -> Found:
     """The last marked answer, whole, or else the whole reply if the check allows that and the reply is finished."""
     found = _marked(check, turn)
     if found is None and check.answer == "auto" and not turn.is_cut_off:
-        found = Found(turn.text.strip(), Place.SENTENCE)
+        found = _stated_digits(check, turn) or Found(turn.text.strip(), Place.SENTENCE)
     elif found and found.place is Place.TAGS:
         whole = _in_tags(turn.text)  # but the last tags may be ones that the text only speaks of
         found = replace(found, text=whole) if found.text in whole else found
@@ -112,6 +113,16 @@ def _final_words(check: Text, turn: Turn) -> Found:
     if found is None or not found.text:
         raise NoAnswer(NOT_FOUND[check.answer] if check.answer != "auto" else "the reply is empty or unfinished")
     return found
+
+
+def _stated_digits(check: Text, turn: Turn) -> Found | None:
+    """Where the gold is a date or a serial number, the value that the closing sentence states, as in math."""
+    if check.match != "normalized" or not words.is_date_or_serial(check.golds[0]) or " " not in turn.text.strip():
+        return None
+    stated = final_answer(turn, "auto", check.question)
+    if stated and words.is_date_or_serial(value := stated.text.strip("*$")):
+        return replace(stated.found, text=value, is_prose=False)
+    return None
 
 
 def _final_data(check: Text, turn: Turn, room: int) -> Found:

@@ -12,6 +12,9 @@ _LATEX = re.compile(r"\\(?:text(?:bf|it|rm|tt)?|math(?:rm|bf|it)|mbox)(?= ?\{)|\
 _SILENT = re.compile(r"(?<=[a-z])[\u0300-\u036f]+|['’‘ʼ`]|(?<=[^\W\d])\.(?!\d)|(?<=\d),(?=\d{3}(?!\d))")
 """Accents, apostrophes, the dots of abbreviations, and the commas that group digits."""
 _ARTICLE = re.compile(r"(?<![\w-])(?:an?|the)\s+(?=\S)")
+_LETTER_A = re.compile(r"(?<=\w )A (?=\w)|\bA (?=(?i:major|minor|flat|sharp|positive|negative)(?! (?!m..or)\w))")
+"""It is no article inside a name, as in "Vitamin A deficiency", or in a musical key or a blood type."""
+_WORD_A = re.compile(r"\ba\b", re.IGNORECASE)
 _TOKEN = re.compile(
     r"(?:(?<!\w)-)?(?:\d+(?:\.\d+)*|(?<![\w.])\.\d+)|(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0970-\u0e4e\u3099\u309a])+[+#]*"
     r"(?:(?<!\w\w\w)-(?![\w-]))?|[<>≤≥≠](?=[= ]{0,2}[-$]?\d)|(?<=\d)[+*×÷^](?=\d)|(?<=\d )[+*×÷^](?= \d)"
@@ -26,6 +29,8 @@ _AROUND_NUMBER = re.compile(r"[\\${}*]|,(?=\d{3}(?!\d))")
 _NUMBER = re.compile(
     r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)(?: ?[/:] ?(0*[1-9]\d*\.?\d*|0?\.0*[1-9]\d*))? ?(%)?\.?"
 )
+_DIGITS_AND_MARKS = re.compile(r"\d[-/.\d]*")
+_ZERO_PADDED = re.compile(r"0\d")
 _INITIAL_OR_TITLE = re.compile(r"\b(?:[A-Z]|St|Mt|Mr|Mrs|Ms|Dr)$")
 _REST_OF_NAME = re.compile(r"(?:\. ?[A-Z]\b)*\.(?: [A-Z][\w'’-]*)+\**(?=$|\.(?! [Oo]r ))")
 _LONGEST_NUMBER = 60
@@ -52,7 +57,8 @@ def normalized(text: str) -> str:
 def is_among(answer: str, golds: Sequence[str]) -> bool:
     answer, *golds = (_PERCENT_IN_WORDS.sub("%", text) for text in (answer, *golds))
     said = normalized(answer)
-    return any(said == _normalized_gold(gold) and not _units_clash(answer, gold) for gold in golds)
+    same = (gold for gold in golds if said == _normalized_gold(gold))
+    return any(not _units_clash(answer, gold) and not _lacks_letter_a(answer, gold) for gold in same)
 
 
 _normalized_gold = lru_cache(maxsize=1024)(normalized)
@@ -62,6 +68,15 @@ def _units_clash(answer: str, gold: str) -> bool:
     """Either may leave out a currency or a percent sign, but "$5" is not "5%"."""
     given, wanted = set(_UNIT_SIGN.findall(answer)), set(_UNIT_SIGN.findall(gold))
     return bool(given and wanted and given.isdisjoint(wanted))
+
+
+def _lacks_letter_a(answer: str, gold: str) -> bool:
+    return bool(_LETTER_A.search(gold)) and not _WORD_A.search(answer)
+
+
+def is_date_or_serial(gold: str) -> bool:
+    """Whether it is made of digits, and yet is no number."""
+    return bool(_DIGITS_AND_MARKS.fullmatch(gold)) and (number_in(gold) is None or bool(_ZERO_PADDED.match(gold)))
 
 
 def f1(answer: str, gold: str) -> float:
