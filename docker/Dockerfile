@@ -5,7 +5,7 @@ FROM debian:bookworm-slim
 # Debian removes a package's old version when it ships a fix, so a pin would break the build.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates g++ libseccomp2 python3 python3-venv tini \
+    && apt-get install --yes --no-install-recommends ca-certificates g++ libseccomp2 python3-dev python3-venv tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --no-create-home --home-dir /nonexistent --shell /usr/sbin/nologin rewardq
 
@@ -13,7 +13,7 @@ COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY producer /src/producer
 COPY workers /src/workers
 RUN python3 -m venv /opt/rewardq \
-    && /opt/rewardq/bin/pip install --no-cache-dir --constraint /src/constraints.txt '/src[http]' \
+    && /opt/rewardq/bin/pip install --no-cache-dir --constraint /src/constraints.txt '/src[http,puzzles]' \
     && rm -rf /src
 
 ENV PATH=/opt/rewardq/bin:$PATH

@@ -118,7 +118,7 @@ def test_the_services_start_turn_healthy_score_and_stop(started, tmp_path, read)
 
     [described] = workers_at(URL)
     assert (described.sandbox, described.problems) == ("landlock", ())
-    assert_scores(URL, compiled=True)
+    assert_scores(URL, in_image=True)
     assert 0 not in worker.children()[0].uids()
     command_lines = str([process.info for process in psutil.process_iter(["cmdline"])])
     assert not any(secret in command_lines for secret in SECRETS.values())

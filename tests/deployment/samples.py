@@ -16,11 +16,12 @@ _CPP = (
     rewardq.Stdio(inputs=["2\n"], outputs=["4\n"], language="cpp"),
     [f"#include <bits/stdc++.h>\nint main() {{ int n; std::cin >> n; std::cout << n * {k}; }}" for k in (2, 3)],
 )
+_PUZZLE = rewardq.Puzzle(task="prime_factorization", gold="2 × 3", metadata={"number": 6}), ["3 × 2", "2 × 2"]
 
 
-def assert_scores(url, *, compiled=False):
+def assert_scores(url, *, in_image=False):
     with rewardq.connect(url) as client:
-        ids = client.submit_many([_MATH, _PYTHON, _CPP] if compiled else [_MATH, _PYTHON])
+        ids = client.submit_many([_MATH, _PYTHON, _CPP, _PUZZLE] if in_image else [_MATH, _PYTHON])
         for group in client.gather(ids, timeout=200):
             assert [result.verdict for result in group.results] == ["correct", "wrong"], group.results
 

@@ -148,7 +148,9 @@ def test_a_real_rollout_is_rewarded_or_marked_as_failed(rolled_out, url):
 
 
 def test_it_gives_up_before_verifiers_would_count_the_missing_reward_as_0(rolled_out, redis_server, monkeypatch):
-    monkeypatch.setattr("rewardq.trainers.verifiers.GRACE_SECONDS", 1000)  # so that a busy machine has time to spare
+    monkeypatch.setattr(
+        "rewardq.trainers.verifiers.in_time_for", lambda _: 0
+    )  # so that a busy machine has time to spare
     trace = rolled_out(reward("answer", url=redis_server.url), "4", scoring=30, answer="4")  # there is no worker
     assert (trace.ok, trace.is_timeout, trace.info["rewardq_answer"]["verdict"]) == (False, False, "unscored")
 

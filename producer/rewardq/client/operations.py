@@ -213,3 +213,8 @@ def _seconds(timeout: float) -> float:
     if not isinstance(timeout, Real) or not float(timeout) >= 0:
         raise InvalidInput(f"`timeout` must be a number of seconds from 0, not {timeout!r}: every wait has a deadline")
     return min(float(timeout), _LONGEST_TIMEOUT)
+
+
+def in_time_for(patience: float) -> float:
+    """The `timeout` with which a call returns before a caller that waits this many seconds gives up."""
+    return patience - GRACE_SECONDS - 1

@@ -13,12 +13,13 @@ from pydantic import BaseModel, Field
 
 from rewardq.checks import Asserts, Check
 from rewardq.client import AsyncClient
+from rewardq.client.operations import in_time_for
 from rewardq.datasets import labels, program_tests
 from rewardq.errors import InvalidInput, Overloaded, Unavailable
 from rewardq.gateway.connections import Connection
 from rewardq.gateway.messages import Label, Seconds, example
 from rewardq.gateway.replies import Reply
-from rewardq.gateway.routing import client_of, in_time_for
+from rewardq.gateway.routing import client_of
 from rewardq.results import Result, TestResult, Verdict
 
 log = logging.getLogger("rewardq")

@@ -9,7 +9,6 @@ from typing import Any
 from fastapi import Request
 
 from rewardq.client import AsyncClient
-from rewardq.client.operations import GRACE_SECONDS
 from rewardq.errors import InvalidInput
 from rewardq.scoring.options import Options
 
@@ -44,8 +43,3 @@ def adapter_options(request: Request, timeout: float | None = None) -> dict[str,
         with suppress(ValueError, RecursionError):
             options[name] = json.loads(text)
     return options | {"url": request.app.state.url}
-
-
-def in_time_for(client_timeout: float) -> float:
-    """The deadline that gets our reply to a client that waits this many seconds, before it gives up."""
-    return client_timeout - GRACE_SECONDS - 1

@@ -11,11 +11,11 @@ from rewardq import limits
 from rewardq.checks.languages import BY_ALIAS, LANGUAGES
 from rewardq.checks.run import MOST_OUTPUT
 from rewardq.checks.validation import require_one_of
+from rewardq.client.operations import in_time_for
 from rewardq.errors import Overloaded, Unavailable
 from rewardq.gateway.connections import Connection
 from rewardq.gateway.messages import Seconds, Texts, example
 from rewardq.gateway.replies import Reply
-from rewardq.gateway.routing import in_time_for
 from rewardq.gateway.runs import Files, encoded_files, run_or_raise
 from rewardq.results import RunResult, Verdict
 

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from rewardq.client.operations import GRACE_SECONDS
+from rewardq.client.operations import in_time_for
 from rewardq.errors import InvalidInput
 from rewardq.scoring import PreparedSample, Scorer, Ungraded
 from rewardq.scoring.groups import why_ungraded
@@ -83,7 +83,7 @@ def _message(node: Any) -> dict[str, Any]:
 def _in_time(scorer: Scorer, options: Mapping[str, Any], task: Any, trace: Any) -> Scorer:
     """A scorer that gives up before verifiers does, which would count the missing reward as 0."""
     limit = trace.agent.config.timeout.scoring or task.timeout.scoring
-    if not limit or (timeout := max(limit - GRACE_SECONDS - 1, limit / 2)) >= scorer.options.timeout:
+    if not limit or (timeout := max(in_time_for(limit), limit / 2)) >= scorer.options.timeout:
         return scorer
     return Scorer(**{**options, "timeout": timeout})
 
