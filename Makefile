@@ -10,7 +10,8 @@ demo: .venv/.installed
 	$(BIN)/rewardq score examples/rollouts.jsonl
 
 test: bytecode
-	$(PYTEST)
+	$(PYTEST) -m 'not alone and not trainers'
+	$(BIN)/pytest -m alone tests/faults
 
 test-fast: bytecode
 	$(PYTEST) -m 'not slow and not trainers'

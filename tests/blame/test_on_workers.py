@@ -66,6 +66,19 @@ def test_computing_in_a_process_that_the_function_started_is_the_completion_s_do
     assert (result.verdict, result.reward) == ("time_limit", 0)
 
 
+def test_so_is_computing_in_processes_that_have_ended(client):
+    program = "import time\nwhile time.process_time() < 0.03: pass"
+    loops = f"all(__import__('subprocess').run([{sys.executable!r}, '-Sc', {program!r}]) for _ in iter(int, 1))"
+    assert client.score(Custom(name="evaluate", time_limit=0.3), [loops]).results[0].verdict == "time_limit"
+
+
+def test_a_function_that_hangs_after_its_process_has_computed_gives_no_zero(client):
+    program = "import time\nwhile time.process_time() < 0.15: pass"
+    hangs = f"__import__('subprocess').run([{sys.executable!r}, '-c', {program!r}]) and time.sleep(600)"
+    (result,) = client.score(Custom(name="evaluate", time_limit=0.5), [hangs]).results
+    assert (result.verdict, "still waiting" in result.detail) == ("unscored", True)
+
+
 def test_a_thread_that_an_earlier_call_left_running_is_not_charged(start_worker, own_client):
     start_worker("-c", 1, REWARDQ_CUSTOM=FUNCTIONS)
     spins = ["while True: pass"]

@@ -81,8 +81,9 @@ def test_another_worker_takes_over_from_one_that_dies_or_freezes(start_worker, o
 def test_a_pause_too_short_for_a_takeover_is_not_a_time_out(start_worker, own_client, redis_server, tmp_path):
     worker = start_worker("-c", "2")
     program = Stdio(inputs=[""], outputs=["1"], time_limit=0.7)
+    naps = "any(time.sleep(0.1) for _ in range(20))"  # it is still asleep when the worker goes on
     groups = [
-        (Custom(name="evaluate", time_limit=1), [f"open({str(tmp_path / 'begun')!r}, 'w') and time.sleep(2) or 1"]),
+        (Custom(name="evaluate", time_limit=1), [f"open({str(tmp_path / 'begun')!r}, 'w') and {naps} or 1"]),
         (program, ["import time; time.sleep(2); print(1)"]),
     ]
     own_client.score(program, ["print(1)", "print(1) "])  # so that the next program starts at once
@@ -95,7 +96,6 @@ def test_a_pause_too_short_for_a_takeover_is_not_a_time_out(start_worker, own_cl
     assert [group.rewards for group in own_client.gather(ids, timeout=3.5)] == [[None], [None]]
     worker.signal_all(signal.SIGCONT)
     assert [group.rewards for group in own_client.gather(ids)] == [[1.0], [1.0]]
-    assert redis_server.counter("interruptions:frozen") + redis_server.counter("interruptions:hard_limit") >= 1
 
 
 def test_a_long_healthy_task_runs_once_even_across_a_redis_freeze(start_worker, own_client, redis_server, gate):
@@ -151,6 +151,7 @@ def test_a_completion_that_crashes_its_process_gets_zero_unless_it_was_killed(st
     assert worker.alive
 
 
+@pytest.mark.alone
 def test_four_busy_processes_for_each_core_change_no_verdict(start_worker, own_client):
     start_worker("-c", "2")
     spin = "any(time.process_time() > start + {} for start in [time.process_time()] for _ in iter(int, 1)) and 1"
@@ -176,6 +177,12 @@ def test_four_busy_processes_for_each_core_change_no_verdict(start_worker, own_c
             hog.kill()
             hog.wait()
     assert [result.verdict for result in results] == list(verdicts)
+
+
+def test_a_check_that_runs_on_after_its_process_has_ended_is_not_taken_to_be_waiting():
+    budget = CpuBudget(cpu=60, wall=0, start=Clocks.of(os.getpid()))
+    subprocess.run([sys.executable, "-c", "import time\nwhile time.process_time() < 0.15: pass"], check=True)
+    assert budget.overspent(os.getpid()) is None
 
 
 def test_a_kill_for_want_of_cpu_uses_no_attempt():

@@ -23,10 +23,11 @@ from rewardq.results import Result
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 # The backstop fires this long after Celery's hard limit should have.
 _BACKSTOP_SECONDS = 3.0
+_NOTICEABLE_SECONDS = 0.05
 
 _Stat = list[bytes]
-"""The fields of /proc/PID/stat after the command's name. `_ALL_TIMES` includes those of children that have ended."""
-_STATE, _PARENT, _OWN_TIMES, _ALL_TIMES, _STARTED = 0, 1, slice(11, 13), slice(11, 15), 19
+"""The fields of /proc/PID/stat after the command's name."""
+_STATE, _PARENT, _OWN_TIMES, _CHILD_TIMES, _STARTED = 0, 1, slice(11, 13), slice(13, 15), 19
 
 
 class OutOfTime(BaseException):
@@ -34,11 +35,13 @@ class OutOfTime(BaseException):
 
 
 class Clocks(NamedTuple):
-    """The clocks of a process's main thread, in seconds."""
+    """A process's clocks, in seconds. The first three are its main thread's."""
 
     cpu: float
     wall: float
     waited: float
+    other_threads: float
+    ended_children: float
 
     @classmethod
     def of(cls, pid: int) -> Clocks:
@@ -47,8 +50,14 @@ class Clocks(NamedTuple):
         except FileNotFoundError:  # a kernel without scheduler statistics
             waited = 0.0
         if pid == os.getpid():
-            return cls(time.thread_time(), time.monotonic(), waited)
-        return cls(_seconds(_stat(f"{pid}/task/{pid}")[_OWN_TIMES]), time.monotonic(), waited)
+            cpu, of_process, children = time.thread_time(), time.process_time(), sum(os.times()[2:4])
+        else:
+            cpu, stat = _seconds(_main_thread(pid)[_OWN_TIMES]), _stat(pid)
+            of_process, children = _seconds(stat[_OWN_TIMES]), _seconds(stat[_CHILD_TIMES])
+        return cls(cpu, time.monotonic(), waited, of_process - cpu, children)
+
+    def since(self, start: Clocks) -> Clocks:
+        return Clocks(*(now - then for now, then in zip(self, start, strict=True)))
 
 
 class CpuBudget(NamedTuple):
@@ -58,24 +67,37 @@ class CpuBudget(NamedTuple):
 
     def cpu_if_passed(self, pid: int) -> float | None:
         """The CPU seconds that the process's main thread has used, if it has passed either limit."""
-        cpu, wall, waited = (now - then for now, then in zip(Clocks.of(pid), self.start, strict=True))
-        return cpu if cpu >= self.cpu or wall - waited >= self.wall else None
+        used = Clocks.of(pid).since(self.start)
+        return used.cpu if used.cpu >= self.cpu or used.wall - used.waited >= self.wall else None
 
     def overspent(self, pid: int) -> Result | None:
         """The result for a check that has the process to itself, if it has passed either limit."""
         if (cpu := self.cpu_if_passed(pid)) is None:
             return None
-        if cpu < self.cpu:
-            threads, processes = _started(pid, within=time.monotonic() - self.start.wall)
-            times = [each[_OWN_TIMES] for each in threads] + [each[_ALL_TIMES] for each in processes]
-            cpu += sum(map(_seconds, times))
-            if cpu < self.cpu and any(each[_STATE] == b"R" for each in threads + processes):
+        if cpu < self.cpu and sys.platform == "linux":
+            theirs, is_short_of_cpu = self._of_those_started(pid, left=self.cpu - cpu)
+            if is_short_of_cpu:
                 return None
+            cpu += theirs
         waited = (
             f"The check was still waiting after {self.wall:g} s, the wall limit for {self.cpu:g} s of CPU time."
             " A function that waits on a service should be an `async def`, which may wait longer and takes no slot."
         )
         return blame.past_time_limit(cpu, self.cpu, waited)
+
+    def _of_those_started(self, pid: int, left: float) -> tuple[float, bool]:
+        """The CPU seconds of a check's threads and processes, and whether it is late only as they lacked a CPU."""
+        before = Clocks.of(pid).since(self.start)  # a child that ends during the search must not count twice
+        threads, processes = _started(pid, within=before.wall)
+        of_threads = sum(_seconds(each[_OWN_TIMES]) for each in threads)
+        of_processes = sum(_seconds(each[_OWN_TIMES] + each[_CHILD_TIMES]) for each in processes)
+        after = Clocks.of(pid).since(self.start)
+        # The time that a thread or a process spent waiting for a CPU is lost when it ends, which may be just now.
+        if of_processes + after.ended_children + after.other_threads > _NOTICEABLE_SECONDS:
+            threads.append(_main_thread(pid))
+        of_processes += before.ended_children
+        is_computing = any(each[_STATE] == b"R" for each in threads + processes)
+        return of_threads + of_processes, is_computing and of_processes + max(of_threads, after.other_threads) < left
 
 
 @contextmanager
@@ -130,8 +152,6 @@ def is_alive(pid: int) -> bool:
 
 def _started(pid: int, within: float) -> tuple[list[_Stat], list[_Stat]]:
     """The threads and the descendants that a process has started in the last `within` seconds."""
-    if sys.platform != "linux":
-        return [], []
     since = int((time.clock_gettime(time.CLOCK_BOOTTIME) - within) * _TICKS_PER_SECOND)
     threads = [each for other, each in _stats(f"{pid}/task").items() if other != pid and int(each[_STARTED]) >= since]
     recent = {other: each for other, each in _stats("").items() if int(each[_STARTED]) >= since}
@@ -143,6 +163,10 @@ def _started(pid: int, within: float) -> tuple[list[_Stat], list[_Stat]]:
 
 def _seconds(ticks: list[bytes]) -> float:
     return sum(map(int, ticks)) / _TICKS_PER_SECOND
+
+
+def _main_thread(pid: int) -> _Stat:
+    return _stat(f"{pid}/task/{pid}")
 
 
 def _stats(folder: str) -> dict[int, _Stat]:

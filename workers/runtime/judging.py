@@ -87,8 +87,7 @@ def _within(budget: CpuBudget, judge: Callable[[], T]) -> T | Result:
         outcome = judge()
     if overspent:
         return overspent[0]
-    if isinstance(outcome, Result):
-        outcome = replace(outcome, cpu_seconds=time.thread_time() - budget.start.cpu)
-    # Also for a check that returned late, so that the verdict does not depend on when a signal was handled.
-    late = budget.overspent(os.getpid())
-    return late if late and late.verdict is Verdict.TIME_LIMIT else outcome
+    # Also for a check that has returned, so that the verdict does not depend on when a signal was handled.
+    if (cpu := time.thread_time() - budget.start.cpu) >= budget.cpu:
+        return budget.overspent(os.getpid()) or outcome
+    return replace(outcome, cpu_seconds=cpu) if isinstance(outcome, Result) else outcome

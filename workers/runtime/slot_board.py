@@ -18,7 +18,7 @@ from workers.runtime.cpu_budget import Clocks, CpuBudget, is_alive
 
 # Several records, each written on its own: the parent must never see a held lease half rewritten.
 _LEASE = struct.Struct("i20s20s")  # pid, task id, token
-_CHECKING = struct.Struct("??5d")  # whether it is checking, whether it has a budget, the budget
+_CHECKING = struct.Struct("??7d")  # whether it is checking, whether it has a budget, the budget
 _IDLE_SINCE = struct.Struct("d")
 _BORROWING = struct.Struct("HH")  # the idle slots that it wants, and those that it uses
 _SLOT_BYTES = 128
@@ -77,7 +77,7 @@ class SlotBoard:
 
     @contextmanager
     def checking(self, budget: CpuBudget | None) -> Iterator[None]:
-        figures = (budget.cpu, budget.wall, *budget.start) if budget else (0,) * 5
+        figures = (budget.cpu, budget.wall, *budget.start) if budget else (0,) * 7
         _CHECKING.pack_into(self._memory, self._own + _CHECKING_AT, True, budget is not None, *figures)
         try:
             yield
