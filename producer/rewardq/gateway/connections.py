@@ -21,7 +21,8 @@ log = logging.getLogger("rewardq")
 
 IDLE_SECONDS = 75
 """Longer than aiohttp keeps an idle connection, so that we do not close one that a trainer is about to use."""
-_FIRST_REQUEST_SECONDS = 10.0
+_FIRST_REQUEST_SECONDS = 60.0
+"""A busy trainer may open thousands of connections before it writes to the first."""
 _SECONDS_WHEN_SHORT = 3.0
 """The longest wait for a caller while descriptors or memory are short."""
 _MOST_UNREAD_BYTES = 128 * MIB
