@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -13,7 +15,7 @@ from rewardq import Custom, Math, Stdio
 from rewardq.store.for_worker import RETRIES
 from tests.processes import wait_for
 from tests.store import layout
-from workers.runtime.cpu_budget import Clocks, CpuBudget
+from workers.runtime.cpu_budget import Clocks, CpuBudget, OutOfTime, enforcing
 from workers.runtime.rescuer import at_hard_limit
 from workers.runtime.slot_board import HeldLease
 
@@ -183,6 +185,22 @@ def test_a_check_that_runs_on_after_its_process_has_ended_is_not_taken_to_be_wai
     budget = CpuBudget(cpu=60, wall=0, start=Clocks.of(os.getpid()))
     subprocess.run([sys.executable, "-c", "import time\nwhile time.process_time() < 0.15: pass"], check=True)
     assert budget.overspent(os.getpid()) is None
+
+
+def test_a_slow_search_for_a_check_s_processes_is_not_held_against_it(monkeypatch):
+    searches, noted = [], []
+
+    def search_slowly(*_, **__):
+        searches.append(end := time.thread_time() + 0.6)
+        while time.thread_time() < end:
+            pass
+        return [], []
+
+    monkeypatch.setattr("workers.runtime.cpu_budget._started", search_slowly)
+    with suppress(OutOfTime), enforcing(CpuBudget(cpu=0.3, wall=0, start=Clocks.of(os.getpid())), noted.append):
+        signal.raise_signal(signal.SIGUSR1)  # Celery's soft limit
+    assert len(searches) == 1
+    assert "time_limit" not in [result.verdict for result in noted]
 
 
 def test_a_kill_for_want_of_cpu_uses_no_attempt():

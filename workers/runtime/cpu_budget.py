@@ -106,6 +106,7 @@ def enforcing(budget: CpuBudget, note: Callable[[Result], object] = lambda _: No
 
     `note` is first given the result, while the processes that the body started are still there to be measured.
     """
+    has_searched = is_searching = False
 
     def disarm() -> None:
         signal.setitimer(signal.ITIMER_PROF, 0)
@@ -113,10 +114,18 @@ def enforcing(budget: CpuBudget, note: Callable[[Result], object] = lambda _: No
         ignore_soft_limit()
 
     def interrupt(*_: object) -> None:
+        """The search for what the body started spends the body's CPU time, so it is made once, and not interrupted."""
+        nonlocal has_searched, is_searching
+        cpu = None if is_searching else budget.cpu_if_passed(os.getpid())
+        if cpu is None or (has_searched and cpu < budget.cpu):
+            return
+        has_searched = is_searching = True
         if result := budget.overspent(os.getpid()):
             disarm()  # here too, as this may be interrupting the `finally` below
             note(result)
             raise OutOfTime
+        is_searching = False
+
 
     signal.signal(signal.SIGPROF, interrupt)
     signal.signal(signal.SIGUSR1, interrupt)  # Celery's soft limit, which goes by the wall clock
