@@ -126,7 +126,6 @@ def enforcing(budget: CpuBudget, note: Callable[[Result], object] = lambda _: No
             raise OutOfTime
         is_searching = False
 
-
     signal.signal(signal.SIGPROF, interrupt)
     signal.signal(signal.SIGUSR1, interrupt)  # Celery's soft limit, which goes by the wall clock
     signal.setitimer(signal.ITIMER_PROF, budget.cpu, 0.05)
